@@ -1,0 +1,1 @@
+"""Gets answers from people for the questions that runs ask."""

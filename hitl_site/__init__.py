@@ -1,0 +1,1 @@
+"""Composes the product: settings, routes, commands and accounts."""

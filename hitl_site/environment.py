@@ -1,0 +1,114 @@
+"""Reads the HITL_* variables. A wrong value stops start-up with a message that names it."""
+
+import math
+import os
+import secrets
+import tempfile
+from pathlib import Path
+from typing import Any
+from urllib.parse import SplitResult, urlsplit
+
+import dj_database_url
+from django.core.exceptions import ImproperlyConfigured
+
+
+def number(name: str, default: float) -> float:
+    text = os.environ.get(name) or str(default)
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not 0 < value < math.inf:
+        raise ImproperlyConfigured(f"{name} must be a number above zero, not {text!r}.")
+    return value
+
+
+def count(name: str, default: int) -> int:
+    value = number(name, default)
+    if value != int(value):
+        raise ImproperlyConfigured(f"{name} must be a whole number, not {value}.")
+    return int(value)
+
+
+def flag(name: str) -> bool:
+    return os.environ.get(name, "").lower() in {"1", "true", "yes", "on"}
+
+
+def data_dir() -> Path:
+    path = Path(os.environ.get("HITL_DATA_DIR") or ".hitl").resolve()
+    try:
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise ImproperlyConfigured(
+            f"Cannot create the data directory {path}: {error.strerror}. Set HITL_DATA_DIR."
+        ) from None
+    return path
+
+
+def kept_secret(file: Path, length: int = 48) -> str:
+    """The secret in `file`, made on first use. Processes that start together get the same one."""
+    try:
+        if not file.exists():
+            with tempfile.NamedTemporaryFile("w", dir=file.parent) as draft:
+                draft.write(secrets.token_urlsafe(length))
+                draft.flush()
+                os.fsync(draft.fileno())
+                os.link(draft.name, file)
+    except FileExistsError:
+        pass
+    except OSError as error:
+        raise ImproperlyConfigured(f"Cannot write {file}: {error.strerror}.") from None
+    return file.read_text().strip()
+
+
+def public_url() -> SplitResult | None:
+    if not (text := os.environ.get("HITL_URL")):
+        return None
+    url = urlsplit(text.rstrip("/"))
+    if url.scheme not in {"http", "https"} or not url.hostname or url.path:
+        raise ImproperlyConfigured(
+            f"HITL_URL must look like https://desk.example.com, with no path, not {text!r}."
+        )
+    return url
+
+
+def database(directory: Path) -> dict[str, Any]:
+    if not (url := os.environ.get("HITL_DATABASE_URL")):
+        return {
+            "ENGINE": "django.db.backends.sqlite3",
+            "NAME": directory / "hitl.sqlite3",
+            "OPTIONS": {
+                # Without IMMEDIATE, writers fail with "database is locked" instead of waiting.
+                "transaction_mode": "IMMEDIATE",
+                "timeout": 30,
+                # FULL, because an accepted decision must survive a power cut.
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+            },
+        }
+    if not url.startswith(("postgres://", "postgresql://")):
+        raise ImproperlyConfigured(
+            "HITL_DATABASE_URL must start with postgresql://. Leave it unset to use SQLite."
+        )
+    try:
+        config: dict[str, Any] = dict(dj_database_url.parse(url, conn_health_checks=True))
+    except ValueError:
+        raise ImproperlyConfigured(
+            "HITL_DATABASE_URL cannot be read. Percent-encode special characters in its password."
+        ) from None
+    pool = {"min_size": 2, "max_size": count("HITL_DATABASE_POOL", 20), "timeout": 5}
+    config["OPTIONS"] = {"connect_timeout": 5, "pool": pool, **config.get("OPTIONS", {})}
+    return config
+
+
+def channel_layer() -> dict[str, Any]:
+    if not (url := os.environ.get("HITL_REDIS_URL")):
+        return {"BACKEND": "channels.layers.InMemoryChannelLayer"}
+    if not url.startswith(("redis://", "rediss://", "unix://")):
+        raise ImproperlyConfigured("HITL_REDIS_URL must start with redis://, rediss:// or unix://.")
+    # The pub/sub layer outlives a Redis restart, and wakes every worker. The core layer does
+    # neither. redis-py's default time-out of 5 s would end an idle connection.
+    host = {"address": url, "socket_timeout": 15, "socket_connect_timeout": 2}
+    return {
+        "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+        "CONFIG": {"hosts": [host], "prefix": "hitl"},
+    }

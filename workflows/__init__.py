@@ -1,0 +1,1 @@
+"""Runs LangGraph graphs durably. It knows nothing of reviewers."""

@@ -1,0 +1,61 @@
+"""Reads the user's `langgraph.json`. Settings import this, so it needs no Django set-up."""
+
+import json
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from django.core.exceptions import ImproperlyConfigured
+from dotenv import dotenv_values
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    graphs: dict[str, Any]
+    paths: list[Path] = field(default_factory=list)
+    env: dict[str, str] = field(default_factory=dict)
+
+
+def find_project() -> Project | None:
+    """The project that `HITL_CONFIG` names, or the one in the working directory."""
+    if named := os.environ.get("HITL_CONFIG"):
+        return read_project(Path(named))
+    here = Path("langgraph.json")
+    return read_project(here) if here.exists() else None
+
+
+def read_project(file: Path) -> Project:
+    try:
+        config = json.loads(file.read_bytes())
+    except OSError as error:
+        raise ImproperlyConfigured(f"Cannot read {file}: {error.strerror}.") from None
+    except ValueError as error:
+        raise ImproperlyConfigured(f"{file} is not valid JSON: {error}.") from None
+    if not isinstance(config, dict) or not isinstance(config.get("graphs"), dict):
+        raise ImproperlyConfigured(
+            f'{file} needs a "graphs" object, such as {{"agent": "./agent.py:graph"}}.'
+        )
+    root = file.resolve().parent
+    return Project(root, config["graphs"], _paths(root, config), _env(root, config.get("env")))
+
+
+def _paths(root: Path, config: dict[str, Any]) -> list[Path]:
+    """Where imports start. A dependency that is no local folder is a package, and is skipped."""
+    listed = config.get("dependencies")
+    names = [name for name in listed if isinstance(name, str)] if isinstance(listed, list) else []
+    paths = []
+    for folder in [root, *((root / name).resolve() for name in names if name.startswith("."))]:
+        paths += [folder, folder / "src"]
+        if (folder / "__init__.py").exists():
+            paths.append(folder.parent)
+    return [path for path in dict.fromkeys(paths) if path.is_dir()]
+
+
+def _env(root: Path, env: Any) -> dict[str, str]:
+    # As with `langgraph dev`, a missing file is no error: it is rarely committed.
+    values = dotenv_values(root / env) if isinstance(env, str) else env
+    if not isinstance(values, dict):
+        return {}
+    return {name: str(value) for name, value in values.items() if value is not None}
