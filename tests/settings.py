@@ -1,12 +1,26 @@
+"""Settings for tests that run in pytest's own process. conftest.py applies `--postgres`."""
+
+import atexit
+import contextlib
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
-os.environ["HITL_DATA_DIR"] = tempfile.mkdtemp(prefix="hitl-tests-")
+from tests.support.environment import is_personal
 
-from hitl_site.settings import *  # noqa: F403
-from hitl_site.settings import DATABASES
+for _variable in list(filter(is_personal, os.environ)):
+    del os.environ[_variable]
+
+_directory = Path(tempfile.mkdtemp(prefix="hitl-tests-"))
+atexit.register(shutil.rmtree, _directory, ignore_errors=True)
+os.environ["HITL_DATA_DIR"] = str(_directory)
+
+# The product's settings look for langgraph.json in the working directory.
+with contextlib.chdir(_directory):
+    from hitl_site.settings import *  # noqa: F403
+    from hitl_site.settings import DATABASES
 
 # A file, not memory: the worker's threads open their own connections.
-DATABASES["default"]["TEST"] = {"NAME": Path(os.environ["HITL_DATA_DIR"]) / "test.sqlite3"}
+DATABASES["default"]["TEST"] = {"NAME": _directory / "test.sqlite3"}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
