@@ -1,0 +1,139 @@
+"""Makes .venv, then becomes the server (`run`) or pytest (`test`), or just stops (`install`).
+
+Keep to syntax that Python 3.6 can read, so that an old Python gets as far as the message.
+"""
+
+import csv
+import fcntl
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+VENV = ROOT / ".venv"
+PYTHON = VENV / "bin" / "python"
+STAMP = VENV / "hitl-installed"
+MINIMUM = (3, 11)
+
+
+def main():
+    task, *args = sys.argv[1:]
+    require_python()
+    try:
+        prepare(extras=[] if task == "run" else development_extras())
+    except OSError as error:
+        sys.exit(f"Cannot set up {VENV}: {error}")
+    except KeyboardInterrupt:
+        sys.exit("Interrupted. Run this again to finish the installation.")
+    if task == "run":
+        enter_project()
+        become(VENV / "bin" / "hitl", "serve", "--demo", *args)
+    elif task == "test":
+        os.chdir(ROOT)
+        # pytest-django would prefer it to the suite's own settings.
+        os.environ.pop("DJANGO_SETTINGS_MODULE", None)
+        become(PYTHON, "-m", "pytest", *args)
+
+
+def require_python():
+    """Starts again under a newer Python if this one is too old, as on macOS and RHEL."""
+    if sys.version_info >= MINIMUM:
+        return
+    for minor in range(MINIMUM[1], 20):
+        newer = shutil.which(f"python3.{minor}")
+        if newer and is_recent(newer):
+            become(newer, *sys.argv)
+    sys.exit(
+        f"HITL Desk needs Python 3.11 or later, and this is {sys.version.split()[0]}. "
+        "Install a newer one (https://www.python.org/downloads/) and put it on PATH."
+    )
+
+
+def development_extras():
+    has_openai = re.search(r"^openai *=", (ROOT / "pyproject.toml").read_text("utf-8"), re.M)
+    return ["dev", "openai"] if has_openai else ["dev"]
+
+
+def prepare(extras):
+    # Held until the end, so that two scripts started together install once.
+    with Path(__file__).open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        pins = b"".join(
+            (ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt")
+        )
+        wanted = [str(ROOT), hashlib.sha256(pins).hexdigest(), *extras]
+        done = STAMP.read_text().splitlines() if STAMP.exists() else []
+        if PYTHON.exists() and set(wanted) <= set(done):
+            return
+        print(f"Installing into {VENV} ...", file=sys.stderr, flush=True)
+        # Commands in a moved environment still point at the old place.
+        moved = done and done[0] != str(ROOT)
+        if moved or not (VENV / "pyvenv.cfg").exists() or not is_recent(PYTHON):
+            venv.create(VENV, clear=True, symlinks=True)
+        STAMP.write_text(str(ROOT))
+        forget_incomplete_packages()
+        install(f".[{','.join(extras)}]" if extras else ".")
+        STAMP.write_text("\n".join(wanted))
+
+
+def forget_incomplete_packages():
+    """Installers trust a package's metadata, even when they were killed before writing its code."""
+    for metadata in VENV.glob("lib/*/site-packages/*.dist-info"):
+        record = metadata / "RECORD"
+        lines = record.read_text("utf-8").splitlines() if record.exists() else []
+        files = [row[0] for row in csv.reader(lines) if row and not row[0].endswith(".pyc")]
+        if not files or not all((metadata.parent / file).exists() for file in files):
+            shutil.rmtree(metadata)
+
+
+def install(target):
+    uv = shutil.which("uv")
+    if uv:
+        # Without bytecode, the first start of each command would be slow.
+        command = [uv, "pip", "install", "--compile-bytecode", "--python", PYTHON]
+    else:
+        if not succeeds(PYTHON, "-m", "pip", "--version") and not succeeds(
+            PYTHON, "-m", "ensurepip"
+        ):
+            sys.exit(
+                "This Python cannot install pip. Run `apt install python3-venv`, or install uv."
+            )
+        command = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    command += ["--constraint", "constraints.txt", "--editable", target]
+    if subprocess.call(command, cwd=ROOT, stdout=sys.stderr):
+        sys.exit("The installation failed, for the reason above. Run this again to resume it.")
+
+
+def enter_project():
+    """A LangGraph project is served where it is. From anywhere else, it is the same one demo."""
+    if Path("langgraph.json").exists():
+        return
+    for name in ("HITL_CONFIG", "HITL_DATA_DIR"):
+        if os.environ.get(name):
+            os.environ[name] = str(Path(os.environ[name]).absolute())
+    os.chdir(ROOT)
+
+
+def is_recent(python):
+    return succeeds(python, "-c", f"import sys; sys.exit(sys.version_info < {MINIMUM})")
+
+
+def succeeds(*command):
+    try:
+        return subprocess.call(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) == 0
+    except OSError:
+        return False
+
+
+def become(*command):
+    """Replaces this process, so that signals and the exit code are the program's own."""
+    os.execv(str(command[0]), [str(part) for part in command])
+
+
+if __name__ == "__main__":
+    main()
