@@ -1,0 +1,3 @@
+from approvals.models.approvals import Approval, Decision
+
+__all__ = ["Approval", "Decision"]

@@ -1,0 +1,131 @@
+"""The one model of a question. Forms, the API and decisions know nothing else about payloads."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from decimal import Decimal
+from enum import Enum
+from typing import Any, Final, Literal, Self
+
+from django.utils.translation import gettext as _
+
+from workflows import jsontext, schemas
+from workflows.checkpoints.codec import decode
+from workflows.errors import Invalid, Problem
+from workflows.models import Pause
+from workflows.schemas import Schema
+from workflows.values import jsonable, part
+
+
+class Nothing(Enum):
+    """No value was given, which is not the same as null."""
+
+    NOTHING = "nothing"
+
+
+class Effect(Enum):
+    """Returned in place of a resume value."""
+
+    CANCEL_RUN = "cancel"
+
+
+NOTHING: Final = Nothing.NOTHING
+Tone = Literal["approve", "reject", "neutral"]
+
+
+@dataclass(frozen=True)
+class Asked:
+    """What the graph asked, as plain JSON."""
+
+    payload: Any
+    schema: Schema | None = None
+    node: str = ""
+    is_breakpoint: bool = False
+    # The argument schemas of the graph's tools that the payload names.
+    tools: dict[str, Schema] = field(default_factory=dict)
+    stored: bytes | None = None
+
+    @classmethod
+    def at(cls, pause: Pause) -> Self:
+        stored = bytes(pause.original) if pause.original else None
+        return cls(
+            pause.payload,
+            pause.response_schema,
+            pause.node,
+            pause.is_breakpoint,
+            pause.tools,
+            stored,
+        )
+
+    def original(self, *path: str | int) -> Any:
+        """The real object behind a part of the payload, for answers that send it back."""
+        return part(decode(self.stored) if self.stored else self.payload, *path)
+
+
+@dataclass(frozen=True)
+class Action:
+    name: str
+    label: str
+    # Turns the checked value, or NOTHING, into the resume value. It may raise `Invalid`.
+    resume: Callable[[Any], Any]
+    # None for an action that takes no value.
+    schema: Schema | None = None
+    required: bool = True
+    initial: Any = NOTHING
+    tone: Tone = "neutral"
+    help: str = ""
+
+
+@dataclass(frozen=True)
+class Question:
+    kind: str
+    title: str
+    actions: tuple[Action, ...]
+    # One line for the queue.
+    summary: str = ""
+    # The parts that the kind's template gives a place of their own.
+    parts: dict[str, Any] = field(default_factory=dict)
+    # The rest of the payload, shown as labelled details.
+    details: Any = None
+    amount: Decimal | None = None
+    currency: str = ""
+    admins_only: bool = False
+    # What every resume value must satisfy.
+    response_schema: Schema | None = None
+
+    @property
+    def can_reject(self) -> bool:
+        return any(action.name == "reject" for action in self.actions)
+
+    def action(self, name: str) -> Action:
+        for action in self.actions:
+            if action.name == name:
+                return action
+        words = {"name": name[:80], "offered": ", ".join(action.name for action in self.actions)}
+        raise Invalid(_("“%(name)s” is not offered here. Choose from: %(offered)s.") % words)
+
+    def resume_value(self, name: str, value: Any = NOTHING) -> Any:
+        """What the graph will receive for this answer. Raises `Invalid` or `TooLarge`."""
+        action = self.action(name)
+        resume = action.resume(_checked(action, value))
+        if self.response_schema is not None and resume is not Effect.CANCEL_RUN:
+            if faults := schemas.problems(jsonable(resume), self.response_schema):
+                raise Invalid(faults)
+        return resume
+
+
+def _checked(action: Action, value: Any) -> Any:
+    # Many clients send null for a value that they leave out.
+    if value is None and (action.schema is None or not action.required):
+        value = NOTHING
+    if action.schema is None:
+        if value is not NOTHING:
+            # Dropping it would let an edit pass as a plain approval of the original.
+            raise Invalid(_("“%(name)s” takes no value.") % {"name": action.name})
+    elif value is NOTHING:
+        if action.required:
+            raise Invalid([Problem((), _("“%(name)s” needs a value.") % {"name": action.name})])
+    else:
+        jsontext.require_storable(value)
+        if faults := schemas.problems(value, action.schema):
+            raise Invalid(faults)
+    return value

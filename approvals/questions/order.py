@@ -1,0 +1,44 @@
+"""An order that is held for review."""
+
+from django.utils.translation import gettext as _
+
+from approvals.questions.common import always, exact_amount, long_text, own_words, split
+from approvals.questions.model import Action, Asked, Question
+
+
+def read_order(asked: Asked) -> Question | None:
+    payload = asked.payload
+    if not isinstance(payload, dict) or payload.get("type") != "approval_required":
+        return None
+    order_id, amount = payload.get("order_id"), exact_amount(payload.get("amount"))
+    if type(order_id) not in (str, int) or amount is None:
+        return None
+    parts, rest = split(
+        payload,
+        type=str,
+        order_id=object,
+        amount=object,
+        currency=str,
+        message=str,
+        risk_level=str,
+        details=dict,
+    )
+    return Question(
+        kind="order",
+        title=_("Order %(id)s") % {"id": order_id},
+        summary=parts.get("message", ""),
+        parts=parts,
+        details=rest,
+        amount=amount,
+        currency=parts.get("currency", ""),
+        actions=(
+            Action("approve", _("Approve"), always("approve"), tone="approve"),
+            Action(
+                "reject",
+                _("Reject"),
+                lambda reason: own_words(reason, never=["approve"]),
+                long_text(_("Reason")),
+                tone="reject",
+            ),
+        ),
+    )

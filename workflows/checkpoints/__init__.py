@@ -1,0 +1,1 @@
+"""Our LangGraph checkpointer, on Django models."""

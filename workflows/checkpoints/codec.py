@@ -1,0 +1,52 @@
+"""Turns one value into bytes and back, with LangGraph's serializer and never with pickle."""
+
+import threading
+from typing import Any
+
+from langgraph.checkpoint.serde.base import SerializerProtocol
+from langgraph.checkpoint.serde.event_hooks import SerdeEvent, register_serde_event_listener
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+
+SERDE = JsonPlusSerializer(pickle_fallback=False)
+
+_reading = threading.local()
+
+
+class Unstorable(Exception):
+    pass
+
+
+class BlockedType(Exception):
+    """In strict mode LangGraph would hand the graph a dict in place of an unlisted class."""
+
+
+def encode(value: Any, serde: SerializerProtocol = SERDE) -> bytes:
+    try:
+        kind, data = serde.dumps_typed(value)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise Unstorable(str(error)) from None
+    return kind.encode() + b":" + data
+
+
+def decode(stored: bytes, serde: SerializerProtocol = SERDE) -> Any:
+    kind, _, data = stored.partition(b":")
+    blocked = _reading.blocked = set[str]()
+    try:
+        value = serde.loads_typed((kind.decode(), data))
+    finally:
+        _reading.blocked = None
+    if blocked:
+        raise BlockedType(
+            f"LANGGRAPH_STRICT_MSGPACK does not allow {', '.join(sorted(blocked))}. "
+            "Declare the type in the graph's state, or store plain data."
+        )
+    return value
+
+
+def _note_blocked(event: SerdeEvent) -> None:
+    blocked = getattr(_reading, "blocked", None)
+    if blocked is not None and event["kind"] == "msgpack_blocked":
+        blocked.add(f"{event['module']}.{event['name']}")
+
+
+register_serde_event_listener(_note_blocked)

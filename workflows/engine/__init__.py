@@ -1,0 +1,1 @@
+"""The worker: claims runs, drives their graphs and records how they came to rest."""

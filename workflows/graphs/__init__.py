@@ -1,0 +1,1 @@
+"""Loads users' graphs, and finds out what they take and what they are made of."""

@@ -1,0 +1,54 @@
+"""Finds the nodes, subgraphs and tools of a compiled graph."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from langchain_core.tools import BaseTool
+from langgraph.prebuilt import ToolNode
+from langgraph.pregel import Pregel
+from langgraph.pregel._read import PregelNode
+
+Graph = Pregel[Any, Any, Any, Any]
+NodePath = tuple[str, ...]
+DEEPEST = 20
+
+
+def path_of(namespace: str) -> NodePath:
+    """The node names in a namespace such as "review:<task id>|1|ask:<task id>"."""
+    parts = namespace.split("|")
+    return tuple(part.partition(":")[0] for part in parts if part and not part.isdigit())
+
+
+def subgraphs(graph: Graph, above: NodePath = ()) -> Iterator[tuple[NodePath, Graph]]:
+    for name, node in graph.nodes.items():
+        for child in _children(node) if len(above) < DEEPEST else []:
+            yield (*above, name), child
+            yield from subgraphs(child, (*above, name))
+
+
+def nodes_along(graph: Graph, path: Sequence[str]) -> Iterator[tuple[NodePath, PregelNode]]:
+    """The nodes that `path` passes through, as far as they can be found."""
+    graphs = [graph]
+    for depth, name in enumerate(path):
+        nodes = [each.nodes[name] for each in graphs if name in each.nodes]
+        for node in nodes:
+            yield tuple(path[: depth + 1]), node
+        graphs = [child for node in nodes for child in _children(node)]
+
+
+def tools_of(node: PregelNode) -> dict[str, BaseTool]:
+    return node.bound.tools_by_name if isinstance(node.bound, ToolNode) else {}
+
+
+def all_tools(graph: Graph) -> dict[str, BaseTool]:
+    graphs = [graph, *(child for _, child in subgraphs(graph))]
+    nodes = [node for each in graphs for node in each.nodes.values()]
+    return {name: tool for node in nodes for name, tool in tools_of(node).items()}
+
+
+def has_breakpoints(graph: Graph) -> bool:
+    return bool(graph.interrupt_before_nodes or graph.interrupt_after_nodes)
+
+
+def _children(node: PregelNode) -> list[Graph]:
+    return [child for child in node.subgraphs if isinstance(child, Pregel)]

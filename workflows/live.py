@@ -1,0 +1,180 @@
+"""Tells pages and workers that something changed, over the channel layer.
+
+Messages name what changed and carry no data, so a lost one costs only time. Each process has one
+channel, and passes what it hears to its own sockets.
+"""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Callable, Coroutine, Iterable, Iterator
+from typing import Any
+
+from channels.exceptions import ChannelFull
+from channels.layers import InMemoryChannelLayer, get_channel_layer
+from django.db import transaction
+
+logger = logging.getLogger(__name__)
+
+RUNS = "runs"
+WORKER_CHANNEL = "hitl.worker"
+GROUP = "hitl.changes"
+WAKE = "wake"
+PING_SECONDS = 2
+SILENCE_SECONDS = 3 * PING_SECONDS
+
+Listener = Callable[[], Coroutine[Any, Any, None]]
+
+
+def run_topic(run_id: object) -> str:
+    return f"run:{run_id}"
+
+
+def publish(*topics: str) -> None:
+    """Announce the topics once the current transaction commits. Any thread may call this."""
+    transaction.on_commit(lambda: hub.post(topics), robust=True)
+
+
+def wake_workers() -> None:
+    publish(WAKE)
+
+
+class Subscription:
+    """Collects the changes to `topics` until they are taken, so a slow reader misses none."""
+
+    def __init__(self, topics: Iterable[str]) -> None:
+        self.topics = set(topics)
+        self._changed: set[str] = set()
+        self._event = asyncio.Event()
+
+    def notify(self, topics: set[str]) -> None:
+        if changed := topics & self.topics:
+            self._changed |= changed
+            self._event.set()
+
+    async def changes(self, timeout: float) -> set[str]:
+        """The topics that changed since the last call. Empty if none did within `timeout`."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                await self._event.wait()
+        self._event.clear()
+        changed, self._changed = self._changed, set()
+        return changed
+
+
+class Hub:
+    def __init__(self) -> None:
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._subscriptions: set[Subscription] = set()
+        self._outgoing = Outgoing()
+        self._heard_at = 0.0
+        self._connected = False
+        self._hears_workers = False
+
+    @property
+    def is_live(self) -> bool:
+        """Whether changes arrive by themselves. If not, readers must poll."""
+        return self._connected and self._hears_workers
+
+    @contextlib.contextmanager
+    def subscribe(self, *topics: str) -> Iterator[Subscription]:
+        """Use this on the loop that runs the hub."""
+        subscription = Subscription(topics)
+        self._subscriptions.add(subscription)
+        try:
+            yield subscription
+        finally:
+            self._subscriptions.discard(subscription)
+
+    def post(self, topics: Iterable[str]) -> None:
+        if loop := self._loop:
+            # The in-memory layer is not thread-safe, and no request should wait for Redis.
+            loop.call_soon_threadsafe(self._outgoing.add, topics)
+        elif not isinstance(get_channel_layer(), InMemoryChannelLayer):
+            asyncio.run(send(set(topics)))
+
+    async def run(self, worker: Listener | None = None) -> None:
+        """Send and receive until cancelled. `worker` restarts with each new connection."""
+        layer = get_channel_layer()
+        self._hears_workers = bool(worker) or not isinstance(layer, InMemoryChannelLayer)
+        self._outgoing = Outgoing()
+        self._loop = asyncio.get_running_loop()
+        sender = asyncio.create_task(self._outgoing.keep_sending())
+        warned = False
+        try:
+            while True:
+                try:
+                    await self._stay_connected(layer, worker)
+                except Exception:
+                    if self._connected or not warned:
+                        logger.warning("The channel layer is down. Pages and workers now poll.")
+                    warned, self._connected = True, False
+                with contextlib.suppress(Exception):
+                    await asyncio.wait_for(layer.flush(), PING_SECONDS)
+                await asyncio.sleep(1)
+        finally:
+            self._loop, self._connected = None, False
+            sender.cancel()
+            await send(self._outgoing.take())
+
+    async def _stay_connected(self, layer: Any, worker: Listener | None) -> None:
+        channel = await asyncio.wait_for(layer.new_channel(), SILENCE_SECONDS)
+        self._heard_at = time.monotonic()
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._receive(layer, channel))
+            if worker:
+                tasks.create_task(worker())
+            while time.monotonic() - self._heard_at < SILENCE_SECONDS:
+                async with asyncio.timeout(SILENCE_SECONDS):
+                    await layer.group_add(GROUP, channel)  # Membership expires unless renewed.
+                    await layer.send(channel, {"type": "changed", "topics": []})
+                await asyncio.sleep(PING_SECONDS)
+            raise ConnectionError("Our own messages no longer come back.")
+
+    async def _receive(self, layer: Any, channel: str) -> None:
+        while True:
+            topics = set((await layer.receive(channel))["topics"])
+            # After a gap, anything may have changed.
+            caught_up, self._connected = self._connected, True
+            self._heard_at = time.monotonic()
+            for subscription in self._subscriptions:
+                subscription.notify(topics if caught_up else subscription.topics)
+
+
+class Outgoing:
+    """Whatever is posted while one message is on its way goes into the next."""
+
+    def __init__(self) -> None:
+        self._topics: set[str] = set()
+        self._event = asyncio.Event()
+
+    def add(self, topics: Iterable[str]) -> None:
+        self._topics.update(topics)
+        self._event.set()
+
+    def take(self) -> set[str]:
+        self._event.clear()
+        topics, self._topics = self._topics, set()
+        return topics
+
+    async def keep_sending(self) -> None:
+        while True:
+            await self._event.wait()
+            await send(self.take())
+
+
+async def send(topics: set[str]) -> None:
+    layer = get_channel_layer()
+    try:
+        async with asyncio.timeout(PING_SECONDS):
+            if WAKE in topics:
+                with contextlib.suppress(ChannelFull):
+                    await layer.send(WORKER_CHANNEL, {"type": "run.queued"})
+            if changed := sorted(topics - {WAKE}):
+                await layer.group_send(GROUP, {"type": "changed", "topics": changed})
+    except Exception as error:
+        logger.debug("A notice was dropped: %s", type(error).__name__)
+
+
+hub = Hub()

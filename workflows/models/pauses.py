@@ -1,0 +1,87 @@
+"""What a run asked, and the answer that it is owed."""
+
+from typing import Self
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from workflows.fields import JSONText
+from workflows.models.runs import Run
+
+
+class PauseQuerySet(models.QuerySet["Pause"]):
+    def live(self) -> Self:
+        return self.filter(status__in=Pause.LIVE)
+
+
+class Pause(models.Model):
+    """One `interrupt()` or static breakpoint, with the payload that was shown."""
+
+    class Status(models.TextChoices):
+        OPEN = "open"
+        ANSWERED = "answered"
+        # The answer is in a checkpoint, and is never sent again.
+        CONSUMED = "consumed"
+        SUPERSEDED = "superseded"
+        CANCELLED = "cancelled"
+
+    LIVE = (Status.OPEN, Status.ANSWERED)
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="pauses")
+    interrupt_id = models.CharField(max_length=100)
+    status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)
+    turn = models.PositiveIntegerField(default=1)
+    is_breakpoint = models.BooleanField(default=False)
+
+    payload = JSONText()
+    # The real payload, when it holds more than JSON can say.
+    original = models.BinaryField(null=True)
+    response_schema = JSONText()
+    # Of the payload and the schema. An answer is only sent to a question with the same digest.
+    digest = models.CharField(max_length=64)
+    # The end of the conversation at that moment, and the schemas of the tools that are named.
+    messages = JSONText(default=list)
+    tools = JSONText(default=dict)
+
+    # Node names from the top graph down to the paused node, and a digest of each one's source.
+    path = JSONText(default=list)
+    code = JSONText(default=dict)
+    # The tasks that the question passed through, as [namespace, checkpoint id, task id]. The first
+    # asked it, after taking `position` earlier answers.
+    tasks = JSONText(default=list)
+    position = models.PositiveIntegerField(default=0)
+
+    answer = models.BinaryField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    consumed_at = models.DateTimeField(null=True, blank=True)
+    # Answers that were sent together share this number.
+    consumed_in_attempt = models.PositiveIntegerField(null=True, blank=True)
+
+    objects = PauseQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["run", "interrupt_id"],
+                condition=Q(status__in=["open", "answered"]),
+                name="one_live_pause_per_interrupt",
+            ),
+            models.CheckConstraint(
+                condition=~Q(status="answered") | Q(answer__isnull=False),
+                name="answered_pause_has_an_answer",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return " › ".join(self.path)
+
+    @property
+    def node(self) -> str:
+        return str(self.path[-1]) if self.path else ""
+
+    @property
+    def task_id(self) -> str | None:
+        """None for a breakpoint, which lies between tasks."""
+        return str(self.tasks[0][2]) if self.tasks and not self.is_breakpoint else None

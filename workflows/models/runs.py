@@ -1,0 +1,176 @@
+"""Runs, the steps that they took, and the workers that take them."""
+
+import uuid
+from datetime import timedelta
+from typing import Self
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from workflows.fields import JSONText
+
+
+class RunQuerySet(models.QuerySet["Run"]):
+    def brief(self) -> Self:
+        """For lists: without the columns that can be large."""
+        return self.defer("input", "next_input", "context", "state", "stream", "traceback")
+
+    def needing_attention(self) -> Self:
+        return self.filter(status__in=Run.STUCK)
+
+    def lock(self, run_id: uuid.UUID | str) -> "Run":
+        """Every change to a run, its pauses or its approvals takes this lock first."""
+        return self.brief().select_for_update(no_key=True).get(pk=run_id)
+
+
+class Run(models.Model):
+    """One LangGraph thread. Its id is the thread's id."""
+
+    class Status(models.TextChoices):
+        QUEUED = "queued", _("Queued")
+        RUNNING = "running", _("Running")
+        WAITING = "waiting", _("Waiting")
+        DONE = "done", _("Done")
+        FAILED = "failed", _("Failed")
+        BLOCKED = "blocked", _("Blocked")
+        CANCELLED = "cancelled", _("Cancelled")
+
+    class Priority(models.IntegerChoices):
+        RESUMED = 0, _("Resumed")
+        NEW = 1, _("New")
+        BATCH = 2, _("Batch")
+
+    ACTIVE = (Status.QUEUED, Status.RUNNING)
+    STUCK = (Status.FAILED, Status.BLOCKED)
+    ENDED = (Status.DONE, Status.CANCELLED)
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    workflow = models.CharField(max_length=200)
+    key = models.CharField(max_length=255, null=True, blank=True)  # noqa: DJ001
+    title = models.CharField(max_length=255, blank=True)
+    requester = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+"
+    )
+    input = JSONText()
+    context = JSONText()
+    # Cleared by the transaction that stores it in a checkpoint, so it is applied once.
+    next_input = JSONText()
+    # How many inputs it has been given. Only a chat gets more than one.
+    turn = models.PositiveIntegerField(default=1)
+
+    status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
+    # A copy for display. The checkpoints hold the real values.
+    state = JSONText(default=dict)
+    # Text and progress from the nodes now at work, which no checkpoint holds yet.
+    stream = JSONText()
+    error = models.TextField(blank=True)
+    traceback = models.TextField(blank=True)
+
+    priority = models.PositiveSmallIntegerField(choices=Priority, default=Priority.NEW)
+    lease_token = models.UUIDField(null=True, blank=True)
+    lease_expires_at = models.DateTimeField(null=True, blank=True)
+    attempts = models.PositiveIntegerField(default=0)
+    # False once the pauses on record are known to be what the graph is asking.
+    needs_probe = models.BooleanField(default=False)
+    # Workers that died under this run since it last came to rest.
+    recoveries = models.PositiveSmallIntegerField(default=0)
+
+    step_count = models.PositiveIntegerField(default=0)
+    input_tokens = models.PositiveBigIntegerField(default=0)
+    output_tokens = models.PositiveBigIntegerField(default=0)
+    seconds_working = models.FloatField(default=0)
+    seconds_waiting = models.FloatField(default=0)
+    created_at = models.DateTimeField(default=timezone.now)
+    status_at = models.DateTimeField(default=timezone.now)
+
+    objects = RunQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-created_at", "-id"]
+        constraints = [
+            models.UniqueConstraint(fields=["key", "workflow"], name="run_key_is_unique"),
+            models.CheckConstraint(
+                condition=~Q(status="running") | Q(lease_token__isnull=False),
+                name="running_run_has_a_lease",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["status", "priority", "status_at"], name="run_queue"),
+            models.Index(fields=["-created_at", "-id"], name="run_newest"),
+        ]
+
+    def __str__(self) -> str:
+        return self.title or str(self.id)[:8]
+
+    @property
+    def time_working(self) -> timedelta:
+        return timedelta(seconds=self.seconds_working) + self._time_in(self.Status.RUNNING)
+
+    @property
+    def time_waiting(self) -> timedelta:
+        return timedelta(seconds=self.seconds_waiting) + self._time_in(self.Status.WAITING)
+
+    def _time_in(self, status: str) -> timedelta:
+        so_far = timezone.now() - self.status_at if self.status == status else timedelta()
+        return max(so_far, timedelta())
+
+
+class Step(models.Model):
+    """One execution of a node. A node that pauses runs again, as a new step of the same task."""
+
+    class Status(models.TextChoices):
+        RUNNING = "running", _("Running")
+        DONE = "done", _("Done")
+        PAUSED = "paused", _("Paused")
+        FAILED = "failed", _("Failed")
+        STOPPED = "stopped", _("Stopped")
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="steps")
+    task_id = models.CharField(max_length=64)
+    # The checkpoint that the task started from, once it has written something.
+    checkpoint_id = models.CharField(max_length=64, blank=True)
+    # Node names from the top graph down to this one.
+    path = JSONText(default=list)
+    status = models.CharField(max_length=10, choices=Status, default=Status.RUNNING)
+    error = models.TextField(blank=True)
+    input_tokens = models.PositiveIntegerField(default=0)
+    output_tokens = models.PositiveIntegerField(default=0)
+    started_at = models.DateTimeField(default=timezone.now)
+    ended_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["started_at"]
+
+    def __str__(self) -> str:
+        return " › ".join(self.path)
+
+    @property
+    def node(self) -> str:
+        return str(self.path[-1])
+
+    @property
+    def duration(self) -> timedelta | None:
+        return self.ended_at - self.started_at if self.ended_at else None
+
+
+class HeartbeatQuerySet(models.QuerySet["Heartbeat"]):
+    def alive(self) -> Self:
+        return self.filter(expires_at__gt=Now())
+
+
+class Heartbeat(models.Model):
+    """A worker's sign of life, so that pages can say when there is none."""
+
+    id = models.UUIDField(primary_key=True)
+    name = models.CharField(max_length=255)
+    expires_at = models.DateTimeField()
+
+    objects = HeartbeatQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return self.name

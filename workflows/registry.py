@@ -1,0 +1,64 @@
+"""The workflows that this process serves. They are loaded once, on first use."""
+
+import threading
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.conf import settings
+from django.core.signals import setting_changed
+from django.dispatch import receiver
+from django.utils.translation import gettext as _
+
+from workflows.errors import Invalid
+from workflows.graphs.loading import LoadError, use_paths
+from workflows.graphs.workflow import Workflow
+
+
+@dataclass
+class Loaded:
+    workflows: dict[str, Workflow] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+
+
+_lock = threading.Lock()
+_loaded: Loaded | None = None
+
+
+def workflows() -> dict[str, Workflow]:
+    return _load().workflows
+
+
+def failures() -> dict[str, str]:
+    """Why each of the other configured workflows could not be loaded."""
+    return _load().failures
+
+
+def get(name: str) -> Workflow:
+    if found := workflows().get(name):
+        return found
+    if name in failures():
+        raise Invalid(failures()[name])
+    words = {"name": name[:80], "known": ", ".join(workflows()) or "—"}
+    raise Invalid(_("There is no workflow named “%(name)s”. Choose from: %(known)s.") % words)
+
+
+def _load() -> Loaded:
+    global _loaded
+    with _lock:
+        if _loaded is None:
+            loaded, project = Loaded(), settings.HITL_PROJECT
+            use_paths(project.paths if project else [])
+            for name, entry in settings.HITL_GRAPHS.items():
+                try:
+                    loaded.workflows[name] = Workflow.load(name, entry, project)
+                except LoadError as error:
+                    loaded.failures[name] = f"Workflow “{name}” could not be loaded. {error}"
+            _loaded = loaded
+        return _loaded
+
+
+@receiver(setting_changed)
+def _forget(setting: str, **kwargs: Any) -> None:
+    global _loaded
+    if setting in {"HITL_GRAPHS", "HITL_PROJECT"}:
+        _loaded = None

@@ -1,0 +1,91 @@
+"""Changes to a run that has started. `approvals.runs` decides who may make them."""
+
+from typing import Any
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from workflows import registry, rewinding
+from workflows.checkpoints.codec import Unstorable, encode
+from workflows.errors import Conflict, Invalid
+from workflows.models import Pause, Run
+from workflows.transitions import move, requeue, withdraw
+from workflows.values import column_text
+
+
+def answer(run: Run, pause: Pause, value: Any) -> None:
+    """Record the resume value and queue the run. The caller holds the run's lock."""
+    try:
+        stored = encode(value)
+    except Unstorable as error:
+        raise Invalid(_("This answer cannot be stored: %(why)s") % {"why": error}) from None
+    still_open = Pause.objects.filter(pk=pause.pk, status=Pause.Status.OPEN)
+    if not still_open.update(status=Pause.Status.ANSWERED, answer=stored):
+        raise Conflict(_("The run is no longer asking this question."))
+    # A run that is at work finds the answer when it next comes to rest.
+    if run.status == Run.Status.WAITING:
+        requeue(run)
+
+
+@transaction.atomic
+def continue_run(run_id: UUID, input: Any, *, actor: User | None = None) -> Run:
+    """Give a finished chat its next message."""
+    run = Run.objects.lock(run_id)
+    inputs = registry.get(run.workflow).inputs
+    if not inputs.is_chat:
+        raise Conflict(_("Only a chat takes another message, and this run is not one."))
+    if run.status != Run.Status.DONE:
+        raise _wrong_status(run, _("A chat takes its next message once it is done."))
+    turn = inputs.next_turn(input)
+    requeue(run, event="continued", actor=actor, next_input=turn, turn=run.turn + 1)
+    return run
+
+
+@transaction.atomic
+def cancel_run(run_id: UUID, *, reason: str = "", actor: User | None = None) -> Run:
+    run = Run.objects.lock(run_id)
+    if run.status in Run.ENDED:
+        raise _wrong_status(run, _("It can no longer be cancelled."))
+    reason = column_text(reason.strip())
+    # A worker keeps its lease, so that the step under way is recorded. It starts no other.
+    move(run, Run.Status.CANCELLED, actor=actor, note=reason, error=reason)
+    withdraw(run.pauses.live(), Pause.Status.CANCELLED)
+    return run
+
+
+@transaction.atomic
+def retry_run(run_id: UUID, *, actor: User | None = None) -> Run:
+    """Go on from the last checkpoint, with the answers already given."""
+    run = _stuck_run(run_id)
+    if run.status == Run.Status.BLOCKED:
+        rewinding.accept_new_code(run)
+    _try_again(run, "retried", actor)
+    return run
+
+
+@transaction.atomic
+def ask_again(run_id: UUID, *, actor: User | None = None) -> Run:
+    """Void the latest answers, and go back to where they were asked for."""
+    run = _stuck_run(run_id)
+    if not rewinding.void_latest_answers(run):
+        raise Conflict(_("This run has no question to ask again. Retry it instead."))
+    _try_again(run, "asked_again", actor)
+    return run
+
+
+def _stuck_run(run_id: UUID) -> Run:
+    run = Run.objects.lock(run_id)
+    if run.status not in Run.STUCK:
+        raise _wrong_status(run, _("Only a failed or blocked run can be tried again."))
+    return run
+
+
+def _try_again(run: Run, event: str, actor: User | None) -> None:
+    requeue(run, event=event, actor=actor, error="", traceback="", needs_probe=True, recoveries=0)
+
+
+def _wrong_status(run: Run, rule: str) -> Conflict:
+    words = {"status": run.get_status_display().lower(), "rule": rule}
+    return Conflict(_("This run is %(status)s. %(rule)s") % words)

@@ -1,0 +1,47 @@
+"""The changes of status that services and workers share. The caller holds the run's lock."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.utils import timezone
+
+from workflows import live, signals
+from workflows.models import Pause, Run
+
+
+def move(
+    run: Run,
+    status: Run.Status,
+    *,
+    event: str | None = None,
+    actor: User | None = None,
+    note: str = "",
+    **fields: Any,
+) -> None:
+    """Set the status and any other `fields`, and tell those who listen."""
+    fields |= {
+        "seconds_working": run.time_working.total_seconds(),
+        "seconds_waiting": run.time_waiting.total_seconds(),
+        "status": status,
+        "status_at": timezone.now(),
+    }
+    for name, value in fields.items():
+        setattr(run, name, value)
+    run.save(update_fields=list(fields))
+    signals.run_changed.send(Run, run=run, event=event or status.value, actor=actor, note=note)
+    live.publish(live.RUNS, live.run_topic(run.pk))
+    if status == Run.Status.QUEUED:
+        live.wake_workers()
+
+
+def requeue(run: Run, **changes: Any) -> None:
+    """Queue a run that has already started, ahead of any backlog of new ones."""
+    move(run, Run.Status.QUEUED, priority=Run.Priority.RESUMED, **changes)
+
+
+def withdraw(pauses: Iterable[Pause], status: Pause.Status = Pause.Status.SUPERSEDED) -> None:
+    for pause in pauses:
+        pause.status = status
+        pause.save(update_fields=["status"])
+        signals.pause_withdrawn.send(Pause, pause=pause)
