@@ -22,13 +22,13 @@ from langgraph.pregel._read import PregelNode
 
 from workflows.graphs.structure import Graph, nodes_along, subgraphs, tools_of
 
-SEPARATOR = " › "
+SEPARATOR = "|"
 LIBRARIES = ("langchain", "langgraph", "pydantic", "django")
 OURS = Path(__file__).resolve().parents[2]
 OUR_FOLDERS = (OURS / "workflows", OURS / "approvals")
 STDLIB = Path(sysconfig.get_path("stdlib"))
 # Where wrappers keep the user's function: runnables, tools, tasks, partials and decorators.
-WRAPPED = ("func", "afunc", "coroutine", "bound", "steps", "__wrapped__", "__func__")
+WRAPPED = ("func", "afunc", "coroutine", "bound", "steps", "__wrapped__")
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
@@ -65,13 +65,15 @@ def _sources(start: Any) -> list[str]:
 
 
 def _functions(start: Any) -> Iterator[FunctionType]:
-    seen: dict[int, Any] = {}
+    seen: dict[object, Any] = {}
     todo: list[tuple[Any, str | None]] = [(start, None)]
     while todo:
         thing, package = todo.pop()
-        if id(thing) in seen or isinstance(thing, Pregel | type):
+        # A method is a new object each time that it is looked up.
+        key = (id(thing.__self__), id(thing.__func__)) if inspect.ismethod(thing) else id(thing)
+        if key in seen or isinstance(thing, Pregel | type):
             continue
-        seen[id(thing)] = thing
+        seen[key] = thing
         if isinstance(thing, FunctionType):
             if _is_users(thing, package):
                 yield thing

@@ -79,6 +79,14 @@ class Inputs:
             except (TypeError, ValueError) as error:
                 raise Invalid([Problem(("context",), str(error))]) from None
 
+    def context_for_graph(self, context: Any) -> Any:
+        """A graph whose context has defaults gets them, as it would from LangGraph's server."""
+        if context is None and self._context_type is not None:
+            with contextlib.suppress(Invalid):
+                self.check_context({})
+                return {}
+        return context
+
     def next_turn(self, value: Any) -> dict[str, Any]:
         jsontext.require_storable(value)
         return chat.user_turn(value)

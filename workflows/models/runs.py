@@ -101,6 +101,11 @@ class Run(models.Model):
         indexes = [
             models.Index(fields=["status", "priority", "status_at"], name="run_queue"),
             models.Index(fields=["-created_at", "-id"], name="run_newest"),
+            models.Index(
+                fields=["lease_expires_at"],
+                condition=Q(lease_expires_at__isnull=False),
+                name="run_leases",
+            ),
         ]
 
     def __str__(self) -> str:

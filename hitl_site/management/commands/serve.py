@@ -1,0 +1,61 @@
+import socket
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.management.base import BaseCommand, CommandError
+
+from hitl_site.database import prepare_database
+from hitl_site.demo import prepare_demo
+from hitl_site.server import serve
+from hitl_site.startup import exit_now, load_workflows
+
+EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+class Command(BaseCommand):
+    help = "Serve the inbox and the API, with a worker in the same process."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1")
+        parser.add_argument("--port", type=int, default=8000, help="0 takes any free port")
+        parser.add_argument("--demo", action="store_true", help="add accounts and sample runs")
+        parser.add_argument("--no-worker", action="store_true", help="leave runs to `hitl worker`")
+
+    def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
+        port = free_port(host, port)
+        shown = EVERY_ADDRESS.get(host, host)
+        shown = f"[{shown}]" if ":" in shown else shown
+        settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, shown]
+        settings.HITL_URL = settings.HITL_URL or f"http://{shown}:{port}"
+
+        prepare_database(migrate_postgres=True)
+        signing_in = prepare_demo() if options["demo"] else sign_in_hint()
+        load_workflows(self)
+
+        def announce() -> None:
+            self.stdout.write(f"\nHITL Desk is at {settings.HITL_URL}\n{signing_in}")
+            self.stdout.flush()
+
+        if not serve(host, port, with_worker=not options["no_worker"], on_ready=announce):
+            raise CommandError(f"Cannot listen on {host}:{port}.")
+        exit_now()
+
+
+def free_port(host: str, port: int) -> int:
+    """Fail before anything is changed if the address cannot be had."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        with socket.create_server((host, port), family=family) as trial:
+            return int(trial.getsockname()[1])
+    except (OSError, OverflowError) as error:
+        why = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
+        raise CommandError(f"Cannot listen on {host}:{port}: {why}. Try another --port.") from None
+
+
+def sign_in_hint() -> str:
+    if User.objects.exists():
+        return ""
+    return "There are no accounts yet. Add one with: hitl adduser NAME --admin"

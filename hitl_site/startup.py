@@ -1,0 +1,27 @@
+"""What `serve` and `worker` both do on their way up and down."""
+
+import logging
+import os
+import sys
+from typing import NoReturn
+
+from django.core.management.base import BaseCommand
+from django.db import connections
+
+from workflows import registry
+
+
+def load_workflows(command: BaseCommand) -> None:
+    """Import the graphs now, so that no request or lease waits for it."""
+    for failure in registry.failures().values():
+        command.stderr.write(failure)
+    command.stdout.write(f"Workflows: {', '.join(registry.workflows()) or 'none'}")
+    connections.close_all()
+
+
+def exit_now() -> NoReturn:
+    """Python would wait for the thread of a node that hangs. Its run is already handed back."""
+    logging.shutdown()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0)

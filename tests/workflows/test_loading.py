@@ -1,0 +1,244 @@
+"""Workflows load from an unchanged langgraph.json."""
+
+import json
+import sys
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from textwrap import dedent
+from typing import Annotated, TypedDict
+
+import pytest
+from django.core.exceptions import ImproperlyConfigured
+from langgraph.channels.transcript import TranscriptChannel
+from langgraph.config import get_store
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.managed import RemainingSteps
+from langgraph.store.memory import InMemoryStore
+from langgraph.types import interrupt
+from pydantic import BaseModel, Field
+
+import workflows
+from tests.driving import Log, chain
+from workflows import registry
+from workflows.errors import Conflict, Invalid
+from workflows.project import read_project
+from workflows.services import continue_run
+from workflows.starting import start_run
+
+GRAPH = """
+from typing import TypedDict
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, StateGraph
+from langgraph.types import interrupt
+
+class State(TypedDict):
+    answer: str
+
+builder = StateGraph(State).add_node("ask", lambda state: {"answer": interrupt(QUESTION)})
+builder.add_edge(START, "ask")
+graph = builder.compile(checkpointer=InMemorySaver())
+QUESTION = "q"
+"""
+
+
+@pytest.fixture
+def project(tmp_path, settings, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(workflows, "__path__", list(workflows.__path__))
+
+    def make(files, graphs, **config):
+        for name, text in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(text)
+        (tmp_path / "langgraph.json").write_text(json.dumps({"graphs": graphs, **config}))
+        settings.HITL_PROJECT = read_project(tmp_path / "langgraph.json")
+        settings.HITL_GRAPHS = graphs
+        return settings.HITL_PROJECT
+
+    yield make
+    for name, module in list(sys.modules.items()):
+        places = [vars(module).get("__file__"), *vars(module).get("__path__", [])]
+        if name != "workflows" and any(str(tmp_path) in str(place) for place in places):
+            del sys.modules[name]
+
+
+FACTORIES = dedent("""
+    import contextlib
+    def plain(): return graph
+    def configured(config): return builder if "configurable" in config else None
+    async def later(config): return graph
+    @contextlib.asynccontextmanager
+    async def managed(): yield graph
+""")
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        *(f"./flow.py:{name}" for name in ["graph", "builder", "plain", "configured", "later"]),
+        "flow:managed",
+        {"path": "./flow.py:graph", "description": "Asks."},
+    ],
+    ids=str,
+)
+def test_each_form_of_entry(project, drive, entry):
+    project({"flow.py": GRAPH + FACTORIES}, {"mine": entry})
+    assert drive("mine").answer("a").state == {"answer": "a"}
+
+
+@pytest.mark.parametrize(
+    ("folder", "importing", "dependencies"),
+    [
+        ("src/agent", "from agent.words import QUESTION", ["."]),
+        ("my_agent", "from my_agent.words import QUESTION", ["./my_agent", "langchain"]),
+        ("my_agent", "from words import QUESTION", ["./my_agent"]),
+        ("my-agent", "from .words import QUESTION", ["."]),
+        ("json", "from .words import QUESTION", []),
+        ("workflows", "from workflows.words import QUESTION", ["."]),
+    ],
+)
+def test_the_projects_own_imports_work(project, drive, folder, importing, dependencies):
+    files = {"graph.py": GRAPH + importing, "words.py": "QUESTION = 'mine'", "__init__.py": ""}
+    files = {f"{folder}/{name}": text for name, text in files.items()}
+    graphs = {"mine": f"./{folder}/graph.py:graph"}
+    if folder == "json":
+        del files["json/__init__.py"]
+    project(files, graphs, dependencies=dependencies)
+    assert drive("mine").asking == ["mine"]
+
+
+@pytest.mark.parametrize(
+    ("source", "entry", "told"),
+    [
+        ("\nimport nowhere", "./bad.py:graph", ["./bad.py", "'nowhere'", "line 2"]),
+        ("def (", "./bad.py:graph", ["./bad.py", "SyntaxError", "line 1"]),
+        ("raise SystemExit('no key')", "./bad.py:graph", ["./bad.py", "no key"]),
+        ("graph = 5", "./bad.py:graph", ["./bad.py", "gives a int"]),
+        ("def graph(): 1 / 0", "./bad.py:graph", ["./bad.py", "ZeroDivisionError"]),
+        ("", "./bad.py:graph", ["./bad.py", "nothing named “graph”"]),
+        ("", "./absent.py:graph", ["no file ./absent.py"]),
+        ("", "./bad.py", ["./file.py:name"]),
+        ("", 7, ["./file.py:name"]),
+    ],
+)
+def test_a_broken_graph_is_explained_and_the_others_are_served(project, db, source, entry, told):
+    project({"bad.py": source, "flow.py": GRAPH}, {"bad": entry, "good": "./flow.py:graph"})
+    assert list(registry.workflows()) == ["good"]
+    with pytest.raises(Invalid) as refusal:
+        start_run("bad", {})
+    assert [words for words in told if words not in str(refusal.value)] == []
+
+
+def test_env_is_read_from_a_file_or_an_object(project):
+    assert project({".env": "A='1 2'\n"}, {}, env=".env").env == {"A": "1 2"}
+    assert project({}, {}, env={"B": 3}).env == {"B": "3"}
+    assert project({}, {}, env="absent").env == {}
+
+
+@pytest.mark.parametrize("text", ["{", "[]", '{"graphs": []}'])
+def test_a_broken_config_is_named(tmp_path, text):
+    (tmp_path / "langgraph.json").write_text(text)
+    with pytest.raises(ImproperlyConfigured, match=r"langgraph\.json"):
+        read_project(tmp_path / "langgraph.json")
+
+
+def test_graphs_that_cannot_run_safely_are_refused_with_the_reason(serve_graphs):
+    class Talk(TypedDict):
+        messages: Annotated[list, TranscriptChannel]
+
+    inner = chain(("a", lambda state: None), interrupt_before=["a"])
+    serve_graphs(nested=chain(("sub", inner)), talk=chain(("a", lambda state: None), state=Talk))
+    assert "static breakpoint" in registry.failures()["nested"]
+    assert "TranscriptChannel" in registry.failures()["talk"]
+
+
+def test_a_graphs_own_store_is_kept(drive):
+    store = InMemoryStore()
+    drive(chain(("save", lambda state: get_store().put(("n",), "k", {"v": 1})), store=store))
+    assert store.get(("n",), "k").value == {"v": 1}
+
+
+def test_context_is_checked_and_kept_for_resumes(drive):
+    @dataclass
+    class Context:
+        region: str = "default"
+
+    def ask(state, runtime):
+        return {"log": [interrupt("q"), runtime.context.region]}
+
+    builder = StateGraph(Log, context_schema=Context).add_node(ask).add_edge(START, "ask")
+    assert drive(builder, context={"region": "eu"}).answer("a").state["log"] == ["a", "eu"]
+    assert drive(builder).answer("a").state["log"] == ["a", "default"]
+    with pytest.raises(Invalid, match="context"):
+        drive(builder, context={"nope": 1})
+
+
+def test_input_follows_the_states_own_types(drive):
+    class Address(TypedDict):
+        city: str
+
+    class State(TypedDict):
+        price: Decimal
+        due: date | None
+        count: Annotated[int, Field(ge=1)]
+        address: Address
+        result: str
+        remaining: RemainingSteps
+
+    seen = []
+    graph = chain(("look", lambda state: seen.append(state)), state=State)
+    drive(graph, {"price": "1.10", "due": "2026-01-02", "address": {"city": "Xi'an"}})
+    assert (seen[0]["price"], seen[0]["due"]) == (Decimal("1.10"), date(2026, 1, 2))
+    schema = registry.get("under_test").input_schema
+    assert list(schema["properties"]) == ["price", "due", "count", "address", "result"]
+    for bad in ({"count": 0}, {"count": "1"}, {"due": "soon"}, {"price": "x"}, [1], "text"):
+        with pytest.raises(Invalid):
+            start_run("under_test", bad)
+
+
+def test_a_pydantic_state_checks_its_input(drive):
+    class State(BaseModel):
+        size: int = Field(gt=0)
+        doubled: int = 0
+
+    graph = chain(("double", lambda state: {"doubled": state.size * 2}), state=State)
+    assert drive(graph, {"size": 2}).state == {"size": 2, "doubled": 4}
+    with pytest.raises(Invalid, match="size: Input should be greater than 0"):
+        start_run("under_test", {"size": 0})
+
+
+def says(text, **more):
+    return {"messages": [{"role": "user", "content": text, **more}]}
+
+
+@pytest.fixture
+def chat(drive):
+    echo = ("echo", lambda state: {"messages": [("ai", state["messages"][-1].content.upper())]})
+    return drive(chain(echo, state=MessagesState), says("one"))
+
+
+def test_a_finished_chat_takes_its_next_message(chat):
+    continue_run(chat.id, says("two", id=chat.state["messages"][0]["id"]))
+    with pytest.raises(Conflict):
+        continue_run(chat.id, says("too soon"))
+    assert [each["content"] for each in chat.work().state["messages"]] == [
+        "one",
+        "ONE",
+        "two",
+        "TWO",
+    ]
+
+
+@pytest.mark.parametrize(
+    "turn", [says("x", role="assistant"), says(""), {**says("x"), "other": 1}, {"messages": []}, []]
+)
+def test_a_chats_next_turn_holds_only_words_from_the_user(chat, turn):
+    with pytest.raises(Invalid):
+        continue_run(chat.id, turn)
+
+
+def test_a_finished_order_cannot_be_reopened(drive):
+    run = drive("order_risk", {"order_id": "A", "amount": 50000}).decide("reject", "No.")
+    with pytest.raises(Conflict):
+        continue_run(run.id, says("approve"))

@@ -1,0 +1,176 @@
+"""LangGraph's checkpointer interface, over `store`."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import (
+    WRITES_IDX_MAP,
+    BaseCheckpointSaver,
+    ChannelVersions,
+    Checkpoint,
+    CheckpointMetadata,
+    CheckpointTuple,
+    DeltaChannelHistory,
+    get_checkpoint_id,
+    get_serializable_checkpoint_metadata,
+)
+
+from workflows import database
+from workflows.checkpoints import reading, store, threads
+from workflows.checkpoints.codec import SERDE, encode
+from workflows.checkpoints.packing import Node, pack
+from workflows.checkpoints.reading import config_for, namespace_of, thread_of
+from workflows.checkpoints.store import CheckpointRow, Rows, WriteRow
+
+Writes = Sequence[tuple[str, Any]]
+
+
+class DjangoSaver(BaseCheckpointSaver[int]):
+    """Thread ids must be UUIDs. Each method has a sync and an async form, with one body."""
+
+    serde = SERDE
+
+    def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        return database.call(self._get, config)
+
+    async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        return await database.acall(self._get, config)
+
+    def put(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> RunnableConfig:
+        self._put(config, checkpoint, metadata, new_versions).result()
+        return config_for(thread_of(config), namespace_of(config), checkpoint["id"])
+
+    async def aput(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> RunnableConfig:
+        await asyncio.wrap_future(self._put(config, checkpoint, metadata, new_versions))
+        return config_for(thread_of(config), namespace_of(config), checkpoint["id"])
+
+    def put_writes(
+        self, config: RunnableConfig, writes: Writes, task_id: str, task_path: str = ""
+    ) -> None:
+        self._put_writes(config, writes, task_id, task_path).result()
+
+    async def aput_writes(
+        self, config: RunnableConfig, writes: Writes, task_id: str, task_path: str = ""
+    ) -> None:
+        await asyncio.wrap_future(self._put_writes(config, writes, task_id, task_path))
+
+    def get_delta_channel_history(
+        self, *, config: RunnableConfig, channels: Sequence[str]
+    ) -> Mapping[str, DeltaChannelHistory]:
+        return database.call(reading.delta_history, config, channels, self.serde)
+
+    async def aget_delta_channel_history(
+        self, *, config: RunnableConfig, channels: Sequence[str]
+    ) -> Mapping[str, DeltaChannelHistory]:
+        return await database.acall(reading.delta_history, config, channels, self.serde)
+
+    def delete_thread(self, thread_id: str) -> None:
+        database.call(threads.delete, UUID(str(thread_id)))
+
+    async def adelete_thread(self, thread_id: str) -> None:
+        await database.acall(threads.delete, UUID(str(thread_id)))
+
+    def _get(self, config: RunnableConfig) -> CheckpointTuple | None:
+        thread = thread_of(config)
+        rows = self._load(thread, namespace_of(config), get_checkpoint_id(config))
+        return next(reading.tuples(thread, rows, self.serde), None)
+
+    def _load(self, thread: UUID, namespace: str, checkpoint_id: str | None) -> Rows:
+        return store.load_one(thread, namespace, checkpoint_id)
+
+    def _put(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> Future[None]:
+        return database.submit(_save, thread_of(config), self._pack(config, checkpoint, metadata))
+
+    def _put_writes(
+        self, config: RunnableConfig, writes: Writes, task_id: str, task_path: str
+    ) -> Future[None]:
+        rows = self._pack_writes(config, writes, task_id, task_path)
+        return database.submit(_save, thread_of(config), rows)
+
+    def _pack(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        unchanged: Mapping[str, Node] | None = None,
+    ) -> Rows:
+        rows, unchanged = Rows(), unchanged or {}
+        values = {
+            name: unchanged.get(name) or pack(value, self.serde, rows.blobs)
+            for name, value in checkpoint["channel_values"].items()
+        }
+        row = CheckpointRow(
+            namespace_of(config),
+            checkpoint["id"],
+            get_checkpoint_id(config) or "",
+            metadata.get("step", 0),
+            encode({**checkpoint, "channel_values": {}}, self.serde),
+            encode(get_serializable_checkpoint_metadata(config, metadata), self.serde),
+            values,
+        )
+        rows.checkpoints.append(row)
+        return rows
+
+    def _pack_writes(
+        self, config: RunnableConfig, writes: Writes, task_id: str, task_path: str
+    ) -> Rows:
+        rows, checkpoint_id = Rows(), config["configurable"]["checkpoint_id"]
+        for index, (channel, value) in enumerate(writes):
+            position = WRITES_IDX_MAP.get(channel, index)
+            node = pack(value, self.serde, rows.blobs)
+            rows.writes.append(WriteRow(checkpoint_id, task_id, task_path, position, channel, node))
+        return rows
+
+    # These come last, as `list` hides the built-in from the annotations below it.
+    async def alist(
+        self,
+        config: RunnableConfig | None,
+        *,
+        filter: dict[str, Any] | None = None,
+        before: RunnableConfig | None = None,
+        limit: int | None = None,
+    ) -> AsyncIterator[CheckpointTuple]:
+        pages = reading.pages(config, filter, before, limit, self.serde)
+        while (page := await database.acall(next, pages, None)) is not None:
+            for each in page:
+                yield each
+
+    def list(
+        self,
+        config: RunnableConfig | None,
+        *,
+        filter: dict[str, Any] | None = None,
+        before: RunnableConfig | None = None,
+        limit: int | None = None,
+    ) -> Iterator[CheckpointTuple]:
+        pages = reading.pages(config, filter, before, limit, self.serde)
+        while (page := database.call(next, pages, None)) is not None:
+            yield from page
+
+
+def _save(thread: UUID, rows: Rows) -> None:
+    with transaction.atomic():
+        store.save(thread, rows)

@@ -1,0 +1,140 @@
+"""One stretch of work on a run: exactly one call of its graph.
+
+The rule is "probe, then answer". LangGraph can take an answer for another question than its own,
+so an answer is sent only when the last call ended cleanly by asking that very question. After
+anything else the call is a probe, with no input, that finds out what the graph is asking now.
+"""
+
+import asyncio
+import contextlib
+from dataclasses import dataclass, field
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.errors import GraphDrained, is_invalid_resume
+from langgraph.types import Command
+
+from workflows import registry
+from workflows.checkpoints.codec import decode
+from workflows.engine import guards, workarounds
+from workflows.engine.breakpoints import uncrossed_breakpoint
+from workflows.engine.drafts import draft_pauses
+from workflows.engine.halts import Blocked, Failed, Halt, Released, explain, trace
+from workflows.engine.journal import Entry, Journal
+from workflows.engine.leases import Lease
+from workflows.engine.ledger import Ledger
+from workflows.engine.progress import Progress
+from workflows.engine.saver import RunSaver
+from workflows.errors import Refused
+from workflows.graphs.structure import Graph
+from workflows.graphs.workflow import Workflow
+from workflows.keys import PLACES
+from workflows.models import Pause
+
+PROGRESS_SECONDS = 0.1
+
+workarounds.allow_subgraphs_without_checkpoints()
+
+
+@dataclass
+class Outcome:
+    # None if the graph came to rest, by pausing or by finishing.
+    halt: Halt | None = None
+    traceback: str = ""
+    asked: list[Pause] = field(default_factory=list)
+    # Columns of the run.
+    fields: dict[str, Any] = field(default_factory=dict)
+
+
+class Attempt:
+    def __init__(self, lease: Lease) -> None:
+        self.lease = lease
+        self.journal = Journal(lease)
+        self.ledger = Ledger(lease.pauses, self.journal.tracker)
+        self._progress = Progress()
+        self._saver = RunSaver(self.journal, self.ledger)
+        self._config: RunnableConfig = {"configurable": {"thread_id": str(lease.run.pk)}}
+
+    async def run(self) -> Outcome:
+        outcome = Outcome()
+        try:
+            outcome.asked = await self._work()
+        except Halt as halt:
+            outcome.halt = halt
+        except GraphDrained:
+            outcome.halt = Released()
+        except (Exception, SystemExit, KeyboardInterrupt) as error:
+            if is_invalid_resume(error) and self.ledger.refused:
+                outcome.halt = Released()
+            else:
+                outcome.halt = Failed(explain(error, self.journal.tracker.blame(error)))
+                outcome.traceback = trace(error)
+        # The graph's own code may have caught the halt, or raised something else in its place.
+        outcome.halt = self.journal.halt or outcome.halt
+        outcome.fields = self._progress.state()
+        return outcome
+
+    async def _work(self) -> list[Pause]:
+        try:
+            workflow = registry.get(self.lease.run.workflow)
+        except Refused as error:
+            raise Blocked(f"{error} Retry once it is served again.") from None
+        async with workflow.open(self._saver, self._config) as graph:
+            guards.require_same_code(graph, self.lease.pauses)
+            if (given := self.lease.run.next_input) is not None:
+                first = self.lease.run.turn == 1
+                await self._call(
+                    workflow, graph, workflow.inputs.for_graph(given) if first else given
+                )
+            elif self.lease.needs_probe or not (answers := self._ready_answers()):
+                guards.require_next_nodes(graph, await self._saver.aget_tuple(self._config))
+                if breakpoint := await uncrossed_breakpoint(graph, self._config):
+                    return [breakpoint]
+                await self._call(workflow, graph, None)
+            elif answers[0].is_breakpoint:
+                await asyncio.wrap_future(self.journal.add(Entry(consumed=answers)))
+                await self._call(workflow, graph, None)
+            else:
+                self.ledger.sent = {pause.pk for pause in answers}
+                resume = {p.interrupt_id: decode(bytes(p.answer or b"")) for p in answers}
+                await self._call(workflow, graph, Command(resume=resume))
+
+            if asked := draft_pauses(graph, self.ledger, self.journal.tracker, self._progress):
+                return asked
+            return list(filter(None, [await uncrossed_breakpoint(graph, self._config)]))
+
+    def _ready_answers(self) -> list[Pause]:
+        """A task that is owed several answers gets them one call at a time."""
+        first: dict[str | None, Pause] = {}
+        for pause in sorted(self.lease.pauses, key=lambda pause: pause.position):
+            first.setdefault(pause.task_id, pause)
+        return [pause for pause in first.values() if pause.status == Pause.Status.ANSWERED]
+
+    async def _call(self, workflow: Workflow, graph: Graph, input: Any) -> None:
+        tracker = self.journal.tracker
+        stream: Any = graph.astream(
+            input,
+            {
+                "configurable": {**self._config["configurable"], PLACES: tracker.places},
+                "callbacks": [tracker],
+            },
+            context=workflow.inputs.context_for_graph(self.lease.run.context),
+            stream_mode=list(Progress.MODES),  # type: ignore[arg-type]
+            subgraphs=True,
+            durability="sync",
+            control=self.journal.control,
+        )
+        reporter = asyncio.create_task(self._report_progress())
+        try:
+            async with contextlib.aclosing(stream):
+                async for namespace, mode, data in stream:
+                    self._progress.take(namespace, mode, data)
+        finally:
+            reporter.cancel()
+
+    async def _report_progress(self) -> None:
+        with contextlib.suppress(Halt):
+            while True:
+                await asyncio.sleep(PROGRESS_SECONDS)
+                if (fields := self._progress.changes()) or self.journal.tracker.has_news:
+                    await asyncio.wrap_future(self.journal.add(Entry(fields=fields)))

@@ -1,0 +1,91 @@
+"""The event loop on which graphs run, apart from the one that serves pages and renews leases.
+
+All runs share it, since graphs keep async clients in their modules and those belong to one loop.
+"""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import Context, ContextVar
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+from django.db import connections
+
+T = TypeVar("T")
+
+# Threads start only when needed. The room is for parallel branches, and for nodes that hang.
+THREADS_A_RUN = 32
+
+_owner: ContextVar[object] = ContextVar("owner", default=None)
+
+
+class NodeThreads(ThreadPoolExecutor):
+    """Runs sync nodes, and hands back any database connection that they opened."""
+
+    def submit(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        def work() -> T:
+            try:
+                return function(*args, **kwargs)
+            except SystemExit as error:
+                raise RuntimeError(f"The node called exit({error.code!r}).") from error
+            finally:
+                connections.close_all()
+
+        return super().submit(work)
+
+
+class GraphLoop:
+    def __init__(self, concurrency: int) -> None:
+        self._loop = asyncio.new_event_loop()
+        self._loop.set_default_executor(NodeThreads(concurrency * THREADS_A_RUN, "hitl-node"))
+        self._loop.set_task_factory(self._make_task)
+        self._owners: WeakKeyDictionary[asyncio.Task[Any], object] = WeakKeyDictionary()
+        self._asked_at: float | None = None
+        self._closing = False
+        threading.Thread(target=self._serve, name="hitl-graphs", daemon=True).start()
+
+    def start(self, owner: object, work: Coroutine[Any, Any, T]) -> Future[T]:
+        context = Context()
+        context.run(_owner.set, owner)
+        return context.run(asyncio.run_coroutine_threadsafe, work, self._loop)
+
+    def seconds_stalled(self) -> float:
+        """For how long an async node has kept the loop to itself, as far as calls of this saw."""
+        if (since := self._asked_at) is None:
+            since = self._asked_at = time.monotonic()
+            self._loop.call_soon_threadsafe(setattr, self, "_asked_at", None)
+        return time.monotonic() - since
+
+    def holder(self) -> object:
+        """The owner of the work that the loop is busy with."""
+        task = asyncio.current_task(self._loop)
+        if task is not None and hasattr(task, "get_context"):
+            return task.get_context().get(_owner)
+        return self._owners.get(task) if task else None
+
+    def close(self) -> None:
+        self._closing = True
+        self._loop.call_soon_threadsafe(self._loop.stop)
+
+    def _make_task(self, loop: Any, work: Any, **options: Any) -> asyncio.Task[Any]:
+        # Python 3.11 cannot tell a task's context later.
+        context = options.get("context")
+        task: asyncio.Task[Any] = asyncio.Task(work, loop=loop, **options)
+        self._owners[task] = context.get(_owner) if context else _owner.get()
+        return task
+
+    def _serve(self) -> None:
+        asyncio.set_event_loop(self._loop)
+        while not self._closing:
+            try:
+                self._loop.run_forever()
+            except (SystemExit, KeyboardInterrupt):
+                continue  # An async node raised it. Its run fails, and the others go on.
+        if left := asyncio.all_tasks(self._loop):
+            for task in left:
+                task.cancel()
+            self._loop.run_until_complete(asyncio.wait(left, timeout=1))
+        self._loop.close()

@@ -1,0 +1,47 @@
+"""The reasons for which we stop a graph, and how its own errors are put into words."""
+
+import os
+import re
+import traceback
+
+from workflows.values import column_text
+
+SECRET_NAME = re.compile(r"KEY|SECRET|TOKEN|PASSWORD|CREDENTIAL", re.IGNORECASE)
+SECRET_TEXT = re.compile(r"\bsk-[\w*-]{8,}|(?<=Bearer )[\w.~+/=-]{8,}|(?<=:)[^\s:/@]+(?=@[\w.-]+)")
+
+
+class Halt(RuntimeError):
+    """A RuntimeError, because LangGraph's default RetryPolicy leaves those alone."""
+
+
+class LeaseLost(Halt):
+    """The run is no longer ours, or the database is out of reach. Nothing more may be written."""
+
+
+class Released(Halt):
+    """The worker hands the run back, to be picked up again."""
+
+
+class Failed(Halt):
+    pass
+
+
+class Blocked(Halt):
+    """Going on could misapply a decision."""
+
+
+def explain(error: BaseException, node: str | None = None) -> str:
+    cause = f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
+    return column_text(redact(f"“{node}” raised {cause}" if node else cause), 2000)
+
+
+def trace(error: BaseException) -> str:
+    return column_text(redact("".join(traceback.format_exception(error)))[-20_000:])
+
+
+def redact(text: str) -> str:
+    """Providers' errors often quote the key that they refused."""
+    for name, value in os.environ.items():
+        if len(value) >= 8 and SECRET_NAME.search(name):
+            text = text.replace(value, "[hidden]")
+    return SECRET_TEXT.sub("[hidden]", text)

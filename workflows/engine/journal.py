@@ -1,0 +1,118 @@
+"""Everything that an attempt writes while its graph runs, in transactions fenced by its lease."""
+
+import threading
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+from langgraph.runtime import RunControl
+
+from workflows import database, live, signals
+from workflows.checkpoints import store
+from workflows.checkpoints.store import Rows
+from workflows.engine.halts import Halt, LeaseLost, Released
+from workflows.engine.leases import Lease
+from workflows.engine.tracker import Tracker
+from workflows.models import Pause, Run, Step
+
+STEP_FIELDS = ["checkpoint_id", "status", "error", "input_tokens", "output_tokens", "ended_at"]
+
+
+@dataclass
+class Entry:
+    rows: Rows = field(default_factory=Rows)
+    consumed: list[Pause] = field(default_factory=list)
+    # Columns of the run.
+    fields: dict[str, Any] = field(default_factory=dict)
+
+
+class Journal:
+    """Entries are committed in order. Those that queue up behind a commit share the next one."""
+
+    def __init__(self, lease: Lease) -> None:
+        self.control = RunControl()
+        self.tracker = Tracker(lease.run, self.require_go_ahead)
+        self.halt: Halt | None = None
+        self.stored_blobs: set[bytes] = set()
+        self._lease = lease
+        self._cancelled = False
+        self._pending: Entry | None = None
+        self._lock = threading.Lock()
+        self._committing = threading.Lock()
+
+    def stop(self, halt: Halt) -> Halt:
+        """From now on no task starts and no entry is taken. The first reason stands."""
+        if self.halt is None or isinstance(halt, LeaseLost):
+            self.halt = halt
+        self.control.request_drain()
+        return self.halt
+
+    def require_go_ahead(self) -> None:
+        if self.halt:
+            raise self.halt
+        # Draining stops a graph between steps, but not between the `@task`s of one node.
+        if self._cancelled:
+            raise Released("The run was cancelled.")
+
+    def add(self, entry: Entry) -> Future[None]:
+        with self._lock:
+            if self.halt:
+                raise self.halt
+            pending = self._pending = self._pending or Entry()
+            pending.rows.add(entry.rows)
+            pending.consumed += entry.consumed
+            pending.fields |= entry.fields
+        return database.submit(self.flush)
+
+    def flush(self, final: bool = False) -> None:
+        """Runs on a database thread. `final` also writes steps that no entry has carried yet."""
+        with self._committing:
+            with self._lock:
+                entry, self._pending = self._pending, None
+            if isinstance(self.halt, LeaseLost):
+                raise self.halt
+            if entry is None and not (final and self.tracker.has_news):
+                return
+            entry, steps = entry or Entry(), self.tracker.take_steps()
+            try:
+                database.patiently(settings.HITL_LEASE_SECONDS, self._commit, entry, steps)
+            except Exception as error:
+                lost = error if isinstance(error, LeaseLost) else LeaseLost(type(error).__name__)
+                raise self.stop(lost) from error
+            self.stored_blobs.update(entry.rows.blobs)
+
+    @transaction.atomic
+    def _commit(self, entry: Entry, steps: list[Step]) -> None:
+        run = self._lease.run
+        ours = Run.objects.filter(pk=run.pk, lease_token=self._lease.token)
+        # The update is the fence: it holds the row until we commit, and matches nothing once
+        # another worker has the run. Totals are absolute, so that a commit is safe to repeat.
+        fields = {**self.tracker.totals, **entry.fields}
+        if not ours.filter(status=Run.Status.RUNNING).update(**fields):
+            if not ours.update(**fields):
+                raise LeaseLost("Another worker has the run.")
+            self._cancelled = True
+            self.control.request_drain()
+
+        rows = entry.rows
+        new = {key: data for key, data in rows.blobs.items() if key not in self.stored_blobs}
+        store.save(run.pk, Rows(rows.checkpoints, rows.writes, new))
+        Step.objects.bulk_create(
+            steps, update_conflicts=True, unique_fields=["id"], update_fields=STEP_FIELDS
+        )
+        for pause in entry.consumed:
+            self._consume(pause)
+        live.publish(live.run_topic(run.pk))
+
+    def _consume(self, pause: Pause) -> None:
+        # A cancelled pause too: if the graph took the answer first, the record must say so.
+        held = Pause.objects.filter(pk=pause.pk, status__in=["answered", "cancelled"])
+        if held.update(
+            status=Pause.Status.CONSUMED,
+            consumed_at=timezone.now(),
+            consumed_in_attempt=self._lease.run.attempts + 1,
+        ):
+            signals.answer_consumed.send(Pause, pause=pause)

@@ -1,0 +1,132 @@
+"""One worker per run. Leases follow the database's clock, so machines need not agree on time."""
+
+import logging
+import socket
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import timedelta
+from os import getpid
+from uuid import UUID, uuid4
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Expression, F
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from workflows import live
+from workflows.models import Heartbeat, Pause, Run, Step
+from workflows.transitions import move, requeue
+
+logger = logging.getLogger(__name__)
+
+# After this many dead workers a run shares its worker with no other such run. That tells the run
+# that kills workers from those that were only beside it.
+SUSPECT_AFTER = 2
+FAIL_AFTER = 5
+NO_LEASE = {"lease_token": None, "lease_expires_at": None, "stream": None}
+
+
+@dataclass(frozen=True)
+class Lease:
+    # As it was when claimed.
+    run: Run
+    token: UUID
+    pauses: list[Pause]
+    needs_probe: bool
+
+    @property
+    def is_suspect(self) -> bool:
+        return self.run.recoveries >= SUSPECT_AFTER
+
+
+def claim(most: int, take_suspect: bool) -> list[Lease]:
+    due = Run.objects.filter(status=Run.Status.QUEUED).order_by("priority", "status_at")
+    if not take_suspect:
+        due = due.filter(recoveries__lt=SUSPECT_AFTER)
+    # Looking first spares an idle worker SQLite's write lock.
+    if not due.exists():
+        return []
+    with transaction.atomic():
+        locked = due.defer("input", "state", "traceback")
+        runs = list(locked.select_for_update(skip_locked=True, no_key=True)[:most])
+        spare = [run for run in runs if run.recoveries >= SUSPECT_AFTER][1:]
+        runs = [run for run in runs if run not in spare]
+        token = uuid4()
+        Run.objects.filter(pk__in=[run.pk for run in runs]).update(
+            status=Run.Status.RUNNING,
+            status_at=timezone.now(),
+            lease_token=token,
+            lease_expires_at=_expiry(),
+            attempts=F("attempts") + 1,
+            # Stays set unless this attempt comes to rest cleanly.
+            needs_probe=True,
+        )
+        resumed = [run for run in runs if run.attempts]
+        pauses = list(Pause.objects.live().filter(run__in=resumed).defer("messages", "tools"))
+        live.publish(live.RUNS, *(live.run_topic(run.pk) for run in runs))
+    return [
+        Lease(run, token, [each for each in pauses if each.run_id == run.pk], run.needs_probe)
+        for run in runs
+    ]
+
+
+def renew(worker: UUID, leases: Collection[Lease]) -> set[tuple[UUID, UUID | None]]:
+    """Show that the worker is alive. Returns the runs that it still holds, each with its token."""
+    held: set[tuple[UUID, UUID | None]] = set()
+    with transaction.atomic():
+        for lease in leases:
+            ours = Run.objects.filter(pk=lease.run.pk, lease_token=lease.token)
+            if ours.update(lease_expires_at=_expiry()):
+                held.add((lease.run.pk, lease.token))
+        if not Heartbeat.objects.filter(pk=worker).update(expires_at=_expiry()):
+            name = f"{socket.gethostname()}:{getpid()}"
+            Heartbeat.objects.filter(expires_at__lt=Now()).delete()
+            Heartbeat.objects.create(pk=worker, name=name, expires_at=_expiry())
+    return held
+
+
+def sign_off(worker: UUID) -> None:
+    Heartbeat.objects.filter(pk=worker).delete()
+
+
+def sweep() -> None:
+    """Take back the runs of workers that have gone silent."""
+    expired = Run.objects.filter(lease_expires_at__lt=Now()).order_by()
+    for run_id in list(expired.values_list("pk", flat=True)):
+        with transaction.atomic():
+            locked = expired.brief().select_for_update(skip_locked=True, no_key=True)
+            if run := locked.filter(pk=run_id).first():
+                _recover(run)
+
+
+def release(run: Run) -> None:
+    """For a run whose status stays as it is. The caller holds its lock."""
+    Run.objects.filter(pk=run.pk).update(**NO_LEASE)
+    live.publish(live.run_topic(run.pk))
+
+
+def stop_steps(run: Run) -> None:
+    running = Step.objects.filter(run=run, status=Step.Status.RUNNING)
+    running.update(status=Step.Status.STOPPED, ended_at=timezone.now())
+
+
+def _recover(run: Run) -> None:
+    stop_steps(run)
+    count = run.recoveries + 1
+    if run.status != Run.Status.RUNNING:
+        release(run)
+    elif count < FAIL_AFTER:
+        logger.warning("run=%s lost its worker, and is queued again", run.pk)
+        requeue(run, event="recovered", recoveries=count, **NO_LEASE)
+    else:
+        logger.error("run=%s lost its worker %d times, and has failed", run.pk, count)
+        error = (
+            f"Its worker died {count} times at the same step. The step may be crashing the "
+            "process or using up its memory."
+        )
+        move(run, Run.Status.FAILED, note=error, error=error, recoveries=count, **NO_LEASE)
+
+
+def _expiry() -> Expression:
+    return Now() + timedelta(seconds=settings.HITL_LEASE_SECONDS)

@@ -1,0 +1,117 @@
+"""Records how an attempt ended, and brings the run's pauses into line with what the graph asks."""
+
+import logging
+
+from django.conf import settings
+from django.db import transaction
+
+from workflows import database, signals
+from workflows.engine import leases
+from workflows.engine.attempt import Attempt, Outcome
+from workflows.engine.halts import Blocked, LeaseLost, Released
+from workflows.engine.ledger import Ledger, vanished
+from workflows.models import Pause, Run
+from workflows.transitions import move, requeue, withdraw
+from workflows.values import column_text
+
+logger = logging.getLogger(__name__)
+
+
+def settle(attempt: Attempt, outcome: Outcome) -> None:
+    """Runs on a database thread. Raises `LeaseLost`."""
+    attempt.journal.flush(final=True)
+    database.patiently(settings.HITL_LEASE_SECONDS, _settle, attempt, outcome)
+
+
+@transaction.atomic
+def _settle(attempt: Attempt, outcome: Outcome) -> None:
+    run = Run.objects.lock(attempt.lease.run.pk)
+    if run.lease_token != attempt.lease.token:
+        raise LeaseLost("Another worker has the run.")
+    if outcome.halt:
+        leases.stop_steps(run)
+    if run.status == Run.Status.CANCELLED:
+        Run.objects.filter(pk=run.pk).update(**outcome.fields)
+        leases.release(run)
+        return
+
+    fields = {**outcome.fields, **leases.NO_LEASE}
+    live = list(run.pauses.live().defer("payload", "messages")) if attempt.lease.pauses else []
+    _reopen_refused(live, attempt.ledger)
+    halt = outcome.halt
+    if halt is None and attempt.ledger.refused:
+        halt = Blocked(
+            "The graph found an answer invalid, and then caught the error and went on. Do not "
+            "catch exceptions around interrupt()."
+        )
+    halt = halt or _unheard(live, outcome.asked, attempt.ledger)
+
+    if isinstance(halt, Released):
+        requeue(run, **fields)
+    elif halt:
+        status = Run.Status.BLOCKED if isinstance(halt, Blocked) else Run.Status.FAILED
+        error = column_text(str(halt))
+        logger.warning("run=%s is %s: %s", run.pk, status, error)
+        move(run, status, note=error, error=error, traceback=outcome.traceback, **fields)
+    else:
+        live = _reconcile(run, live, outcome.asked)
+        fields |= {"needs_probe": False, "recoveries": 0}
+        if any(pause.status == Pause.Status.ANSWERED for pause in live):
+            requeue(run, **fields)
+        else:
+            move(run, Run.Status.WAITING if live else Run.Status.DONE, **fields)
+
+
+def _reopen_refused(live: list[Pause], ledger: Ledger) -> None:
+    for pause in live:
+        if pause.pk in ledger.refused:
+            pause.status, pause.answer = Pause.Status.OPEN, None
+            pause.save(update_fields=["status", "answer"])
+            signals.answer_refused.send(Pause, pause=pause, reason=ledger.refused[pause.pk])
+
+
+def _unheard(live: list[Pause], asked: list[Pause], ledger: Ledger) -> Blocked | None:
+    """LangGraph ignores an answer that it cannot place, so a clean return proves nothing."""
+    digests = {draft.interrupt_id: draft.digest for draft in asked}
+    asking = {draft.task_id for draft in asked}
+    for pause in live:
+        if pause.status != Pause.Status.ANSWERED:
+            continue
+        if (
+            pause.pk in ledger.sent
+            and pause.task_id in asking
+            and pause.interrupt_id not in digests
+        ):
+            return Blocked(
+                f"“{pause}” asked again under a new id instead of taking its answer. A subgraph "
+                "that pauses must not be compiled with checkpointer=False."
+            )
+        repeated = pause.pk in ledger.sent and digests.get(pause.interrupt_id) == pause.digest
+        if repeated or pause.task_id not in asking:
+            return vanished(pause)
+    return None
+
+
+def _reconcile(run: Run, live: list[Pause], asked: list[Pause]) -> list[Pause]:
+    """Return the pauses that are live afterwards."""
+    drafts = {(draft.interrupt_id, draft.digest): draft for draft in asked}
+    kept = []
+    for pause in live:
+        if draft := drafts.pop((pause.interrupt_id, pause.digest), None):
+            kept.append(pause)
+            if pause.code != draft.code:
+                Pause.objects.filter(pk=pause.pk).update(code=draft.code)
+    # An answer to a task's later question waits its turn, as long as the one before it stands.
+    held = [
+        pause
+        for pause in live
+        for first in kept
+        if (first.task_id, first.status) == (pause.task_id, Pause.Status.ANSWERED)
+        and first.position < pause.position
+    ]
+    withdraw(pause for pause in live if pause not in kept + held)
+    for draft in drafts.values():
+        draft.pk, draft.run, draft.turn = None, run, run.turn
+        draft.save(force_insert=True)
+        signals.pause_opened.send(Pause, pause=draft)
+    return [*kept, *held, *drafts.values()]

@@ -1,0 +1,180 @@
+"""Claims due runs and sees a bounded number of them through at once."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from uuid import uuid4
+
+from django.conf import settings
+
+from workflows import database
+from workflows.engine import leases
+from workflows.engine.attempt import Attempt, Outcome
+from workflows.engine.graph_loop import GraphLoop
+from workflows.engine.halts import Failed, Halt, LeaseLost, Released, explain, trace
+from workflows.engine.settling import settle
+
+logger = logging.getLogger(__name__)
+
+SWEEP_SECONDS = 1.0
+
+
+@dataclass(eq=False)
+class Job:
+    attempt: Attempt
+    loop: GraphLoop
+    # Set when the worker gives up on the attempt without waiting for its graph.
+    abandoned: asyncio.Future[Halt] = field(default_factory=asyncio.Future)
+
+    def abandon(self, halt: Halt) -> None:
+        if not self.abandoned.done():
+            self.abandoned.set_result(self.attempt.journal.stop(halt))
+
+
+class Worker:
+    def __init__(self, concurrency: int | None = None) -> None:
+        self.id = uuid4()
+        self.concurrency: int = concurrency or settings.HITL_CONCURRENCY
+        self._jobs: dict[Job, asyncio.Task[None]] = {}
+        self._graphs = GraphLoop(self.concurrency)
+        self._wake = asyncio.Event()
+        self._draining = False
+        self._database_is_down = False
+
+    def wake(self) -> None:
+        self._wake.set()
+
+    def drain(self) -> None:
+        """Take no more runs, and let those in hand stop after their current step."""
+        self._draining = True
+        self.wake()
+
+    async def run(self, *, until_idle: bool = False) -> None:
+        """Work until drained."""
+        upkeep = asyncio.create_task(self._keep_up())
+        try:
+            while not self._draining:
+                self._wake.clear()
+                idle = not self._jobs
+                if not await self._claim() and idle and until_idle:
+                    break
+                # Wake-ups can be lost, so look for work every so often without one.
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(SWEEP_SECONDS):
+                        await self._wake.wait()
+            await self._finish_jobs()
+        finally:
+            upkeep.cancel()
+            for loop in {self._graphs, *(job.loop for job in self._jobs)}:
+                loop.close()
+        with self._surviving():
+            await database.acall(leases.sign_off, self.id)
+
+    async def _claim(self) -> bool:
+        claimed = []
+        if room := self.concurrency - len(self._jobs):
+            has_suspect = any(job.attempt.lease.is_suspect for job in self._jobs)
+            with self._surviving():
+                claimed = await database.acall(leases.claim, room, not has_suspect)
+        for lease in claimed:
+            job = Job(Attempt(lease), self._graphs)
+            self._jobs[job] = asyncio.create_task(self._see_through(job))
+        return bool(claimed)
+
+    async def _see_through(self, job: Job) -> None:
+        run_id = job.attempt.lease.run.pk
+        try:
+            outcome = await self._outcome(job)
+            await database.acall(settle, job.attempt, outcome)
+        except (LeaseLost, *database.UNREACHABLE) as error:
+            logger.warning(
+                "run=%s is left to another worker: %s", run_id, explain(error.__cause__ or error)
+            )
+        except Exception as error:
+            logger.exception("run=%s could not be settled", run_id)
+            with self._surviving():
+                failure = Outcome(Failed(explain(error)), trace(error))
+                await database.acall(settle, job.attempt, failure)
+        finally:
+            del self._jobs[job]
+            if job.loop is not self._graphs and all(j.loop is not job.loop for j in self._jobs):
+                job.loop.close()
+            self.wake()
+
+    async def _outcome(self, job: Job) -> Outcome:
+        limit = settings.HITL_TIME_LIMIT_SECONDS
+        work = asyncio.wrap_future(job.loop.start(job, job.attempt.run()))
+        either: list[asyncio.Future[Outcome] | asyncio.Future[Halt]] = [work, job.abandoned]
+        await asyncio.wait(either, timeout=limit, return_when=asyncio.FIRST_COMPLETED)
+        if work.cancelled():
+            return Outcome(Failed("A node cancelled the run's own task."))
+        if work.done():
+            return work.result()
+        busy = ", ".join(f"“{name}”" for name in job.attempt.journal.tracker.running()) or "The run"
+        job.abandon(
+            Failed(
+                f"{busy} went past the time limit of {limit:g} seconds for one stretch of work "
+                "(HITL_TIME_LIMIT_SECONDS)."
+            )
+        )
+        work.cancel()
+        return Outcome(job.abandoned.result())
+
+    async def _finish_jobs(self) -> None:
+        for job in self._jobs:
+            job.attempt.journal.control.request_drain()
+        if self._jobs:
+            await asyncio.wait(self._jobs.values(), timeout=settings.HITL_DRAIN_SECONDS)
+        for job in self._jobs:
+            job.abandon(Released())
+        if self._jobs:
+            await asyncio.wait(self._jobs.values(), timeout=5)
+
+    async def _keep_up(self) -> None:
+        interval = min(settings.HITL_LEASE_SECONDS / 3, 10)
+        renewed_at = -interval
+        while True:
+            with self._surviving():
+                if time.monotonic() - renewed_at >= interval:
+                    await self._renew()
+                    renewed_at = time.monotonic()
+                await database.acall(leases.sweep)
+            self._leave_stalled_loop()
+            await asyncio.sleep(min(SWEEP_SECONDS, interval / 2))
+
+    async def _renew(self) -> None:
+        jobs = {job: job.attempt.lease for job in self._jobs}
+        held = await database.acall(leases.renew, self.id, list(jobs.values()))
+        for job, lease in jobs.items():
+            if (lease.run.pk, lease.token) not in held:
+                job.abandon(LeaseLost("Another worker has the run."))
+
+    def _leave_stalled_loop(self) -> None:
+        """An async node that blocks holds up every run. Treat its loop as a silent worker."""
+        if self._graphs.seconds_stalled() < settings.HITL_LEASE_SECONDS:
+            return
+        holder = self._graphs.holder()
+        if not isinstance(holder, Job):
+            return
+        logger.warning("run=%s is blocking the event loop", holder.attempt.lease.run.pk)
+        stalled, self._graphs = self._graphs, GraphLoop(self.concurrency)
+        for job in self._jobs:
+            if job.loop is stalled and job is not holder:
+                job.abandon(Released())
+
+    @contextlib.contextmanager
+    def _surviving(self) -> Iterator[None]:
+        """Whatever goes wrong in one round, there must be a next one."""
+        try:
+            yield
+        except database.UNREACHABLE:
+            if not self._database_is_down:
+                logger.warning("The database is out of reach. The worker keeps trying.")
+            self._database_is_down = True
+        except Exception:
+            logger.exception("The worker hit an unexpected error, and goes on.")
+        else:
+            self._database_is_down = False
