@@ -32,9 +32,9 @@ def void_latest_answers(run: Run) -> bool:
     consumed = run.pauses.filter(status=Pause.Status.CONSUMED, turn=run.turn)
     latest = live
     held = any(pause.status == Pause.Status.ANSWERED for pause in live)
-    if not held and (last := consumed.order_by("consumed_at").last()):
-        if run.status == Run.Status.FAILED or not live:
-            latest = [*live, *consumed.filter(consumed_in_attempt=last.consumed_in_attempt)]
+    go_back = not held and (run.status == Run.Status.FAILED or not live)
+    if go_back and (last := consumed.order_by("consumed_at").last()):
+        latest = [*live, *consumed.filter(consumed_in_attempt=last.consumed_in_attempt)]
     voided = {pause.pk: pause for pause in [*latest, *_taken_by(run, latest)]}
     for pause in voided.values():
         if pause.status == Pause.Status.CONSUMED:

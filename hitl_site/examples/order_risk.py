@@ -37,7 +37,7 @@ class Order(BaseModel):
     @classmethod
     def keep_other_fields_apart(cls, given: dict[str, Any]) -> dict[str, Any]:
         """An order that claims to be `approved` only gains a detail that says so."""
-        own = {name: given[name] for name in ("order_id", "amount", "currency") if name in given}
+        own = {name: given[name] for name in given if name in ("order_id", "amount", "currency")}
         details = {name: value for name, value in given.items() if name not in own}
         if list(details) == ["details"] and isinstance(details["details"], dict):
             details = details["details"]

@@ -112,14 +112,15 @@ class Attempt:
 
     async def _call(self, workflow: Workflow, graph: Graph, input: Any) -> None:
         tracker = self.journal.tracker
+        config: RunnableConfig = {
+            "configurable": {**self._config["configurable"], PLACES: tracker.places},
+            "callbacks": [tracker],
+        }
         stream: Any = graph.astream(
             input,
-            {
-                "configurable": {**self._config["configurable"], PLACES: tracker.places},
-                "callbacks": [tracker],
-            },
+            config,
             context=workflow.inputs.context_for_graph(self.lease.run.context),
-            stream_mode=list(Progress.MODES),  # type: ignore[arg-type]
+            stream_mode=["values", "messages", "custom"],
             subgraphs=True,
             durability="sync",
             control=self.journal.control,

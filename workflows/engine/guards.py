@@ -15,7 +15,7 @@ TRIGGER = "branch:to:"
 
 def code_change(graph: Graph, pause: Pause) -> str | None:
     """Why `graph` must not resume this pause, if a deploy has changed the code under it."""
-    now = {}
+    now: dict[str, str] = {}
     for place in pause.code:
         now |= fingerprint(graph, place.split(SEPARATOR))
     for place in pause.code:

@@ -16,8 +16,6 @@ MOST_EVENT_BYTES = 4000
 
 
 class Progress:
-    MODES = ("values", "messages", "custom")
-
     def __init__(self) -> None:
         # The latest values of each graph, by namespace.
         self.values: dict[str, Any] = {}

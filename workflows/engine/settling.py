@@ -1,6 +1,7 @@
 """Records how an attempt ended, and brings the run's pauses into line with what the graph asks."""
 
 import logging
+from typing import Any
 
 from django.conf import settings
 from django.db import transaction
@@ -35,7 +36,7 @@ def _settle(attempt: Attempt, outcome: Outcome) -> None:
         leases.release(run)
         return
 
-    fields = {**outcome.fields, **leases.NO_LEASE}
+    fields: dict[str, Any] = {**outcome.fields, **leases.NO_LEASE}
     live = list(run.pauses.live().defer("payload", "messages")) if attempt.lease.pauses else []
     _reopen_refused(live, attempt.ledger)
     halt = outcome.halt

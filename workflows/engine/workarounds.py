@@ -16,4 +16,4 @@ class NothingToWaitFor:
 
 def allow_subgraphs_without_checkpoints() -> None:
     """After each step the loop waits for its last save, and crashes if it has never made one."""
-    PregelLoop._put_checkpoint_fut = NothingToWaitFor()  # type: ignore[attr-defined]
+    PregelLoop._put_checkpoint_fut = NothingToWaitFor()  # type: ignore[assignment]

@@ -1,4 +1,4 @@
-"""What a graph takes as input: its JSON Schema, its checks, and the objects that JSON stands for."""
+"""What a graph takes as input: its JSON Schema, its checks, and the objects behind the JSON."""
 
 import contextlib
 import dataclasses
@@ -73,7 +73,7 @@ class Inputs:
             raise Invalid([Problem(("context",), _("This must be a JSON object."))])
         if _is_model(self._context_type) or dataclasses.is_dataclass(self._context_type):
             try:
-                self._context_type(**context)  # type: ignore[misc, operator]
+                self._context_type(**context)  # type: ignore[misc]
             except ValidationError as error:
                 raise Invalid(problems_in(error, "context")) from None
             except (TypeError, ValueError) as error:
@@ -226,7 +226,8 @@ def _is_rich(hint: Any) -> bool:
 
 
 def _drop_unused_definitions(schema: Schema) -> None:
-    unused, kept = schema.pop("$defs", {}), {}
+    unused = schema.pop("$defs", {})
+    kept: Schema = {}
     while named := [name for name in unused if f'/{name}"' in jsontext.dumps([schema, kept])]:
         kept |= {name: unused.pop(name) for name in named}
     if kept:
