@@ -64,10 +64,10 @@ def _format(validator: Any, name: str, value: Any, schema: Schema) -> Errors:
 
 
 def _any_of(validator: Any, options: list[Any], value: Any, schema: Schema) -> Errors:
-    if isinstance(value, str) and (number := number_branch(schema)) is not None:
-        if errors := list(_format(validator, "decimal", value, schema | number)):
-            yield from errors
-            return
+    number = number_branch(schema)
+    if number and (errors := list(_format(validator, "decimal", value, schema | number))):
+        yield from errors
+        return
     failures = []
     for option in options:
         if not (errors := list(validator.descend(value, option))):
