@@ -126,10 +126,9 @@ class SchemaForm(forms.Form):
         return root
 
     def _add_field(self, part: Part) -> None:
-        attrs = part.widget.attrs if part.widget else {}
-        if part.widget and not part.widget.use_fieldset and not part.optional:
+        if part.widget and not part.optional and not isinstance(part.widget, forms.RadioSelect):
             # Not `required`: the browser would hold back a post that has no use for this field.
-            attrs["aria-required"] = "true"
+            part.widget.attrs["aria-required"] = "true"
         self.fields[part.name] = forms.Field(
             required=False,
             label=part.label,

@@ -145,7 +145,7 @@ class Branches(Part):
         empty = [("", _("Not set") if self.optional else _("Choose…"))]
         choices = (empty if self.optional or not first else []) + list(self.labels.items())
         self.widget = forms.Select({"data-sf-branch": True}, choices)
-        self.rearranged = self.touched = self.shown != first
+        self.rearranged = self.touched = bool(self.shown != first)
         self.branch: Part | None = None
         for token, (_title, schema) in options.items():
             # Two branches may use one key for different things, so each has its own names.
@@ -174,7 +174,7 @@ class Branches(Part):
         return [self, *(self.branch.walk() if self.branch else [])]
 
     def locate(self, problem: Problem) -> tuple[Part, str]:
-        return (self.branch or super()).locate(problem)
+        return self.branch.locate(problem) if self.branch else super().locate(problem)
 
 
 def _name(key: str) -> str:

@@ -54,7 +54,7 @@ class Typed(Part):
         return [
             message(key, limit)
             for key in (*LIMITS, "minLength", "maxLength")
-            if type(limit := schema.get(key)) in (int, float)
+            if isinstance(limit := schema.get(key), int | float)
             and abs(limit) < 2**53
             and (key != "minLength" or limit > 1)
         ]

@@ -18,7 +18,7 @@ PATTERN_SECONDS = 1
 
 
 def _error(keyword: str, limit: Any, *path: str | int) -> ValidationError:
-    return ValidationError("", validator=keyword, validator_value=limit, path=path)  # type: ignore[arg-type]
+    return ValidationError("", validator=keyword, validator_value=limit, path=path)
 
 
 def _required(validator: Any, names: list[str], value: Any, schema: Schema) -> Errors:

@@ -47,7 +47,7 @@ def _problem(error: Any) -> Problem:
 @lru_cache(maxsize=128)
 def _validator(text: str) -> Any:
     schema = json.loads(text)
-    draft = validators.validator_for(schema, default=Draft202012Validator)
+    draft: Any = validators.validator_for(schema, default=Draft202012Validator)
     draft.check_schema(schema, format_checker=None)
     schema = json.loads(text, parse_float=Decimal, object_hook=_without_draft)
     return _extended(draft)(schema, registry=Registry())
