@@ -36,6 +36,13 @@ def open_item(pause: Pause, **kwargs: Any) -> None:
     )
     approval.groups.add(Group.objects.get_or_create(name=REVIEWERS)[0])
     announce(approval)
+    if question.kind == "ask" and pause.position:
+        # `ask()` only asks twice when the details changed, and then drops the earlier answer.
+        asked = Approval.objects.filter(run=pause.run, kind="ask").exclude(pk=approval.pk)
+        stale = [
+            each.pk for each in asked.select_related("pause") if each.pause.task_id == pause.task_id
+        ]
+        Approval.objects.filter(pk__in=stale).update(status=Approval.Status.SUPERSEDED)
 
 
 @receiver(signals.pause_withdrawn)

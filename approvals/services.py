@@ -53,7 +53,7 @@ def decide(
         if column_text(comment, MAX_COMMENT_LENGTH) != comment:
             message = _("A comment is at most %(most)d characters of text.")
             raise Invalid([Problem(("comment",), message % {"most": MAX_COMMENT_LENGTH})])
-        resume = approval.question.resume_value(action, value)
+        resume = approval.question.resume_value(action, value, by=user.username, comment=comment)
 
         chosen = approval.question.action(action)
         Decision.objects.create(

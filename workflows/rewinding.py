@@ -4,52 +4,58 @@ LangGraph's own time travel would run a step's finished branches again, and rest
 Removing only what the asking tasks wrote leaves every other saved step in place.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from django.db.models import Q
+from langgraph.checkpoint.base import WRITES_IDX_MAP
 
+from workflows.checkpoints import store
+from workflows.checkpoints.codec import SERDE, decode
+from workflows.checkpoints.packing import pack
 from workflows.models import Checkpoint, Pause, Run, Write
 from workflows.transitions import withdraw
+
+RESUME = "__resume__"
 
 
 def accept_new_code(run: Run) -> None:
     """Let the paused nodes run as they now are, and check each of their answers afresh."""
-    for pause in run.pauses.live():
+    for pause in list(run.pauses.live()):
         pause.code = dict.fromkeys(pause.code)
         pause.save(update_fields=["code"])
         # LangGraph hands a node its earlier answers by position, whatever it now asks. So they
         # come out of the checkpoint, and each is sent again only if its question is unchanged.
-        if earlier := _taken_by(run, [pause]):
-            _erase(run, pause.tasks[:1])
-            run.pauses.filter(pk__in=[each.pk for each in earlier]).update(
-                status=Pause.Status.ANSWERED, code=pause.code
-            )
+        for earlier in _taken_by_nodes(run, [pause]):
+            _erase(run, earlier.tasks[:1])
+            earlier.status, earlier.code = Pause.Status.ANSWERED, pause.code
+            earlier.save(update_fields=["status", "code"])
 
 
 def void_latest_answers(run: Run) -> bool:
-    """Return False if the run has asked nothing since it was last given input."""
+    """Return False if the run has been given no answer since its latest input."""
     live = list(run.pauses.live())
+    if run.status == Run.Status.BLOCKED and live:
+        earlier = _taken_by_nodes(run, live)
+        _erase(run, [pause.tasks[0] for pause in earlier])
+        withdraw([*earlier, *live])
+        return True
+    # Questions that parallel branches still ask can stay as they are.
+    if undelivered := [pause for pause in live if pause.status == Pause.Status.ANSWERED]:
+        withdraw(undelivered)
+        return True
     consumed = run.pauses.filter(status=Pause.Status.CONSUMED, turn=run.turn)
-    latest = live
-    held = any(pause.status == Pause.Status.ANSWERED for pause in live)
-    go_back = not held and (run.status == Run.Status.FAILED or not live)
-    if go_back and (last := consumed.order_by("consumed_at").last()):
-        latest = [*live, *consumed.filter(consumed_in_attempt=last.consumed_in_attempt)]
-    voided = {pause.pk: pause for pause in [*latest, *_taken_by(run, latest)]}
-    for pause in voided.values():
-        if pause.status == Pause.Status.CONSUMED:
-            _go_back_to(run, pause)
-    # Questions that parallel branches still ask are in order as they are. The probe finds out.
-    keep_open = run.status == Run.Status.FAILED
-    withdraw(each for each in voided.values() if each.status != Pause.Status.OPEN or not keep_open)
-    return any(each.status != Pause.Status.OPEN for each in voided.values())
+    if not (last := consumed.order_by("consumed_at").last()):
+        return False
+    for pause in consumed.filter(consumed_in_attempt=last.consumed_in_attempt):
+        _go_back_to(run, pause)
+    return True
 
 
-def _taken_by(run: Run, pauses: Sequence[Pause]) -> list[Pause]:
-    """The answers that the same tasks have already taken."""
-    tasks = {pause.task_id for pause in pauses} - {None}
+def _taken_by_nodes(run: Run, pauses: Sequence[Pause]) -> list[Pause]:
+    """The answers that the same executions of the same nodes have already taken."""
+    nodes = {pause.node_task_id for pause in pauses} - {None}
     consumed = run.pauses.filter(status=Pause.Status.CONSUMED)
-    return [pause for pause in consumed if pause.task_id in tasks]
+    return [pause for pause in consumed if pause.node_task_id in nodes]
 
 
 def _go_back_to(run: Run, pause: Pause) -> None:
@@ -63,11 +69,32 @@ def _go_back_to(run: Run, pause: Pause) -> None:
         if task_id:
             affected |= Q(namespace__contains=task_id)
     checkpoints.filter(affected, pk__gt=asked_at.pk).update(abandoned=True)
+
+    # A `@task` is asked again as a whole: `ask()` would fall back on an answer that it dropped.
+    consumed = list(run.pauses.filter(status=Pause.Status.CONSUMED))
+    whole = pause.task_id != pause.node_task_id
+    voided = [p for p in consumed if p == pause or (whole and p.task_id == pause.task_id)]
+    withdraw(voided)
     _erase(run, pause.tasks)
+    for task in pause.tasks:
+        _put_back(run, task, [p for p in consumed if p.task_id == task[2] and p not in voided])
 
 
-def _erase(run: Run, tasks: Sequence[Sequence[str]]) -> None:
+def _erase(run: Run, tasks: Iterable[Sequence[str]]) -> None:
     for _, checkpoint_id, task_id in tasks:
         writes = Write.objects.filter(run=run, checkpoint_id=checkpoint_id, task_id=task_id)
         # The interrupt stays: LangGraph ignores answers to a checkpoint that has no writes.
         writes.exclude(channel="__interrupt__").delete()
+
+
+def _put_back(run: Run, task: Sequence[str], pauses: list[Pause]) -> None:
+    """A task keeps its earlier answers, as it may already have acted on them."""
+    if answers := [
+        decode(bytes(p.answer or b"")) for p in sorted(pauses, key=lambda p: p.position)
+    ]:
+        rows = store.Rows()
+        value = pack(answers, SERDE, rows.blobs)
+        rows.writes.append(
+            store.WriteRow(task[1], task[2], "", WRITES_IDX_MAP[RESUME], RESUME, value)
+        )
+        store.save(run.pk, rows)

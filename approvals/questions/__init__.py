@@ -1,32 +1,50 @@
-"""Reads a payload into a question. A new payload format is one more reader in `READERS`."""
+"""Reads a payload into a question. A new payload format is one more `Kind` in `KINDS`."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import replace
 
-from approvals.questions.model import NOTHING, Action, Asked, Effect, Question
-from approvals.questions.open import read_open
-from approvals.questions.order import read_order
+from approvals.questions.agent_inbox import AGENT_INBOX
+from approvals.questions.ask import ASK
+from approvals.questions.debugging import BREAKPOINT, DEBUG
+from approvals.questions.elicitation import ELICITATION
+from approvals.questions.gate import GATE
+from approvals.questions.middleware import TOOL_APPROVAL, TOOL_BATCH
+from approvals.questions.model import NOTHING, Action, Asked, Effect, Kind, Question
+from approvals.questions.open import OPEN, read_open
+from approvals.questions.order import ORDER
+from approvals.questions.review import REVIEW, VALIDATION
+from approvals.questions.tools import TOOL_CALL, TOOL_RESULT
+from approvals.questions.typed import CHOICE, SCHEMA, TEXT
 
-__all__ = ["NOTHING", "READERS", "Action", "Asked", "Effect", "Question", "read"]
+__all__ = ["KINDS", "NOTHING", "Action", "Asked", "Effect", "Question", "read"]
 
 logger = logging.getLogger(__name__)
 
-# In the order in which they are tried. A reader returns None for a payload that is not its own.
-READERS: dict[str, Callable[[Asked], Question | None]] = {
-    "order": read_order,
-    "open": read_open,
+# In the order in which they are tried.
+KINDS: dict[str, Kind] = {
+    kind.name: kind
+    for kind in (
+        *(BREAKPOINT, TOOL_APPROVAL, TOOL_RESULT, ASK, SCHEMA),
+        *(ORDER, GATE, REVIEW, VALIDATION, DEBUG, TOOL_CALL, TOOL_BATCH, AGENT_INBOX),
+        *(ELICITATION, CHOICE, TEXT, OPEN),
+    )
 }
 
 
 def read(asked: Asked, kind: str | None = None) -> Question:
-    """Never fails. With `kind`, the payload is read as that kind, or else as `open`."""
-    question = None
-    for name, reader in READERS.items():
-        if question is None and kind in (None, name):
-            try:
-                question = reader(asked)
-            except Exception:
-                logger.exception("The %s reader failed on a payload.", name)
-    debug = isinstance(asked.payload, dict) and asked.payload.get("debug") is True
-    return replace(question or read_open(asked), response_schema=asked.schema, admins_only=debug)
+    """Never fails. With `kind`, the payload is read as that kind if it can be."""
+    # A breakpoint takes no resume value, so nothing else can stand in for it.
+    chosen = [KINDS[kind]] if kind in KINDS and not asked.is_breakpoint else []
+    claiming = (each for each in KINDS.values() if each.claims(asked))
+    questions = (_try(each, asked) for group in (chosen, claiming) for each in group)
+    question = next(filter(None, questions), None) or read_open(asked)
+    debug = asked.fields.get("debug") is True
+    return replace(question, response_schema=asked.schema, admins_only=debug)
+
+
+def _try(kind: Kind, asked: Asked) -> Question | None:
+    try:
+        return kind.read(asked)
+    except Exception:
+        logger.exception("The %s reader failed on a payload.", kind.name)
+        return None

@@ -2,13 +2,22 @@
 
 import unicodedata
 from collections.abc import Callable, Iterable
+from datetime import date, datetime
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from django.utils.translation import gettext as _
 
+from approvals.questions.model import NOTHING, Asked
 from workflows.errors import Invalid
-from workflows.schemas import Schema
+from workflows.schemas import Schema, infer
+
+PROMPT_KEYS = ("question", "prompt", "message", "title", "instruction")
+EXACT: Schema = {"anyOf": [{"type": "number"}, {"type": "string"}]}
+
+
+def has_type(name: str) -> Callable[[Asked], bool]:
+    return lambda asked: asked.fields.get("type") == name
 
 
 def always(resume: Any) -> Callable[[Any], Any]:
@@ -34,6 +43,10 @@ def own_words(text: str, *, never: Iterable[str] = ()) -> str:
     return text
 
 
+def optional_words(value: Any) -> str:
+    return "" if value is NOTHING or not bare(value) else str(value)
+
+
 def bare(text: str) -> str:
     """Without case, width, spaces or invisible characters."""
     folded = unicodedata.normalize("NFKC", text).casefold()
@@ -55,6 +68,42 @@ def exact_amount(value: Any) -> Decimal | None:
         return None
     printable = amount.is_finite() and abs(amount.adjusted()) < 25 and len(str(amount)) < 35
     return amount if printable else None
+
+
+def money_in(fields: Any) -> dict[str, Any]:
+    """The `amount` and `currency` of a question, where these details name them."""
+    fields = fields if isinstance(fields, dict) else {}
+    amount, currency = exact_amount(fields.get("amount")), fields.get("currency")
+    known = amount is not None and isinstance(currency, str)
+    return {"amount": amount, "currency": currency if known else ""}
+
+
+def editing_schema(value: Any, original: Any) -> Schema:
+    """A schema from the value's own types. Decimals and dates are text in its JSON copy."""
+    if isinstance(original, Decimal):
+        return dict(EXACT)
+    if isinstance(original, date) and not isinstance(original, datetime):
+        return {"type": "string", "format": "date"}
+    schema = infer(value)
+    if isinstance(original, dict) and "properties" in schema:
+        for key in value.keys() & original.keys():
+            schema["properties"][key] = editing_schema(value[key], original[key])
+    return schema
+
+
+def prompt_of(payload: Any) -> tuple[str, Any]:
+    """The words that read as the question, and the rest of the payload."""
+    if isinstance(payload, str):
+        return payload, None
+    for key in PROMPT_KEYS if isinstance(payload, dict) else ():
+        parts, rest = split(payload, **{key: str})
+        if parts:
+            return parts[key], rest
+    return "", payload
+
+
+def title_from(prompt: str, asked: Asked) -> str:
+    return one_line(prompt) or _("Question from %(node)s") % {"node": asked.node}
 
 
 def one_line(text: str) -> str:

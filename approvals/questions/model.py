@@ -1,6 +1,6 @@
 """The one model of a question. Forms, the API and decisions know nothing else about payloads."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import Enum
@@ -56,6 +56,11 @@ class Asked:
             stored,
         )
 
+    @property
+    def fields(self) -> dict[str, Any]:
+        """The payload if it is an object, so that a reader can look for keys in any payload."""
+        return self.payload if isinstance(self.payload, dict) else {}
+
     def original(self, *path: str | int) -> Any:
         """The real object behind a part of the payload, for answers that send it back."""
         return part(decode(self.stored) if self.stored else self.payload, *path)
@@ -73,6 +78,12 @@ class Action:
     initial: Any = NOTHING
     tone: Tone = "neutral"
     help: str = ""
+    # Turns what a form of `schema` and `initial` gives into the decision's value.
+    from_form: Callable[[Any], Any] = lambda value: value
+
+    def answer(self, value: Any = NOTHING) -> Any:
+        """Check the value, and make the resume value from it."""
+        return self.resume(_checked(self, value))
 
 
 @dataclass(frozen=True)
@@ -91,26 +102,47 @@ class Question:
     admins_only: bool = False
     # What every resume value must satisfy.
     response_schema: Schema | None = None
+    # Whether the resume value, an object, also tells the graph who decided and their comment.
+    signed: bool = False
 
     @property
     def can_reject(self) -> bool:
         return any(action.name == "reject" for action in self.actions)
 
     def action(self, name: str) -> Action:
-        for action in self.actions:
-            if action.name == name:
-                return action
-        words = {"name": name[:80], "offered": ", ".join(action.name for action in self.actions)}
-        raise Invalid(_("“%(name)s” is not offered here. Choose from: %(offered)s.") % words)
+        return pick(self.actions, name)
 
-    def resume_value(self, name: str, value: Any = NOTHING) -> Any:
+    def resume_value(
+        self, name: str, value: Any = NOTHING, *, by: str | None = None, comment: str = ""
+    ) -> Any:
         """What the graph will receive for this answer. Raises `Invalid` or `TooLarge`."""
-        action = self.action(name)
-        resume = action.resume(_checked(action, value))
-        if self.response_schema is not None and resume is not Effect.CANCEL_RUN:
-            if faults := schemas.problems(jsonable(resume), self.response_schema):
-                raise Invalid(faults)
+        resume = self.action(name).answer(value)
+        if self.signed:
+            said = "\n\n".join(filter(None, [resume.get("comment"), comment]))
+            resume = {**resume, "comment": said, "decided_by": by}
+        if self.response_schema is None or resume is Effect.CANCEL_RUN:
+            return resume
+        if faults := schemas.problems(jsonable(resume), self.response_schema):
+            raise Invalid(faults)
         return resume
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    # Whether a payload says that it is of this kind.
+    claims: Callable[[Asked], bool]
+    # None if the payload lacks what the kind needs. A policy may ask for a kind that the payload
+    # does not claim, so a reader needs as little as it can.
+    read: Callable[[Asked], Question | None]
+
+
+def pick(actions: Sequence[Action], name: str) -> Action:
+    for action in actions:
+        if action.name == name:
+            return action
+    words = {"name": name[:80], "offered": ", ".join(action.name for action in actions)[:300]}
+    raise Invalid(_("“%(name)s” is not offered here. Choose from: %(offered)s.") % words)
 
 
 def _checked(action: Action, value: Any) -> Any:

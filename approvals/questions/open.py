@@ -2,17 +2,15 @@
 
 from django.utils.translation import gettext as _
 
-from approvals.questions.common import always, as_given, long_text, one_line, split
-from approvals.questions.model import Action, Asked, Question
-
-PROMPT_KEYS = ("question", "prompt", "message", "title", "instruction")
+from approvals.questions.common import always, as_given, long_text, prompt_of, title_from
+from approvals.questions.model import Action, Asked, Kind, Question
 
 
 def read_open(asked: Asked) -> Question:
-    prompt, details = prompt_of(asked)
+    prompt, details = prompt_of(asked.payload)
     return Question(
         kind="open",
-        title=one_line(prompt) or untitled(asked),
+        title=title_from(prompt, asked),
         parts={"prompt": prompt},
         details=details,
         actions=(
@@ -24,17 +22,4 @@ def read_open(asked: Asked) -> Question:
     )
 
 
-def prompt_of(asked: Asked) -> tuple[str, object]:
-    """The words that read as the question, and the rest of the payload."""
-    if isinstance(asked.payload, str):
-        return asked.payload, None
-    if isinstance(asked.payload, dict):
-        for key in PROMPT_KEYS:
-            parts, rest = split(asked.payload, **{key: str})
-            if parts:
-                return parts[key], rest
-    return "", asked.payload
-
-
-def untitled(asked: Asked) -> str:
-    return _("Question from %(node)s") % {"node": asked.node}
+OPEN = Kind("open", lambda asked: True, read_open)

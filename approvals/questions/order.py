@@ -2,14 +2,12 @@
 
 from django.utils.translation import gettext as _
 
-from approvals.questions.common import always, exact_amount, long_text, own_words, split
-from approvals.questions.model import Action, Asked, Question
+from approvals.questions.common import always, exact_amount, has_type, long_text, own_words, split
+from approvals.questions.model import Action, Asked, Kind, Question
 
 
 def read_order(asked: Asked) -> Question | None:
-    payload = asked.payload
-    if not isinstance(payload, dict) or payload.get("type") != "approval_required":
-        return None
+    payload = asked.fields
     order_id, amount = payload.get("order_id"), exact_amount(payload.get("amount"))
     if type(order_id) not in (str, int) or amount is None:
         return None
@@ -42,3 +40,6 @@ def read_order(asked: Asked) -> Question | None:
             ),
         ),
     )
+
+
+ORDER = Kind("order", has_type("approval_required"), read_order)

@@ -4,4 +4,4 @@
 EXAMPLES = {name: f"{__name__}.{name}:graph" for name in ["order_risk"]}
 
 # Always served.
-BUILT_IN: dict[str, str] = {}
+BUILT_IN = {"ask": f"{__name__}.ask:graph"}

@@ -108,6 +108,31 @@ def test_ask_again_reaches_a_question_inside_a_task(drive, bank):
     assert run.ask_again().answer("second").state == "second"
 
 
+def test_ask_again_keeps_the_answers_that_the_node_has_acted_on(drive, bank):
+    def both(state):
+        answers = [interrupt("1"), interrupt("2")]
+        bank.check()
+        return {"log": answers}
+
+    run = drive(chain(both)).answer("a").answer("b")
+    bank.broken = False
+    assert run.ask_again().asking == ["2"]
+    assert run.answer("c").state["log"] == ["a", "c"]
+
+
+def test_a_node_that_is_retried_keeps_its_answer(drive):
+    answers = []
+
+    def pay(state):
+        answers.append(interrupt("q"))
+        if len(answers) == 1:
+            raise ConnectionError
+
+    policy = RetryPolicy(initial_interval=0, jitter=False)
+    run = drive(StateGraph(Log).add_node(pay, retry_policy=policy).add_edge(START, "pay"))
+    assert (run.answer("a").status, answers) == ("done", ["a", "a"])
+
+
 def test_a_run_that_never_asked_cannot_ask_again(drive, bank):
     with pytest.raises(Conflict, match="Retry it instead"):
         drive(chain(bank.pay)).ask_again()

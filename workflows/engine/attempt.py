@@ -104,11 +104,7 @@ class Attempt:
             return list(filter(None, [await uncrossed_breakpoint(graph, self._config)]))
 
     def _ready_answers(self) -> list[Pause]:
-        """A task that is owed several answers gets them one call at a time."""
-        first: dict[str | None, Pause] = {}
-        for pause in sorted(self.lease.pauses, key=lambda pause: pause.position):
-            first.setdefault(pause.task_id, pause)
-        return [pause for pause in first.values() if pause.status == Pause.Status.ANSWERED]
+        return [p for p in self.lease.pauses if p.status == Pause.Status.ANSWERED and not p.held]
 
     async def _call(self, workflow: Workflow, graph: Graph, input: Any) -> None:
         tracker = self.journal.tracker

@@ -32,7 +32,8 @@ def draft_pauses(graph: Graph, ledger: Ledger, tracker: Tracker, progress: Progr
         pause = _with_payload(interrupt, tasks[0])
         stops = [ledger.stops[task.id] for task in tasks]
         pause.path = list(path)
-        pause.code = fingerprint(graph, [*path, *filter(None, [tasks[0].paused_in_tool])])
+        tool = [task.paused_in_tool for task in tasks if task.paused_in_tool][:1]
+        pause.code = fingerprint(graph, [*path, *tool])
         pause.tasks = [
             [s.namespace, s.checkpoint_id, t.id] for s, t in zip(stops, tasks, strict=True)
         ]

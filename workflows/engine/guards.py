@@ -45,24 +45,27 @@ def require_next_nodes(graph: Graph, latest: CheckpointTuple | None) -> None:
 
 
 def require_safe_pause(graph: Graph, path: NodePath, tasks: Sequence[Task]) -> None:
-    owner, nodes = tasks[0], list(nodes_along(graph, path))
-    in_tool_node = any(place == path and tools_of(node) for place, node in nodes)
-    if (
-        owner.paused_in_tool
-        and owner.tools_started > 1
-        and (in_tool_node or owner.tools_overlapped)
-    ):
+    nodes = list(nodes_along(graph, path))
+    tool_nodes = {place for place, node in nodes if tools_of(node)}
+    if any(_may_race(task, tuple(task.step.path) in tool_nodes) for task in tasks):
         raise Blocked(
             f"“{' › '.join(path)}” paused while running several tools at once, so one tool could "
             "take the answer meant for another. Use create_agent, or one Send for each tool call."
         )
     for place, node in nodes:
-        if (node.retry_policy or graph.retry_policy) and place != path:
+        # A retry starts the node's subgraphs and tasks anew, while a resume finds the first ones.
+        if (node.retry_policy or graph.retry_policy) and (place != path or tasks[0].is_call):
             raise Blocked(
-                f"“{' › '.join(place)}” has a RetryPolicy around a subgraph that pauses. After an "
-                "error it would ask again, and then use the old answer. Move the RetryPolicy to "
-                "the node inside the subgraph that needs it."
+                f"“{' › '.join(place)}” has a RetryPolicy around a subgraph, @task or ask() that "
+                "pauses. After an error it would ask again, and then use the old answer. Move the "
+                "RetryPolicy to the inner node or task that needs it."
             )
+
+
+def _may_race(task: Task, is_tool_node: bool) -> bool:
+    """A node's own loop over its tools asks in the same order each time, which is safe."""
+    several = bool(task.paused_in_tool) and task.tools_started > 1
+    return several and (is_tool_node or task.tools_overlapped)
 
 
 def _gone(node: str) -> str:

@@ -74,22 +74,21 @@ def _reopen_refused(live: list[Pause], ledger: Ledger) -> None:
 def _unheard(live: list[Pause], asked: list[Pause], ledger: Ledger) -> Blocked | None:
     """LangGraph ignores an answer that it cannot place, so a clean return proves nothing."""
     digests = {draft.interrupt_id: draft.digest for draft in asked}
-    asking = {draft.task_id for draft in asked}
+    asking = {draft.node_task_id for draft in asked}
     for pause in live:
         if pause.status != Pause.Status.ANSWERED:
             continue
-        if (
-            pause.pk in ledger.sent
-            and pause.task_id in asking
-            and pause.interrupt_id not in digests
+        sent = pause.pk in ledger.sent
+        if pause.node_task_id not in asking or (
+            sent and digests.get(pause.interrupt_id) == pause.digest
         ):
-            return Blocked(
-                f"“{pause}” asked again under a new id instead of taking its answer. A subgraph "
-                "that pauses must not be compiled with checkpointer=False."
-            )
-        repeated = pause.pk in ledger.sent and digests.get(pause.interrupt_id) == pause.digest
-        if repeated or pause.task_id not in asking:
             return vanished(pause)
+        if sent and pause.interrupt_id not in digests:
+            return Blocked(
+                f"“{pause}” asked something else instead of taking its answer. Its questions must "
+                "come in the same order each time, and not from a subgraph compiled with "
+                "checkpointer=False."
+            )
     return None
 
 
@@ -100,16 +99,13 @@ def _reconcile(run: Run, live: list[Pause], asked: list[Pause]) -> list[Pause]:
     for pause in live:
         if draft := drafts.pop((pause.interrupt_id, pause.digest), None):
             kept.append(pause)
-            if pause.code != draft.code:
-                Pause.objects.filter(pk=pause.pk).update(code=draft.code)
-    # An answer to a task's later question waits its turn, as long as the one before it stands.
-    held = [
-        pause
-        for pause in live
-        for first in kept
-        if (first.task_id, first.status) == (pause.task_id, Pause.Status.ANSWERED)
-        and first.position < pause.position
-    ]
+            if pause.held or pause.code != draft.code:
+                Pause.objects.filter(pk=pause.pk).update(code=draft.code, held=False)
+    # A node's later question waits its turn, as long as an answer before it stands.
+    answered = {each.node_task_id for each in kept if each.status == Pause.Status.ANSWERED}
+    taken = {draft.interrupt_id for draft in asked}
+    held = [p for p in live if p.node_task_id in answered and p.interrupt_id not in taken]
+    Pause.objects.filter(pk__in=[pause.pk for pause in held]).update(held=True)
     withdraw(pause for pause in live if pause not in kept + held)
     for draft in drafts.values():
         draft.pk, draft.run, draft.turn = None, run, run.turn

@@ -53,6 +53,8 @@ class Pause(models.Model):
     position = models.PositiveIntegerField(default=0)
 
     answer = models.BinaryField(null=True)
+    # The node must first take its answer to an earlier question.
+    held = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
     consumed_at = models.DateTimeField(null=True, blank=True)
     # Answers that were sent together share this number.
@@ -85,3 +87,9 @@ class Pause(models.Model):
     def task_id(self) -> str | None:
         """None for a breakpoint, which lies between tasks."""
         return str(self.tasks[0][2]) if self.tasks and not self.is_breakpoint else None
+
+    @property
+    def node_task_id(self) -> str | None:
+        """The node's own task. It differs from `task_id` for a question inside a `@task`."""
+        same_step = [task for task in self.tasks if task[1] == self.tasks[0][1]]
+        return str(same_step[-1][2]) if self.task_id else None

@@ -1,0 +1,148 @@
+"""Tool calls under review, alone or in a batch."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from approvals.questions.common import editing_schema, long_text, money_in, one_line
+from approvals.questions.model import NOTHING, Action, Asked, Question, pick
+from workflows import jsontext
+from workflows.errors import Invalid, Problem
+from workflows.schemas import Schema
+from workflows.values import keep_types
+
+# Reads one decision object of a batch as an action's name and its value.
+DecisionReader = Callable[["Call", dict[str, Any]], tuple[str, Any]]
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    args: dict[str, Any]
+    description: str
+    # Each resumes with the decision object for this call alone.
+    actions: tuple[Action, ...]
+    details: dict[str, Any] = field(default_factory=dict)
+
+    def offers(self, name: str) -> bool:
+        return any(action.name == name for action in self.actions)
+
+    def decision(self, action: str, value: Any = NOTHING) -> Any:
+        """This call's entry in the value of a batch's `submit`. Raises `Invalid`."""
+        return pick(self.actions, action).answer(value)
+
+    def edited_args(self, edit: Any, name_key: str) -> Any:
+        """The arguments in `{name_key: tool, "args": …}`."""
+        if not isinstance(edit, dict) or set(edit) != {name_key, "args"}:
+            raise Invalid(_("An edit holds “%(key)s” and “args”.") % {"key": name_key})
+        if edit[name_key] != self.name:
+            raise Invalid(_("An edit cannot change which tool is called."))
+        return edit["args"]
+
+
+def edit_action(
+    asked: Asked,
+    name: str,
+    args: dict[str, Any],
+    where: Sequence[str | int],
+    wrap: Callable[[Any], Any],
+    schema: Schema | None = None,
+) -> Action:
+    """Edits the arguments at `where` in the payload. `wrap` makes the resume value from them."""
+    original = asked.original(*where)
+    return Action(
+        "edit",
+        _("Edit and approve"),
+        lambda edited: wrap(keep_types(edited, original)),
+        schema or asked.tools.get(name) or editing_schema(args, original),
+        initial=args,
+    )
+
+
+def call_question(kind: str, call: Call, actions: Sequence[Action], details: Any) -> Question:
+    return Question(
+        kind=kind,
+        title=_("Run %(tool)s?") % {"tool": call.name},
+        summary=summarise(call.args),
+        parts={"calls": [call]},
+        details=details,
+        actions=tuple(actions),
+        **money_in(call.args),
+    )
+
+
+def batch_question(
+    kind: str,
+    calls: Sequence[Call],
+    read_decision: DecisionReader,
+    wrap: Callable[[list[Any]], Any],
+    details: Any,
+) -> Question:
+    """`approve` and `reject` decide all calls alike, and `submit` each by itself."""
+
+    def one_by_one(decisions: list[dict[str, Any]]) -> Any:
+        answers, faults = [], []
+        for index, (call, decision) in enumerate(zip(calls, decisions, strict=True)):
+            try:
+                answers.append(call.decision(*read_decision(call, decision)))
+            except Invalid as error:
+                faults += [Problem((index, *each.path), each.message) for each in error.problems]
+        if faults:
+            raise Invalid(faults)
+        return wrap(answers)
+
+    def approve_all(value: Any) -> Any:
+        return wrap([call.decision("approve") for call in calls])
+
+    def reject_all(value: Any) -> Any:
+        return wrap([call.decision("reject", value) for call in calls])
+
+    count, actions = len(calls), []
+    if all(call.offers("approve") for call in calls):
+        label = _("Approve") if count == 1 else _("Approve all")
+        actions.append(Action("approve", label, approve_all, tone="approve"))
+    each: Schema = {
+        "type": "object",
+        "required": ["type"],
+        "properties": {"type": {"type": "string"}},
+    }
+    schema = {"type": "array", "items": each, "minItems": count, "maxItems": count}
+    actions.append(Action("submit", _("Send these decisions"), one_by_one, schema))
+    if all(call.offers("reject") for call in calls):
+        label = _("Reject") if count == 1 else _("Reject all")
+        reason = long_text(_("Reason")) if pick(calls[0].actions, "reject").schema else None
+        actions.append(Action("reject", label, reject_all, reason, required=False, tone="reject"))
+
+    if count == 1:
+        return call_question(kind, calls[0], actions, details)
+    title = ngettext("Run %(count)d tool call?", "Run %(count)d tool calls?", count)
+    money = [found for call in calls if (found := money_in(call.args))["amount"] is not None]
+    currencies = {found["currency"] for found in money}
+    return Question(
+        kind=kind,
+        title=title % {"count": count},
+        summary=", ".join(call.name for call in calls),
+        parts={"calls": list(calls)},
+        details=details,
+        actions=tuple(actions),
+        amount=sum(found["amount"] for found in money) if len(currencies) == 1 else None,
+        currency=currencies.pop() if len(currencies) == 1 else "",
+    )
+
+
+def only_keys(decision: dict[str, Any], *allowed: str) -> None:
+    """A key that we dropped could be an edit that its sender believes was made."""
+    if extra := sorted(set(decision) - {"type", *allowed}):
+        words = {"type": decision["type"][:80], "key": extra[0][:80]}
+        raise Invalid(_("A decision of type “%(type)s” has no “%(key)s”.") % words)
+
+
+def summarise(args: dict[str, Any]) -> str:
+    shown = (
+        f"{key}: {value if isinstance(value, str) else jsontext.dumps(value)}"[:200]
+        for key, value in list(args.items())[:10]
+    )
+    return one_line(" · ".join(shown))

@@ -1,0 +1,70 @@
+"""Pauses that let a developer look at a run's state."""
+
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from approvals.questions.common import always, editing_schema, long_text, one_line, split
+from approvals.questions.model import NOTHING, Action, Asked, Effect, Kind, Question
+from workflows.values import keep_types, same
+
+
+def read_debug(asked: Asked) -> Question:
+    parts, rest = split(asked.fields, debug=bool, current_state=dict, message=str)
+    state = parts.get("current_state", {})
+    original = asked.original("current_state") if state else {}
+    schema = editing_schema(state, original)
+    schema.pop("required", None)
+
+    def update(value: dict[str, Any]) -> Any:
+        return keep_types(value, original if isinstance(original, dict) else state)
+
+    def changed_only(value: dict[str, Any]) -> dict[str, Any]:
+        # Sending back a whole state would double every field that has a reducer.
+        return {k: v for k, v in value.items() if k not in state or not same(v, state[k])}
+
+    return Question(
+        kind="debug",
+        title=one_line(parts.get("message", "")) or _("Paused in %(node)s") % {"node": asked.node},
+        parts={"prompt": parts.get("message", ""), "state": state},
+        details=rest if asked.fields else asked.payload,
+        actions=(
+            Action("continue", _("Continue"), always("continue"), tone="approve"),
+            Action(
+                "edit",
+                _("Change the state"),
+                update,
+                schema,
+                initial=state or NOTHING,
+                help=_("Only the fields that you change are sent, as an update to the state."),
+                from_form=changed_only,
+            ),
+        ),
+    )
+
+
+def read_breakpoint(asked: Asked) -> Question | None:
+    if not asked.is_breakpoint:
+        return None
+    before, after = (", ".join(asked.payload[side]) for side in ("before", "after"))
+    title = _("Paused before %(nodes)s") if before else _("Paused after %(nodes)s")
+    return Question(
+        kind="breakpoint",
+        title=title % {"nodes": before or after},
+        parts=asked.payload,
+        actions=(
+            Action("continue", _("Continue"), always(None), tone="approve"),
+            Action(
+                "reject",
+                _("Cancel the run"),
+                always(Effect.CANCEL_RUN),
+                long_text(_("Reason")),
+                required=False,
+                tone="reject",
+            ),
+        ),
+    )
+
+
+DEBUG = Kind("debug", lambda asked: asked.fields.get("debug") is True, read_debug)
+BREAKPOINT = Kind("breakpoint", lambda asked: asked.is_breakpoint, read_breakpoint)

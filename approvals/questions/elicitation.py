@@ -1,0 +1,59 @@
+"""An MCP server that needs input to finish a tool call."""
+
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from approvals.questions.common import always, has_type, one_line, split
+from approvals.questions.model import Action, Asked, Kind, Question
+
+
+def read_elicitation(asked: Asked) -> Question | None:
+    parts, rest = split(asked.fields, type=str, tool_name=str, requests=list)
+    requests = [_request(each) for each in parts.get("requests", [])]
+    keys = [each["key"] for each in requests if each]
+    if "tool_name" not in parts or not 0 < len(set(keys)) == len(requests):
+        return None
+    forms = {
+        each["key"]: {**each["requested_schema"], "title": one_line(each["message"]) or each["key"]}
+        for each in requests
+        if each["mode"] == "form"
+    }
+    schema = {
+        "type": "object",
+        "properties": forms,
+        "required": list(forms),
+        "propertyNames": {"enum": keys},
+    }
+
+    def accepted(contents: dict[str, Any]) -> Any:
+        given = {key: {"content": contents[key]} for key in forms}
+        return {"responses": {key: {"action": "accept", **given.get(key, {})} for key in keys}}
+
+    declined = {"responses": {key: {"action": "decline"} for key in keys}}
+    return Question(
+        kind="elicitation",
+        title=_("%(tool)s needs your input") % {"tool": parts["tool_name"]},
+        summary=one_line(requests[0]["message"]),
+        parts={"tool": parts["tool_name"], "requests": requests},
+        details=rest,
+        actions=(
+            Action("submit", _("Submit"), accepted, schema, tone="approve"),
+            Action("reject", _("Decline"), always(declined), tone="reject"),
+        ),
+    )
+
+
+def _request(request: Any) -> dict[str, Any]:
+    """Empty unless the request is whole."""
+    fields = request if isinstance(request, dict) else {}
+    needs: dict[str, type] = (
+        {"url": str} if fields.get("mode") == "url" else {"requested_schema": dict}
+    )
+    parts, rest = split(fields, key=str, message=str, mode=str, **needs)
+    return (
+        {**parts, "details": rest} if len(parts) == 4 and parts["mode"] in ("form", "url") else {}
+    )
+
+
+ELICITATION = Kind("elicitation", has_type("mcp_elicitation"), read_elicitation)

@@ -1,0 +1,46 @@
+"""A yes or no before something risky."""
+
+from django.utils.translation import gettext as _
+
+from approvals.questions.common import always, money_in, one_line, prompt_of, split, title_from
+from approvals.questions.model import Action, Asked, Kind, Question
+
+
+def is_gate(asked: Asked) -> bool:
+    fields = asked.fields
+    confirms = fields.get("type") == "tool_confirmation" and isinstance(fields.get("tool"), str)
+    return confirms or ("action_details" in fields and "options" not in fields)
+
+
+def read_gate(asked: Asked) -> Question:
+    prompt, rest = prompt_of(asked.payload)
+    parts: dict[str, object] = {}
+    if isinstance(rest, dict):
+        parts, rest = split(
+            rest,
+            action_details=object,
+            risk_level=str,
+            warning=str,
+            tool=str,
+            action=str,
+            params=dict,
+        )
+        if rest.get("type") == "tool_confirmation":
+            del rest["type"]
+    about = parts.get("action_details", parts.get("action"))
+    named = _("Run %(tool)s?") % {"tool": parts["tool"]} if "tool" in parts else ""
+    return Question(
+        kind="gate",
+        title=title_from(prompt or named, asked),
+        summary=one_line(about) if isinstance(about, str) else "",
+        parts={**parts, "prompt": prompt},
+        details=rest,
+        **money_in(parts.get("params", about)),
+        actions=(
+            Action("approve", _("Approve"), always(True), tone="approve"),
+            Action("reject", _("Reject"), always(False), tone="reject"),
+        ),
+    )
+
+
+GATE = Kind("gate", is_gate, read_gate)
