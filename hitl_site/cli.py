@@ -1,10 +1,89 @@
-"""The `hitl` command."""
+"""The `hitl` command. It imports nothing from `workflows` or `approvals` until they prove ours."""
 
 import os
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import NoReturn
 
-from django.core.management import execute_from_command_line
+import django
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import CommandError, execute_from_command_line, get_commands
+from django.db import InterfaceError, OperationalError
+
+from hitl_site.installation import DISTRIBUTION, import_own_packages
+from hitl_site.redaction import without_passwords
+
+COMMANDS = {
+    "serve": "serve the inbox and the API, with a worker",
+    "worker": "run a worker apart from the web server",
+    "start": "start one run, or one for each row of a file",
+    "adduser": "add an account",
+    "token": "print a new API token for an account",
+    "check": "check the installation",
+    "migrate": "create or upgrade the database",
+}
+# Django's commands that a person may well run before any of ours has made the database.
+NEED_THE_DATABASE = {"changepassword", "createsuperuser"}
+INTERRUPTED = 130
 
 
 def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments in ([], ["-h"], ["--help"], ["help"]):
+        print(overview())
+    elif arguments in (["--version"], ["version"]):
+        print(f"hitl {version(DISTRIBUTION)}")
+    else:
+        try:
+            run(arguments)
+            sys.stdout.flush()
+        except (CommandError, ImproperlyConfigured) as error:
+            stop(str(error))
+        except (OperationalError, InterfaceError) as error:
+            why = str(error).strip().partition("\n")[0]
+            stop(f"Cannot use the database: {why}")
+        except KeyboardInterrupt:
+            stop("Interrupted.", INTERRUPTED)
+        except BrokenPipeError:
+            # The reader has left, as `head` does. Python would complain again on its way out.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(1)
+
+
+def overview() -> str:
+    lines = [
+        "HITL Desk puts people in the loop of LangGraph workflows.",
+        "",
+        "Usage: hitl COMMAND [OPTIONS]",
+        "",
+        *(f"  {name:<9}{purpose}" for name, purpose in COMMANDS.items()),
+        "",
+        "`hitl COMMAND --help` gives the options. To look around, try `hitl serve --demo`.",
+        "Django's own commands work too, and `hitl help --commands` lists them.",
+    ]
+    return "\n".join(lines)
+
+
+def run(arguments: Sequence[str]) -> None:
+    import_own_packages()
     os.environ["DJANGO_SETTINGS_MODULE"] = "hitl_site.settings"
-    execute_from_command_line()
+    # Django would hide an error in the settings behind "Unknown command".
+    django.setup()
+    from hitl_site.database import prepare_database
+    from workflows.errors import Refused
+
+    name = arguments[0]
+    if name != "help" and name not in get_commands():
+        raise CommandError(f"There is no command “{name}”. Choose from: {', '.join(COMMANDS)}.")
+    if name in NEED_THE_DATABASE:
+        prepare_database(migrate_postgres=False)
+    try:
+        execute_from_command_line(["hitl", *arguments])
+    except Refused as error:
+        stop(str(error))
+
+
+def stop(message: str, status: int = 1) -> NoReturn:
+    print(without_passwords(message), file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,73 @@
+"""Accounts and sample runs for a first look."""
+
+import contextlib
+import functools
+
+from django.conf import settings
+from django.contrib.auth.hashers import check_password, make_password
+from django.contrib.auth.models import Group, User
+from django.db import transaction
+
+from approvals.people import AUDITORS, REQUESTERS, REVIEWERS
+from hitl_site.environment import kept_secret
+from hitl_site.examples.samples import SAMPLES
+from hitl_site.models import DemoPart
+from workflows import registry
+from workflows.starting import KeyTaken, start_run
+
+ACCOUNTS = {
+    "reviewer": [REVIEWERS],
+    "reviewer2": [REVIEWERS],
+    "requester": [REQUESTERS],
+    "auditor": [AUDITORS],
+    "admin": [],
+}
+
+
+def prepare_demo() -> str:
+    """Add whatever has not been added before, and say how to sign in."""
+    password = kept_secret(settings.HITL_DATA_DIR / "demo-password", 12)
+    accounts = _add_accounts(password) or _accounts_with(password)
+    for workflow in SAMPLES:
+        if workflow in registry.workflows():
+            _add_samples(workflow, accounts.get("requester"))
+    if not accounts:
+        return "No account has the demo's password. Use your own, or: hitl adduser NAME --admin"
+    return f"Sign in as: {', '.join(accounts)}\nPassword: {password}"
+
+
+def _claim(part: str) -> bool:
+    """True for one caller only. The claim is undone if that caller's transaction is cut off."""
+    return DemoPart.objects.get_or_create(name=part)[1]
+
+
+@transaction.atomic
+def _add_accounts(password: str) -> dict[str, User]:
+    if not _claim("accounts"):
+        return {}
+    hashed, added = make_password(password), {}
+    for name, groups in ACCOUNTS.items():
+        if not User.objects.filter(username__iexact=name).exists():
+            admin = name == "admin"
+            added[name] = User.objects.create(
+                username=name, password=hashed, is_staff=admin, is_superuser=admin
+            )
+            added[name].groups.set(Group.objects.get_or_create(name=each)[0] for each in groups)
+    return added
+
+
+def _accounts_with(password: str) -> dict[str, User]:
+    """Leaves out an account that was there before the demo, or has changed its password since."""
+    matches = functools.cache(lambda hashed: check_password(password, hashed))
+    found = User.objects.filter(is_active=True).in_bulk(ACCOUNTS, field_name="username")
+    return {
+        name: found[name] for name in ACCOUNTS if name in found and matches(found[name].password)
+    }
+
+
+@transaction.atomic
+def _add_samples(workflow: str, requester: User | None) -> None:
+    if _claim(f"runs of {workflow}"):
+        for key, input in SAMPLES[workflow].items():
+            with contextlib.suppress(KeyTaken):
+                start_run(workflow, input, key=key, requester=requester)

@@ -1,0 +1,86 @@
+"""The made-up runs that `hitl serve --demo` starts."""
+
+from typing import Any
+
+ORDERS: list[dict[str, Any]] = [
+    {
+        "order_id": "ORD-001",
+        "amount": "50000",
+        "currency": "CNY",
+        "customer": "Account 20417 (wholesale)",
+        "item": "Height-adjustable desk, oak, 160 cm",
+        "quantity": 20,
+        "ship_to": "Shanghai",
+        "payment": "Invoice, 30 days",
+        "note": "First order above 8,000 from this account.",
+    },
+    {
+        "order_id": "ORD-002",
+        "amount": "1280.00",
+        "currency": "CNY",
+        "customer": "Account 11853",
+        "item": "Monitor arm, dual",
+        "quantity": 4,
+        "ship_to": "Chengdu",
+        "payment": "Card",
+    },
+    {
+        "order_id": "ORD-003",
+        "amount": "128600.00",
+        "currency": "CNY",
+        "customer": "客户 30962（连锁门店）",
+        "item": "人体工学办公椅，深灰色",
+        "quantity": 100,
+        "ship_to": "广东省深圳市南山区",
+        "payment": "预付三成，余款货到付清",
+        "note": "新店下月开业，请分两批送货。收货地址与上次不同。",
+    },
+    {
+        "order_id": "ORD-004",
+        "amount": "18450.00",
+        "currency": "EUR",
+        "customer": "Account 27730 (reseller)",
+        "lines": [
+            {"item": "Meeting booth, two seats", "quantity": 3, "unit_price": "5400.00"},
+            {"item": "Acoustic wall panel", "quantity": 30, "unit_price": "75.00"},
+        ],
+        "ship_to": "Rotterdam",
+        "payment": "Bank transfer",
+    },
+    {
+        "order_id": "ORD-005",
+        "amount": "10000.00",
+        "currency": "CNY",
+        "customer": "Account 18204",
+        "item": "Filing cabinet, three drawers",
+        "quantity": 16,
+        "ship_to": "Hangzhou",
+        "payment": "Invoice, 30 days",
+    },
+    {
+        "order_id": "ORD-006",
+        "amount": "74925.00",
+        "currency": "USD",
+        "customer": "Account 31008 (opened today)",
+        "item": "Desk lamp, brass",
+        "quantity": 999,
+        "ship_to": "Freight forwarder, Miami",
+        "payment": "Card, third attempt",
+        "note": "The billing and delivery countries differ.",
+    },
+    {
+        "order_id": "ORD-007",
+        "amount": "349.90",
+        "currency": "GBP",
+        "customer": "Account 09341",
+        "item": "Cable tray, steel",
+        "quantity": 10,
+        "ship_to": "Leeds",
+        "payment": "Card",
+    },
+]
+
+# By workflow, each run's input under its key.
+SAMPLES: dict[str, dict[str, Any]] = {
+    "order_risk": {order["order_id"]: order for order in ORDERS},
+}
