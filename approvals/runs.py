@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from approvals.models import Approval
 from approvals.people import Visitor, roles_of
+from approvals.secrecy import readable
 from workflows import services, starting
 from workflows.errors import Forbidden, NotFound
 from workflows.models import Run
@@ -34,7 +35,7 @@ def get_run(user: Visitor, run_id: UUID) -> Run:
 
 def state_for(user: Visitor, run: Run) -> Any:
     """The run's state as this person may read it. Show this, never `run.state`."""
-    return run.state
+    return readable(user, run.pk, run.state)
 
 
 def owns(user: Visitor, run: Run) -> bool:

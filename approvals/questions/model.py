@@ -106,6 +106,13 @@ class Question:
     signed: bool = False
 
     @property
+    def stage(self) -> str | None:
+        """For a question about a tool: whether the tool has run yet."""
+        if "calls" not in self.parts and "tool" not in self.parts:
+            return None
+        return "after_tool" if self.kind == "tool_result" else "before_tool"
+
+    @property
     def can_reject(self) -> bool:
         return any(action.name == "reject" for action in self.actions)
 

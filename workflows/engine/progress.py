@@ -7,6 +7,7 @@ from langchain_core.messages import AIMessage, AIMessageChunk
 
 from workflows import jsontext
 from workflows.values import jsonable
+from workflows.withholding import MUTE
 
 # A page shows the end of what is streamed. The whole of it arrives with the state.
 MOST_TEXT = 20_000
@@ -22,10 +23,15 @@ class Progress:
         self._texts: dict[str, dict[str, str]] = {}
         self._events: deque[Any] = deque(maxlen=MOST_EVENTS)
         self._changed: set[str] = set()
+        self._muted = 0
 
     def take(self, namespace: tuple[str, ...], mode: str, data: Any) -> None:
         if mode == "values":
             self._take_values("|".join(namespace), data)
+        elif mode == "custom" and isinstance(data, dict) and MUTE in data:
+            self._muted += data[MUTE]
+        elif self._muted:
+            return
         elif mode == "custom":
             event = jsonable(data)
             fits = jsontext.size_of(event) <= MOST_EVENT_BYTES

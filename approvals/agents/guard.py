@@ -1,0 +1,123 @@
+"""Refuses a tool call before anyone is asked about it, and again just before it runs."""
+
+import asyncio
+import inspect
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+from langchain.agents.middleware import HumanInTheLoopMiddleware, ToolCallRequest, hook_config
+from langchain_core.messages import AIMessage, ToolCall, ToolMessage
+from langgraph.errors import GraphBubbleUp
+from langgraph.types import Command
+
+from approvals.agents.placement import Middleware, Placed
+from workflows.withholding import NOT_RUN
+
+logger = logging.getLogger(__name__)
+
+Result = ToolMessage | Command[Any]
+
+
+class ToolGuard(Placed):
+    """Runs `check(call)` on every tool call. `call` has the tool's `name` and its `args`.
+
+    The check allows the call by returning None or True. It refuses by returning the reason, or by
+    raising. It may be async, and is also given `state` and `runtime` if it has such parameters.
+    """
+
+    def __init__(self, check: Callable[..., Any]) -> None:
+        self.check = check
+        self._wants = {"state", "runtime"} & inspect.signature(check).parameters.keys()
+
+    def check_placement(
+        self, before: Sequence[Middleware], after: Sequence[Middleware], tools: Sequence[Any]
+    ) -> None:
+        if any(isinstance(each, HumanInTheLoopMiddleware) for each in after):
+            raise ValueError(
+                "List ToolGuard after HumanInTheLoopMiddleware. Before it, a reviewer's edit "
+                "would run unchecked."
+            )
+
+    @hook_config(can_jump_to=["model"])
+    def after_model(self, state: Any, runtime: Any) -> dict[str, Any] | None:
+        calls = _unanswered(state)
+        return _stop_turn(calls, [self._refusal(call, state, runtime) for call in calls])
+
+    @hook_config(can_jump_to=["model"])
+    async def aafter_model(self, state: Any, runtime: Any) -> dict[str, Any] | None:
+        calls = _unanswered(state)
+        return _stop_turn(calls, [await self._arefusal(call, state, runtime) for call in calls])
+
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Result]
+    ) -> Result:
+        refusal = self._refusal(request.tool_call, request.state, request.runtime)
+        return _not_run(request.tool_call, refusal) if refusal else handler(request)
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Result]]
+    ) -> Result:
+        refusal = await self._arefusal(request.tool_call, request.state, request.runtime)
+        return _not_run(request.tool_call, refusal) if refusal else await handler(request)
+
+    def _refusal(self, call: ToolCall, state: Any, runtime: Any) -> str | None:
+        try:
+            verdict = self._ask(call, state, runtime)
+            return _reason(asyncio.run(verdict) if inspect.iscoroutine(verdict) else verdict)
+        except GraphBubbleUp:
+            raise
+        except Exception as error:
+            return _reason(error)
+
+    async def _arefusal(self, call: ToolCall, state: Any, runtime: Any) -> str | None:
+        try:
+            verdict = await asyncio.to_thread(self._ask, call, state, runtime)
+            return _reason(await verdict if inspect.isawaitable(verdict) else verdict)
+        except GraphBubbleUp:
+            raise
+        except Exception as error:
+            return _reason(error)
+
+    def _ask(self, call: ToolCall, state: Any, runtime: Any) -> Any:
+        offered = {"state": state, "runtime": runtime}
+        return self.check(call, **{name: offered[name] for name in self._wants})
+
+
+def _reason(verdict: Any) -> str | None:
+    if verdict is None or verdict is True:
+        return None
+    if isinstance(verdict, str | ValueError | PermissionError) and str(verdict):
+        return f"Refused: {verdict}"
+    if isinstance(verdict, Exception):
+        logger.error("A ToolGuard's check failed, so the call was refused.", exc_info=verdict)
+        return "Refused: the call could not be checked."
+    return "Refused: this call is not allowed."
+
+
+def _unanswered(state: Any) -> list[ToolCall]:
+    answered = set()
+    for message in reversed(state["messages"]):
+        if isinstance(message, AIMessage):
+            return [call for call in message.tool_calls if call["id"] not in answered]
+        answered.add(getattr(message, "tool_call_id", None))
+    return []
+
+
+def _stop_turn(calls: list[ToolCall], refusals: list[str | None]) -> dict[str, Any] | None:
+    """Going back to the model skips the review, so none of the turn's calls may run."""
+    if not any(refusals):
+        return None
+    skipped = "Not run, because another call of this turn was refused. Call it again if needed."
+    messages = [_not_run(call, why or skipped) for call, why in zip(calls, refusals, strict=True)]
+    return {"messages": messages, "jump_to": "model"}
+
+
+def _not_run(call: ToolCall, why: str) -> ToolMessage:
+    return ToolMessage(
+        why,
+        name=call["name"],
+        tool_call_id=call["id"],
+        status="error",
+        response_metadata={NOT_RUN: True},
+    )

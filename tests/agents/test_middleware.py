@@ -1,0 +1,258 @@
+"""Real agents, with LangChain's middleware and ours. Each `work()` is a new worker."""
+
+import json
+
+import pytest
+from langchain.agents import create_agent
+from langchain.agents.middleware import HumanInTheLoopMiddleware, before_model
+from langchain_core.tools import tool
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.config import get_stream_writer
+from langgraph.types import Command
+
+from approvals.agents import ReviewResults, ToolGuard
+from approvals.runs import state_for
+from approvals.secrecy import messages_for, payload_for, question_for
+from tests.agents.scripts import HELLO, Playback, calls
+from workflows.engine.progress import Progress
+from workflows.errors import Invalid
+from workflows.models import Run
+
+PAY = ("pay", {"account": "007", "amount": 100})
+READ = ("read", {"path": "a"})
+
+
+class Rig:
+    def __init__(self, drive):
+        self.ran, self.drive = [], drive
+
+        @tool
+        def pay(account: str, amount: int) -> str:
+            """Pay."""
+            self.ran.append((account, amount))
+            return "paid"
+
+        @tool
+        def read(path: str) -> str:
+            """Read."""
+            self.ran.append(path)
+            get_stream_writer()(f"secret {path}")
+            return f"secret {path}"
+
+        self.tools = [pay, read]
+
+    def agent(self, turns, *middleware, **options):
+        self.model = Playback(turns=turns)
+        return create_agent(self.model, self.tools, middleware=middleware, **options)
+
+    def start(self, turns, *middleware, **options):
+        return self.drive(self.agent(turns, *middleware), HELLO, **options)
+
+
+@pytest.fixture
+def rig(drive):
+    return Rig(drive)
+
+
+@pytest.fixture(params=["batched", "per_call"])
+def review(request):
+    return HumanInTheLoopMiddleware({"pay": True}, interrupt_mode=request.param)
+
+
+def say(run, action, *value):
+    """In a batch, an edit or a supplied result is one entry of `submit`."""
+    if run.item.kind == "tool_batch" and action in ("edit", "reply"):
+        return run.decide("submit", [run.item.question.parts["calls"][0].decision(action, *value)])
+    return run.decide(action, *value)
+
+
+@pytest.mark.parametrize(
+    ("answer", "ran", "told"),
+    [
+        (["approve"], [("007", 100)], "paid"),
+        (["edit", {"account": "007", "amount": 5}], [("007", 5)], "paid"),
+        (["reject", "Too much."], [], "Too much."),
+        (["reject"], [], "rejected"),
+        (["reply", "Paid by hand."], [], "Paid by hand."),
+    ],
+    ids=str,
+)
+def test_what_runs_is_what_was_approved(rig, review, answer, ran, told):
+    run = rig.start([calls(PAY)], review)
+    assert (rig.ran, run.item.question.stage, run.item.amount) == ([], "before_tool", "100")
+    assert run.item.pause.messages[-1]["content"] == "I will use a tool."
+    assert "Args:" not in run.item.question.parts["calls"][0].description
+    assert (say(run, *answer).status, rig.ran, len(rig.model.seen)) == ("done", ran, 2)
+    assert told in rig.model.results()[0]
+    assert (run.input_tokens, run.output_tokens) == (20, 6)
+
+
+def test_other_tools_run_freely_and_a_new_call_is_reviewed_again(rig, review):
+    run = rig.start([calls(READ), calls(PAY), calls(PAY)], review)
+    assert (run.decide("reject", "Try again.").status, rig.ran) == ("waiting", ["a"])
+    assert (run.decide("approve").status, rig.ran) == ("done", ["a", ("007", 100)])
+
+
+def test_an_edit_is_held_to_the_tools_own_schema(rig, review):
+    with pytest.raises(Invalid, match="amount"):
+        say(rig.start([calls(PAY)], review), "edit", {"account": "007", "amount": 1.5})
+
+
+def test_each_call_of_a_batch_gets_its_own_decision(rig):
+    turn = calls(PAY, READ, ("pay", {"account": "b", "amount": 2}))
+    run = rig.start([turn], HumanInTheLoopMiddleware({"pay": True}))
+    run.decide("submit", [{"type": "reject", "message": "No."}, {"type": "approve"}])
+    assert sorted(rig.ran, key=str) == [("b", 2), "a"]
+
+
+@pytest.mark.parametrize(
+    "decisions",
+    [
+        [],
+        [{"type": "approve"}] * 2,
+        [{"type": "accept"}],
+        [{"type": "respond"}],
+        [{"type": "approve", "args": {"amount": 1}}],
+        [{"type": "edit", "edited_action": {"name": "read", "args": PAY[1]}}],
+        [{"type": "edit", "edited_action": {"name": "pay", "args": "x"}}],
+    ],
+    ids=str,
+)
+def test_a_malformed_batch_answer_never_reaches_the_graph(rig, decisions):
+    run = rig.start([calls(PAY)], HumanInTheLoopMiddleware({"pay": True}))
+    with pytest.raises(Invalid):
+        run.decide("submit", decisions)
+    assert run.decide("approve").status == "done"
+
+
+@pytest.mark.parametrize("mode", ["batched", "per_call"])
+def test_only_the_allowed_decisions_are_offered(rig, mode):
+    config = {"pay": {"allowed_decisions": ["approve"]}}
+    run = rig.start([calls(PAY)], HumanInTheLoopMiddleware(config, interrupt_mode=mode))
+    assert [action.name for action in run.item.question.parts["calls"][0].actions] == ["approve"]
+    assert not run.item.question.can_reject
+
+
+def test_a_rejected_batch_never_runs_when_its_predicate_turns_false(rig):
+    asking = [True]
+    config = {"allowed_decisions": ["approve", "reject"], "when": lambda request: bool(asking)}
+    run = rig.start([calls(PAY)], HumanInTheLoopMiddleware({"pay": config}))
+    asking.clear()
+    assert (run.decide("reject").status, rig.ran) == ("blocked", [])
+
+
+@pytest.mark.parametrize(
+    ("answer", "shown"), [(["approve"], "secret a"), (["edit", "cleaned"], "cleaned")], ids=str
+)
+def test_a_result_is_reviewed_and_the_tool_runs_once(rig, answer, shown):
+    run = rig.start([calls(READ)], ReviewResults(["read"]))
+    assert (run.item.kind, run.item.question.stage) == ("tool_result", "after_tool")
+    assert len(rig.model.seen) == 1
+    assert (run.decide(*answer).status, rig.ran, rig.model.results()) == ("done", ["a"], [shown])
+
+
+def test_rejecting_a_result_withholds_the_rest_and_stops_the_agent(rig):
+    turn = calls(*(("read", {"path": path}) for path in "abc"))
+    run = rig.start([turn], ReviewResults(["read"])).decide("approve").decide("reject", "Private.")
+    assert (run.status, len(rig.model.seen), sorted(rig.ran)) == ("done", 1, ["a", "b", "c"])
+    first, *rest = (each["content"] for each in run.state["messages"] if each["type"] == "tool")
+    assert first == "secret a"
+    assert rest == ["A reviewer withheld this result and stopped the agent. Private."] * 2
+
+
+def test_only_a_tool_that_ran_has_its_result_reviewed(rig, review):
+    run = rig.start([calls(PAY), calls(PAY)], ReviewResults(["pay"]), review)
+    assert run.decide("reject").item.question.stage == "before_tool"
+    payload = say(run, "edit", {"account": "007", "amount": 5}).item.pause.payload
+    assert (payload["type"], payload["args"]["amount"]) == ("tool_result", 5)
+
+
+def test_a_result_under_review_is_hidden_from_those_who_may_not_decide_it(
+    rig, requester, reviewer, auditor, monkeypatch
+):
+    streamed, take = [], Progress.take
+
+    def spy(self, *event):
+        take(self, *event)
+        streamed.append(self.changes().get("stream"))
+
+    monkeypatch.setattr(Progress, "take", spy)
+    run = rig.start([calls(READ)], ReviewResults(["read"]), requester=requester)
+
+    def all_shown_to(user):
+        parts = [state_for(user, Run.objects.get()), payload_for(user, run.item)]
+        return [
+            *map(json.dumps, parts),
+            str(messages_for(user, run.item)),
+            str(question_for(user, run.item)),
+        ]
+
+    assert not any("secret" in text for text in all_shown_to(requester))
+    assert all("secret" in text for user in (reviewer, auditor) for text in all_shown_to(user))
+    assert "I will use a tool." in str(streamed)
+    assert "secret" not in str(streamed)
+
+
+def at_most_100(call):
+    if call["args"].get("amount", 0) > 100:
+        return "The most is 100."
+    return None
+
+
+def test_the_guard_refuses_before_anyone_is_asked(rig, review):
+    turn = calls(("pay", {"account": "x", "amount": 101}), PAY)
+    run = rig.start([turn], review, ToolGuard(at_most_100))
+    assert (run.status, run.approvals.count(), rig.ran) == ("done", 0, [])
+    assert rig.model.results()[0] == "Refused: The most is 100."
+    assert rig.model.results()[1].startswith("Not run")
+
+
+def test_the_guard_checks_an_edit(rig, review):
+    run = rig.start([calls(PAY)], review, ToolGuard(at_most_100))
+    assert (say(run, "edit", {"account": "007", "amount": 900}).status, rig.ran) == ("done", [])
+    assert "The most is 100." in rig.model.results()[0]
+
+
+async def async_refusal(call, runtime):
+    raise PermissionError(f"Not for {runtime.context['role']}.")
+
+
+@pytest.mark.parametrize(
+    ("check", "told"),
+    [
+        (async_refusal, "Not for guests."),
+        (lambda call: False, "not allowed"),
+        (lambda call: "", "not allowed"),
+        (lambda call: call["nothing"], "could not be checked"),
+    ],
+)
+def test_a_check_in_doubt_refuses(rig, check, told):
+    rig.start([calls(PAY)], ToolGuard(check), context={"role": "guests"})
+    assert rig.ran == []
+    assert told in rig.model.results()[0]
+
+
+def test_unsafe_agents_cannot_be_built(rig):
+    review, peek = (
+        HumanInTheLoopMiddleware({"pay": True}),
+        before_model(lambda state, runtime: None),
+    )
+    with pytest.raises(ValueError, match="List ToolGuard after"):
+        rig.agent([], ToolGuard(at_most_100), review)
+    with pytest.raises(ValueError, match="List ReviewResults before"):
+        rig.agent([], peek, ReviewResults(["read"]))
+    with pytest.raises(ValueError, match="lacks: raed"):
+        rig.agent([], ReviewResults(["raed"]))
+    rig.tools[1].return_direct = True
+    with pytest.raises(ValueError, match="return_direct"):
+        rig.agent([], ReviewResults(["read"]))
+
+
+def test_both_work_under_plain_sync_langgraph(rig):
+    turns = [calls(("pay", {"account": "x", "amount": 101})), calls(READ)]
+    middleware = ReviewResults(["read"]), ToolGuard(at_most_100)
+    agent = rig.agent(turns, *middleware, checkpointer=InMemorySaver())
+    config = {"configurable": {"thread_id": "1"}}
+    assert agent.invoke(HELLO, config)["__interrupt__"][0].value["result"] == "secret a"
+    agent.invoke(Command(resume={"type": "edit", "content": "cleaned"}), config)
+    assert (rig.ran, rig.model.results()[1]) == (["a"], "cleaned")

@@ -1,0 +1,50 @@
+"""Keeps a tool's result out of sight until it has been reviewed. This module needs no Django."""
+
+import contextlib
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from langgraph.config import get_config, get_stream_writer
+
+from workflows.keys import PLACES
+
+# Keys in a tool message's `response_metadata`, which no provider is sent.
+UNREVIEWED = "hitl_unreviewed"
+NOT_RUN = "hitl_not_run"
+# A custom event, 1 or -1, between which a worker drops all that the run streams.
+MUTE = "hitl_mute"
+
+
+@contextlib.contextmanager
+def muted(when: bool) -> Iterator[None]:
+    """A tool that is itself a model would otherwise stream its result to every open page."""
+    if not (when and PLACES in get_config()["configurable"]):
+        yield
+        return
+    get_stream_writer()({MUTE: 1})
+    try:
+        yield
+    finally:
+        get_stream_writer()({MUTE: -1})
+
+
+def unreviewed_calls(value: Any) -> set[str]:
+    """The ids of the calls whose results, anywhere in this JSON, still await review."""
+    if _is_unreviewed(value):
+        return {str(value.get("tool_call_id"))}
+    inside = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return set[str]().union(*(unreviewed_calls(v) for v in inside if isinstance(v, dict | list)))
+
+
+def withhold(value: Any, calls: Collection[str], notice: str) -> Any:
+    """A copy of this JSON with `notice` in place of those calls' unreviewed results."""
+    if _is_unreviewed(value) and str(value.get("tool_call_id")) in calls:
+        return {**value, "content": notice, "artifact": None}
+    if isinstance(value, dict):
+        return {key: withhold(item, calls, notice) for key, item in value.items()}
+    return [withhold(item, calls, notice) for item in value] if isinstance(value, list) else value
+
+
+def _is_unreviewed(value: Any) -> bool:
+    metadata = value.get("response_metadata") if isinstance(value, dict) else None
+    return isinstance(metadata, dict) and UNREVIEWED in metadata
