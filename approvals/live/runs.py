@@ -1,0 +1,92 @@
+"""The regions of the list of runs, and of one run."""
+
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.http import QueryDict
+from django.utils.translation import gettext as _
+
+from approvals.live.lists import PAGE_SIZE, capped_count, page_of
+from approvals.live.regions import Content, as_id, region
+from approvals.models import Approval, Decision
+from approvals.people import roles_of
+from approvals.runs import get_run, may_cancel, state_for, visible_runs
+from workflows.errors import Invalid
+from workflows.live import RUNS, run_topic
+from workflows.models import Run
+from workflows.models.runs import RunQuerySet
+from workflows.values import column_text
+
+ATTENTION = "attention"
+MOST_STEPS = 100
+BRIEF_DECISIONS = Decision.objects.defer("value", "comment")
+
+
+def filtered_runs(user: User, query: QueryDict) -> RunQuerySet:
+    runs, status = visible_runs(user), query.get("status")
+    if status == ATTENTION:
+        runs = runs.needing_attention()
+    elif status in Run.Status.values:
+        runs = runs.filter(status=status)
+    elif status:
+        raise Invalid(_("“%(status)s” is not a status of runs.") % {"status": status[:40]})
+    if workflow := query.get("workflow"):
+        runs = runs.filter(workflow=column_text(workflow))
+    return runs
+
+
+@region("runs")
+def run_list(user: User, argument: str) -> Content:
+    query = QueryDict(argument)
+    runs = filtered_runs(user, query)
+    context = {
+        "page": page_of(runs.brief().select_related("requester"), query),
+        "count": capped_count(runs),
+        "attention": query.get("status") == ATTENTION,
+        "filtered": bool(query.get("status") or query.get("workflow")),
+        "may_start": roles_of(user).may_start,
+    }
+    return Content(context, [RUNS], rest_seconds=1)
+
+
+@region("run-status")
+def run_status(user: User, run_id: str) -> Content:
+    run = get_run(user, as_id(run_id))
+    context = {"run": run, "offers": offers_for(user, run)}
+    return Content(context, [run_topic(run.pk)], rest_seconds=0.1)
+
+
+@region("run")
+def run_detail(user: User, run_id: str) -> Content:
+    run = get_run(user, as_id(run_id))
+    items = Approval.objects.visible_to(user).filter(run=run).order_by("-created_at", "-id")
+    context = progress_of(user, run) | {
+        "items": items.prefetch_related("decisions")[:PAGE_SIZE],
+        "traceback": run.traceback if roles_of(user).reads_everything else "",
+    }
+    return Content(context, [run_topic(run.pk)], rest_seconds=0.1)
+
+
+def progress_of(user: User, run: Run) -> dict[str, Any]:
+    """The context of workflows/progress.html."""
+    latest = list(run.steps.order_by("-started_at")[: MOST_STEPS + 1])
+    # A node that paused ran again as a new step of the same task. People see one line for both.
+    steps = {step.task_id: step for step in reversed(latest[:MOST_STEPS])}
+    state = state_for(user, run)
+    return {
+        "run": run,
+        "steps": list(steps.values()),
+        "has_earlier_steps": len(latest) > MOST_STEPS,
+        "state": state,
+        "result": state.get("result") if isinstance(state, dict) else None,
+    }
+
+
+def offers_for(user: User, run: Run) -> list[str]:
+    """What this person can do to the run as it is now."""
+    offers = ["cancel"] if run.status not in Run.ENDED and may_cancel(user, run) else []
+    if run.status in Run.STUCK and roles_of(user).is_admin:
+        offers.append("retry")
+        if run.approvals.filter(status=Approval.Status.DECIDED).exists():
+            offers.append("ask-again")
+    return offers

@@ -1,0 +1,1 @@
+"""What templates load: `desk` for icons, money, times and regions, and `details` for values."""

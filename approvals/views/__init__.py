@@ -1,0 +1,1 @@
+"""The pages. They read through querysets and regions, and write through services."""

@@ -1,0 +1,119 @@
+"""What the forms of an item post to."""
+
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+from django_htmx.http import reswap, retarget
+
+from approvals import runs, services
+from approvals.models import Approval, Decision
+from approvals.views.inbox import show_item
+from approvals.views.offers import Offer, offers_of
+from approvals.views.pages import Request, by_script, page, show_again, typed_text
+from approvals.views.runs import reason_from
+from workflows.errors import Conflict, Forbidden, Refused
+
+
+@page
+@require_POST
+def decide(request: Request, approval_id: UUID) -> HttpResponse:
+    approval = _theirs(request, approval_id)
+    offers, offer = _posted(request, approval)
+    try:
+        _require_current(request, approval)
+        if offer.form is not None and not offer.form.is_valid():
+            return _again(request, approval, offers, offer, 200 if offer.form.reshaped else 422)
+        if not offer.confirmed:
+            offer.error = _("Not sent yet. Read the warning, then confirm or change your text.")
+            return _again(request, approval, offers, offer, 422)
+        services.decide(
+            approval.pk,
+            request.user,
+            offer.action.name,
+            offer.value,
+            comment=typed_text(request, "comment"),
+            version=approval.version,
+            route=Decision.Route.WEB,
+        )
+    except Refused as error:
+        offer.refuse(error)
+        approval = services.get_approval(request.user, approval_id)
+        return _again(request, approval, offers, offer, error.status)
+    return _settled(request, approval_id)
+
+
+@page
+@require_POST
+def preview(request: Request, approval_id: UUID) -> HttpResponse:
+    """What the workflow would receive for the form as it stands. It changes nothing."""
+    approval = _theirs(request, approval_id)
+    offers, offer = _posted(request, approval)
+    if by_script(request):
+        return render(request, "approvals/preview.html", {"offer": offer})
+    return _again(request, approval, offers, offer, 200)
+
+
+@page
+@require_POST
+def cancel(request: Request, approval_id: UUID) -> HttpResponse:
+    """The refusal that is safe whatever the graph expects."""
+    approval = _theirs(request, approval_id)
+    try:
+        _require_current(request, approval)
+        runs.cancel(request.user, approval.run_id, reason_from(request))
+    except Refused as error:
+        reason = request.POST.get("reason", "")
+        response = show_item(request, approval, cancel_error=str(error), reason=reason)
+        return _in_place(request, approval, response, "cancel-run", error.status)
+    return _settled(request, approval_id)
+
+
+def _theirs(request: Request, approval_id: UUID) -> Approval:
+    approval = services.get_approval(request.user, approval_id)
+    if not services.may_decide(request.user, approval):
+        raise Forbidden(_("You may read this item, but not decide it."))
+    return approval
+
+
+def _posted(request: Request, approval: Approval) -> tuple[list[Offer], Offer]:
+    action = approval.question.action(request.POST.get("action", ""))
+    offers = offers_of(approval.question, request.POST)
+    return offers, next(offer for offer in offers if offer.action is action)
+
+
+def _require_current(request: Request, approval: Approval) -> None:
+    """Said before any fault in the fields, which no longer matters. The service checks again."""
+    if not approval.is_pending:
+        raise Conflict(services.why_closed(approval))
+    if not _same_version(request, approval):
+        raise Conflict(_("This item has changed since you opened it. Look at it again."))
+
+
+def _same_version(request: Request, approval: Approval) -> bool:
+    return request.POST.get("version") == str(approval.version)
+
+
+def _again(
+    request: Request, approval: Approval, offers: list[Offer], offer: Offer, status: int
+) -> HttpResponse:
+    plain = offer if offer.form is None else None
+    response = show_item(request, approval, offers=offers, plain=plain)
+    return _in_place(request, approval, response, offer.form_id, status)
+
+
+def _in_place(
+    request: Request, approval: Approval, response: HttpResponse, form_id: str, status: int
+) -> HttpResponse:
+    # A form may only carry a new version together with the content that it stands for.
+    part = form_id if _same_version(request, approval) else "item"
+    return show_again(request, response, part, status)
+
+
+def _settled(request: Request, approval_id: UUID) -> HttpResponse:
+    if not by_script(request):
+        return redirect("item", approval_id)
+    response = show_item(request, services.get_approval(request.user, approval_id))
+    return reswap(retarget(response, "#pane"), "innerHTML")

@@ -1,0 +1,86 @@
+"""The list of runs, one run, and what can be done to it."""
+
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST, require_safe
+
+from approvals import runs
+from approvals.live.runs import ATTENTION, filtered_runs, offers_for
+from approvals.people import roles_of
+from approvals.services import MAX_COMMENT_LENGTH
+from approvals.views.pages import Request, go_to, page, show_again, typed_text
+from workflows import registry
+from workflows.errors import Conflict, Invalid
+from workflows.models import Run
+
+
+@page
+@require_safe
+def run_list(request: Request) -> HttpResponse:
+    filtered_runs(request.user, request.GET)  # Refuses a filter that means nothing.
+    status, workflow = request.GET.get("status", ""), request.GET.get("workflow", "")
+    context = {
+        "section": "attention" if status == ATTENTION else "runs",
+        "status": status,
+        "statuses": Run.Status.choices,
+        "workflow": workflow,
+        "workflows": sorted({*registry.workflows(), *registry.failures(), workflow} - {""}),
+    }
+    return render(request, "workflows/runs.html", context)
+
+
+@page
+@require_safe
+def run_detail(request: Request, run_id: UUID) -> HttpResponse:
+    return _show(request, run_id)
+
+
+@page
+@require_POST
+def cancel(request: Request, run_id: UUID) -> HttpResponse:
+    runs.get_run(request.user, run_id)
+    try:
+        runs.cancel(request.user, run_id, reason_from(request))
+    except (Conflict, Invalid) as error:
+        reason = request.POST.get("reason", "")
+        response = _show(request, run_id, cancel_error=str(error), reason=reason)
+        return show_again(request, response, "cancel-run", error.status)
+    return go_to(request, reverse("run", args=[run_id]))
+
+
+@page
+@require_POST
+def retry(request: Request, run_id: UUID) -> HttpResponse:
+    runs.retry(request.user, run_id)
+    return go_to(request, reverse("run", args=[run_id]))
+
+
+@page
+@require_POST
+def ask_again(request: Request, run_id: UUID) -> HttpResponse:
+    runs.ask_again(request.user, run_id)
+    return go_to(request, reverse("run", args=[run_id]))
+
+
+def reason_from(request: Request) -> str:
+    if not (reason := typed_text(request, "reason")):
+        raise Invalid(_("Say why you are cancelling this run."))
+    if len(reason) > MAX_COMMENT_LENGTH:
+        raise Invalid(_("A reason is at most %(most)d characters.") % {"most": MAX_COMMENT_LENGTH})
+    return reason
+
+
+def _show(request: Request, run_id: UUID, **posted: Any) -> HttpResponse:
+    run = runs.get_run(request.user, run_id)
+    context = {
+        "run": run,
+        "offers": offers_for(request.user, run),
+        # These forms wait out of sight, for the run may fail while the page is open.
+        "may_need_retry": roles_of(request.user).is_admin and run.status not in Run.ENDED,
+    }
+    return render(request, "workflows/run.html", context | posted)

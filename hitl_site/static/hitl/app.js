@@ -1,0 +1,117 @@
+// Adds to pages that work without it: local times, focus, and saying why a request failed.
+(() => {
+  const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+  const FIELDS = "textarea, select, input:not([type=hidden])";
+  const language = document.documentElement.lang;
+  const relative = new Intl.RelativeTimeFormat(language, { style: "narrow", numeric: "auto" });
+  const day = new Intl.DateTimeFormat(language, { dateStyle: "medium" });
+  const exact = new Intl.DateTimeFormat(language, { dateStyle: "medium", timeStyle: "long" });
+
+  function since(moment) {
+    const minutes = Math.floor((Date.now() - moment) / 60000);
+    if (minutes < 1) return relative.format(0, "second");
+    if (minutes < 60) return relative.format(-minutes, "minute");
+    if (minutes < 48 * 60) return relative.format(-Math.floor(minutes / 60), "hour");
+    return minutes < 7 * 1440 ? relative.format(-Math.floor(minutes / 1440), "day") : day.format(moment);
+  }
+
+  function setText(element, text) {
+    if (element.textContent !== text) element.textContent = text;
+  }
+
+  // Also given a region's new content before it goes in, so that equal parts stay untouched.
+  function dress(root) {
+    for (const time of all("time[datetime]", root)) {
+      const moment = new Date(time.dateTime);
+      setText(time, since(moment));
+      time.title = exact.format(moment);
+    }
+    const open = document.querySelector("[data-open-item]")?.dataset.openItem;
+    for (const row of all("[data-item]", root)) row.ariaCurrent = row.dataset.item === open ? "true" : null;
+  }
+
+  // Forms stay outside live regions. A region says what is on offer, and the forms follow it.
+  function followOffers() {
+    for (const area of all("[data-needs]")) {
+      const off = !document.querySelector(`[data-offers~="${area.dataset.needs}"]`);
+      area.classList.toggle("is-off", off);
+      for (const button of all("button[type=submit]", area)) button.disabled = off;
+    }
+    const closed = document.querySelector("[data-closed]")?.dataset.closed ?? "";
+    for (const note of all("[data-closed-text]")) setText(note, closed);
+  }
+
+  dress(document);
+  setInterval(() => dress(document), 30000);
+  document.querySelector(".row[aria-current]")?.scrollIntoView({ block: "nearest" });
+  document.addEventListener("live:arriving", ({ detail }) => dress(detail.content));
+  document.addEventListener("live:updated", followOffers);
+
+  document.addEventListener("htmx:afterSettle", ({ target, detail }) => {
+    dress(document);
+    followOffers();
+    if (target.id === "pane") {
+      // From the queue, focus stays there. It only needs a new place if its own has gone.
+      const lost = document.activeElement === document.body || !document.activeElement.offsetParent;
+      if (lost) document.getElementById("item-title")?.focus();
+    } else if (detail.requestConfig?.elt.matches("form")) {
+      target.querySelector("[aria-invalid=true], [role=alert]")?.focus();
+    }
+  });
+
+  document.addEventListener("click", ({ target }) => {
+    const fold = target.closest(".choice > summary, .comment > summary")?.parentElement;
+    if (fold && !fold.open) requestAnimationFrame(() => fold.querySelector(FIELDS)?.focus());
+    if (target.closest("#failure button")) failure.hidden = true;
+  });
+
+  // Each form has a comment box of its own, but to the reviewer there is one comment.
+  document.addEventListener("input", ({ target }) => {
+    if (target.name !== "comment") return;
+    for (const box of all(".comment textarea").filter((box) => box !== target)) {
+      box.value = target.value;
+      box.parentElement.open = Boolean(target.value);
+    }
+  });
+
+  document.addEventListener("change", ({ target }) => target.closest("[data-filters]")?.requestSubmit());
+
+  // Signing in again, in another tab, changes the token that this page was drawn with.
+  function currentToken() {
+    const prefix = `${document.body.dataset.csrfCookie}=`;
+    return document.cookie.split("; ").find((cookie) => cookie.startsWith(prefix))?.slice(prefix.length);
+  }
+
+  document.addEventListener(
+    "submit",
+    ({ target }) => {
+      const [field, token] = [target.elements.csrfmiddlewaretoken, currentToken()];
+      if (field && token) field.value = token;
+    },
+    true,
+  );
+
+  document.addEventListener("htmx:configRequest", ({ detail }) => {
+    if (detail.verb === "post" && currentToken()) detail.parameters.csrfmiddlewaretoken = currentToken();
+  });
+
+  const failure = document.getElementById("failure");
+
+  function fail({ target }, message) {
+    if (target.matches("[data-quiet]")) return target.replaceChildren();
+    failure.querySelector("span").textContent = message;
+    failure.hidden = false;
+  }
+
+  document.addEventListener("htmx:beforeRequest", () => (failure.hidden = true));
+  for (const name of ["htmx:sendError", "htmx:timeout"]) {
+    document.addEventListener(name, (event) => fail(event, failure.dataset.network));
+  }
+  document.addEventListener("htmx:responseError", (event) => {
+    const { xhr } = event.detail;
+    const worded = xhr.status < 500 && xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
+    const { tooLarge, server } = failure.dataset;
+    fail(event, worded ? xhr.responseText : xhr.status === 413 ? tooLarge : server);
+    if (xhr.status === 401) document.body.dataset.connection = "signed-out";
+  });
+})();
