@@ -1,0 +1,1 @@
+"""Measurements that anyone can repeat. They run from a checkout."""

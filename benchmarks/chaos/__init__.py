@@ -1,0 +1,1 @@
+"""Drives runs through real workers and a real server, while breaking all of them."""

@@ -1,0 +1,79 @@
+"""Starts the runs and answers their questions over HTTP, as a careful client would."""
+
+import random
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import httpx
+
+from benchmarks.chaos.log import Log
+from benchmarks.chaos.shapes import QUESTIONS, answer_to
+
+MOST_A_ROUND = 10
+
+
+class Client:
+    """Its methods raise `TimeoutError` after `seconds` in all."""
+
+    def __init__(self, api: httpx.Client, log: Log, seconds: float) -> None:
+        self._api, self._log = api, log
+        self._deadline = time.monotonic() + seconds
+
+    def drive(self, runs: int, seed: int, may_start: Callable[[int], bool]) -> None:
+        """Returns once every run has started, and none is at work or asking."""
+        chance, started = random.Random(seed), 0
+        with ThreadPoolExecutor(4) as threads:
+            while True:
+                batch = []
+                while started < runs and len(batch) < MOST_A_ROUND and may_start(started):
+                    shape = chance.choice(list(QUESTIONS))
+                    batch.append((f"{shape}-{started}", shape, chance.uniform(0, 0.06)))
+                    started += 1
+                list(threads.map(lambda run: self._start(*run), batch))
+                # All of these are settled before the next look, so none is answered twice.
+                items = self._get("/approvals", status="pending", limit=100)["items"]
+                list(threads.map(self._decide, items))
+                if not items and not batch:
+                    if started == runs and self._count("done", "failed", "blocked") >= runs:
+                        return
+                    time.sleep(0.1)
+
+    def not_done(self) -> int:
+        return int(self._get("/runs", limit=1)["count"]) - self._count("done")
+
+    def _count(self, *statuses: str) -> int:
+        return sum(self._get("/runs", status=status, limit=1)["count"] for status in statuses)
+
+    def _start(self, name: str, shape: str, seconds: float) -> None:
+        body = {"workflow": shape, "key": name, "input": {"run": name, "seconds": seconds}}
+        self._request("POST", "/runs", json=body).raise_for_status()
+        self._log.write("started", run=name)
+
+    def _decide(self, item: dict[str, Any]) -> None:
+        decision, body = answer_to(item["kind"], item["payload"])
+        self._log.write("sent", **decision)
+        path = f"/approvals/{item['id']}"
+        response = self._request("POST", f"{path}/decisions", json=body)
+        if response.status_code == 409:
+            # An earlier try may have got through, with only its answer lost on the way back.
+            on_record = self._get(path)["decisions"]
+            if not any(body.items() <= each.items() for each in on_record):
+                return
+        else:
+            response.raise_for_status()
+        self._log.write("acknowledged", **decision)
+
+    def _get(self, path: str, **query: Any) -> Any:
+        return self._request("GET", path, params=query).raise_for_status().json()
+
+    def _request(self, method: str, path: str, **options: Any) -> httpx.Response:
+        while time.monotonic() < self._deadline:
+            try:
+                if not (response := self._api.request(method, path, **options)).is_server_error:
+                    return response
+            except httpx.TransportError:
+                pass
+            time.sleep(0.2)
+        raise TimeoutError

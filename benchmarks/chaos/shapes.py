@@ -1,0 +1,32 @@
+"""What each graph asks, and how a reviewer answers it."""
+
+import secrets
+from typing import Any
+
+BREAKPOINT = "breakpoint"
+QUESTIONS = {
+    "sequence": ["first", "second"],
+    "one_node": ["first", "second"],
+    "parallel": ["first", "second"],
+    "subgraph": ["first", "second"],
+    "functional": ["first", "second"],
+    "breakpoint": [BREAKPOINT],
+    "with_ask": ["first"],
+}
+GRAPHS = {name: f"benchmarks.chaos.graphs:{name}" for name in QUESTIONS}
+
+
+def answer_to(kind: str, payload: Any) -> tuple[dict[str, str], dict[str, str]]:
+    """A decision as the log records it, and as it is sent. No two carry the same answer."""
+    answer = secrets.token_hex(8)
+    if kind == BREAKPOINT:
+        # The exception: continuing carries no value.
+        run, name, answer = payload["state"]["run"], BREAKPOINT, BREAKPOINT
+        body = {"action": "continue"}
+    elif kind == "ask":
+        run, name = payload["details"]["run"], payload["details"]["name"]
+        body = {"action": "approve", "comment": answer}
+    else:
+        run, name = payload["run"], payload["name"]
+        body = {"action": "reply", "value": answer}
+    return {"run": run, "question": name, "answer": answer}, body

@@ -1,0 +1,131 @@
+"""Runs inside an installation: kills a process at each commit of a run, and then recovers the run.
+
+Importing takes seconds, so this process does it once and forks a child for each life.
+"""
+
+import gc
+import itertools
+import json
+import os
+import signal
+import threading
+import traceback
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.db import connection
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.utils import timezone
+
+from approvals.models import Approval
+from approvals.services import decide
+from benchmarks.chaos.log import Log
+from benchmarks.chaos.shapes import answer_to
+from workflows.engine import leases
+from workflows.engine.consumer import work_until_idle
+from workflows.engine.ledger import CONTROL
+from workflows.models import Run, Write
+from workflows.starting import start_run
+
+# A commit is named for the function that it is made in.
+COMMITS = {
+    "start_run": "start",
+    "decide": "decide",
+    "claim": "claim",
+    "flush": "journal",
+    "settle": "settle",
+}
+MOST_ROUNDS = 10
+
+
+def main(shapes):
+    """Prints the runs that had a process killed under them."""
+    User.objects.get_or_create(username="admin", is_superuser=True)
+    for shape in shapes:
+        # Fills the caches that each child would otherwise fill for itself.
+        drive(shape, f"{shape}-unharmed")
+    connection.close()
+    if connection.vendor == "postgresql":
+        connection.close_pool()
+    for thread in set(threading.enumerate()) - {threading.current_thread()}:
+        thread.join(30)
+    assert threading.active_count() == 1, "A process with threads cannot safely fork."
+    gc.freeze()
+
+    killed = []
+    for shape, side in itertools.product(shapes, ["before", "after"]):
+        previous = None
+        for number in itertools.count(1):
+            name = f"{shape}-{side}-{number}"
+            status = in_child(live, shape, previous, name, side, number)
+            if status != -signal.SIGKILL:
+                assert status == 0, f"{name} exited with {status}"
+                break
+            killed.append(previous := name)
+    print(json.dumps(killed))
+
+
+def in_child(function, *args):
+    if pid := os.fork():
+        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    try:
+        signal.alarm(60)
+        function(*args)
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)
+    os._exit(0)
+
+
+def live(shape, previous, name, side, number):
+    """Recovers the run that the last child died under, and then dies under its own."""
+    if previous:
+        recover(shape, previous)
+    die_at(name, side, number)
+    drive(shape, name)
+
+
+def recover(shape, name):
+    results = Write.objects.filter(run__key=name).exclude(channel__in=CONTROL)
+    stored = Run.objects.filter(key=name).exists()
+    saved = list(results.values_list("task_id", flat=True))
+    Log().write("recovering", run=name, saved=saved, stored=stored)
+    held = Run.objects.filter(lease_expires_at__isnull=False)
+    held.update(lease_expires_at=timezone.now() - timedelta(days=1))
+    leases.sweep()
+    drive(shape, name)
+
+
+def drive(shape, name):
+    """As a client that does not know how far its last try got."""
+    log, admin = Log(), User.objects.get(username="admin")
+    run, _ = start_run(shape, {"run": name}, key=name)
+    log.write("started", run=name)
+    for _ in range(MOST_ROUNDS):
+        if Run.objects.filter(status=Run.Status.QUEUED).exists():
+            work_until_idle()
+        if not (item := Approval.objects.filter(run=run).pending().order_by("pause").first()):
+            break
+        decision, body = answer_to(item.kind, item.pause.payload)
+        log.write("sent", **decision)
+        decide(item.pk, admin, **body)
+        log.write("acknowledged", **decision)
+    run.refresh_from_db()
+    log.write("ended", run=name, status=run.status, error=run.error, items=run.approvals.count())
+
+
+def die_at(name, side, number):
+    commit, counter = BaseDatabaseWrapper._commit, itertools.count(1)
+
+    def commit_or_die(self):
+        callers = [frame.f_code.co_name for frame, _ in traceback.walk_stack(None)]
+        kind = next((COMMITS[each] for each in callers if each in COMMITS), None)
+        # That leaves out the worker's heartbeat, which comes when it likes.
+        if kind is None or next(counter) != number:
+            return commit(self)
+        if side == "after":
+            commit(self)
+        Log().write("killed", run=name, side=side, commit=kind)
+        return os.kill(os.getpid(), signal.SIGKILL)
+
+    BaseDatabaseWrapper._commit = commit_or_die
