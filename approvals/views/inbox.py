@@ -10,6 +10,7 @@ from django.views.decorators.http import require_safe
 
 from approvals.models import Approval
 from approvals.people import roles_of
+from approvals.secrecy import question_for
 from approvals.services import get_approval, may_decide
 from approvals.views.offers import offers_of
 from approvals.views.pages import Request, by_script, page
@@ -45,7 +46,7 @@ def decided(request: Request) -> HttpResponse:
 
 def show_item(request: Request, approval: Approval, **posted: Any) -> HttpResponse:
     """`posted` is a form to show again. It is shown on a closed item too, to keep its text."""
-    question = approval.question
+    question = question_for(request.user, approval)
     context = {
         "approval": approval,
         "question": question,
