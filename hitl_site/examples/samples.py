@@ -80,7 +80,19 @@ ORDERS: list[dict[str, Any]] = [
     },
 ]
 
-# By workflow, each run's input under its key.
+# By workflow, each run's input under its key. An empty input takes the example's defaults.
 SAMPLES: dict[str, dict[str, Any]] = {
     "order_risk": {order["order_id"]: order for order in ORDERS},
+    "feedback": {"Weekly report": {}},
+    "plan_approval": {"Database move": {}},
+    "two_questions": {"Returns article": {}},
+    "gate": {"Release 4.2": {}},
+    "review_draft": {"Maintenance notice": {}},
+    "dangerous_tool": {"Basket clean-up": {}},
+    "validate_answer": {"Returns question": {}},
+    "subgraph_approval": {"Design laptops": {}},
+    "parallel_signoffs": {"Hosting agreement": {}},
+    "debug_pause": {"Catalogue search": {}},
+    "typed_form": {"Shipment of ORD-002": {"order_id": "ORD-002"}},
+    "notify_once": {"Refund of ORD-007": {}},
 }
