@@ -80,6 +80,11 @@ ORDERS: list[dict[str, Any]] = [
     },
 ]
 
+
+def _chat(request: str) -> dict[str, Any]:
+    return {"messages": [{"role": "user", "content": request}]}
+
+
 # By workflow, each run's input under its key. An empty input takes the example's defaults.
 SAMPLES: dict[str, dict[str, Any]] = {
     "order_risk": {order["order_id"]: order for order in ORDERS},
@@ -95,4 +100,10 @@ SAMPLES: dict[str, dict[str, Any]] = {
     "debug_pause": {"Catalogue search": {}},
     "typed_form": {"Shipment of ORD-002": {"order_id": "ORD-002"}},
     "notify_once": {"Refund of ORD-007": {}},
+    "refund": {"Lost headphones": _chat("Order ORD_888 never arrived. Please refund it.")},
+    "assistant": {
+        "Folder clean-up": _chat("Delete old_report.txt and tell team@example.com."),
+        "Pay question": _chat("Read salaries.csv for me."),
+    },
+    "weather": {"Two cities": _chat("北京和上海今天天气怎么样？")},
 }

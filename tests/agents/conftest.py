@@ -1,0 +1,1 @@
+from tests.agents.bundled import play, ran  # noqa: F401
