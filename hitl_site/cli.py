@@ -12,7 +12,6 @@ from django.core.management import CommandError, execute_from_command_line, get_
 from django.db import InterfaceError, OperationalError
 
 from hitl_site.installation import DISTRIBUTION, import_own_packages
-from hitl_site.redaction import without_passwords
 
 COMMANDS = {
     "serve": "serve the inbox and the API, with a worker",
@@ -38,7 +37,9 @@ def main() -> None:
         try:
             run(arguments)
             sys.stdout.flush()
-        except (CommandError, ImproperlyConfigured) as error:
+        except CommandError as error:
+            stop(str(error), error.returncode)
+        except ImproperlyConfigured as error:
             stop(str(error))
         except (OperationalError, InterfaceError) as error:
             why = str(error).strip().partition("\n")[0]
@@ -66,7 +67,10 @@ def overview() -> str:
 
 
 def run(arguments: Sequence[str]) -> None:
-    import_own_packages()
+    try:
+        import_own_packages()
+    except ImproperlyConfigured as clash:
+        sys.exit(str(clash))  # Not through `stop`, which needs `workflows` to be ours.
     os.environ["DJANGO_SETTINGS_MODULE"] = "hitl_site.settings"
     # Django would hide an error in the settings behind "Unknown command".
     django.setup()
@@ -78,12 +82,16 @@ def run(arguments: Sequence[str]) -> None:
         raise CommandError(f"There is no command “{name}”. Choose from: {', '.join(COMMANDS)}.")
     if name in NEED_THE_DATABASE:
         prepare_database(migrate_postgres=False)
+    # The flag makes Django pass a CommandError on, and not print it behind its class name.
+    flags = [] if name == "help" else ["--traceback"]
     try:
-        execute_from_command_line(["hitl", *arguments])
+        execute_from_command_line(["hitl", name, *flags, *arguments[1:]])
     except Refused as error:
         stop(str(error))
 
 
 def stop(message: str, status: int = 1) -> NoReturn:
-    print(without_passwords(message), file=sys.stderr)
+    from workflows.redaction import redact
+
+    print(redact(message), file=sys.stderr)
     sys.exit(status)

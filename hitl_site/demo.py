@@ -13,7 +13,8 @@ from hitl_site.environment import kept_secret
 from hitl_site.examples.samples import SAMPLES
 from hitl_site.models import DemoPart
 from workflows import registry
-from workflows.starting import KeyTaken, start_run
+from workflows.errors import Refused
+from workflows.starting import start_run
 
 ACCOUNTS = {
     "reviewer": [REVIEWERS],
@@ -69,5 +70,6 @@ def _accounts_with(password: str) -> dict[str, User]:
 def _add_samples(workflow: str, requester: User | None) -> None:
     if _claim(f"runs of {workflow}"):
         for key, input in SAMPLES[workflow].items():
-            with contextlib.suppress(KeyTaken):
+            # The key may be taken, or the workflow be the user's own, of the same name.
+            with contextlib.suppress(Refused):
                 start_run(workflow, input, key=key, requester=requester)

@@ -1,0 +1,72 @@
+"""What callers send."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from pydantic import BaseModel, ConfigDict, Field
+
+from approvals.models import Approval
+from workflows.models import Run
+
+T = TypeVar("T")
+
+
+class Request(HttpRequest):
+    """For annotations: a request with a valid token."""
+
+    auth: User
+
+
+class Fields(BaseModel):
+    # A misspelt field must not be dropped in silence, nor `true` be read as 1.
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class NewRun(Fields):
+    workflow: str
+    input: Any
+    key: str | None = Field(None, description="Makes the request safe to repeat.")
+    context: dict[str, Any] | None = Field(None, description="LangGraph's runtime context.")
+
+
+class NextTurn(Fields):
+    input: Any = Field(description="An object with only `messages`, from the user.")
+
+
+class Cancellation(Fields):
+    reason: str | None = Field(None, max_length=10_000)
+
+
+class NewDecision(Fields):
+    action: str
+    value: Any = Field(None, description="Follows the action's schema. Absent differs from null.")
+    comment: str | None = None
+    version: int = Field(1, description="The version of the approval that was read.")
+
+
+class Paging(BaseModel):
+    limit: int = Field(100, ge=1, le=500)
+    offset: int = Field(0, ge=0, le=10**15)
+
+    def page(self, items: Sequence[T] | QuerySet[Any, T]) -> list[T]:
+        return list(items[self.offset : self.offset + self.limit])
+
+    def filters(self) -> dict[str, Any]:
+        """Subclasses name their fields after the columns that they filter."""
+        return self.model_dump(exclude={"limit", "offset"}, exclude_none=True)
+
+
+class RunQuery(Paging):
+    workflow: str | None = None
+    status: Run.Status | None = None
+    key: str | None = None
+
+
+class ApprovalQuery(Paging):
+    workflow: str | None = None
+    status: Approval.Status | None = None
+    run: UUID | None = None

@@ -1,0 +1,115 @@
+"""Starting, reading and steering runs."""
+
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from ninja import Query, Router, Status
+from pydantic import BaseModel, Field
+from typing_extensions import TypedDict
+
+from approvals import runs
+from approvals.api.requests import Cancellation, Fields, NewRun, NextTurn, Request, RunQuery
+from approvals.api.waiting import answer_at_rest
+from workflows.models import Run
+
+router = Router(tags=["runs"])
+
+NO_FIELDS = Fields()
+NO_REASON = Cancellation(reason=None)
+
+
+class Waiting(BaseModel):
+    wait: float = Field(0, ge=0, le=60, allow_inf_nan=False)
+
+
+class Usage(TypedDict):
+    input_tokens: int
+    output_tokens: int
+    steps: int
+
+
+class RunSummary(TypedDict):
+    id: UUID
+    workflow: str
+    key: str | None
+    status: Run.Status
+    error: str | None
+    usage: Usage
+    created_at: datetime
+
+
+class RunOut(RunSummary):
+    state: Any
+
+
+class RunList(TypedDict):
+    items: list[RunSummary]
+    count: int
+
+
+def summarise(run: Run) -> RunSummary:
+    return RunSummary(
+        id=run.pk,
+        workflow=run.workflow,
+        key=run.key,
+        status=Run.Status(run.status),
+        error=run.error or None,
+        usage=Usage(
+            input_tokens=run.input_tokens, output_tokens=run.output_tokens, steps=run.step_count
+        ),
+        created_at=run.created_at,
+    )
+
+
+def describe(user: User, run: Run) -> RunOut:
+    return {**summarise(run), "state": runs.state_for(user, run)}
+
+
+@router.post("/runs", response={201: RunOut, 200: RunOut})
+def start_run(request: Request, body: NewRun) -> Status[RunOut]:
+    """The same workflow, key and input again give 200 and the same run."""
+    user = request.auth
+    run, new = runs.start(user, body.workflow, body.input, key=body.key, context=body.context)
+    return Status(201 if new else 200, describe(user, run))
+
+
+@router.get("/runs", response=RunList)
+def list_runs(request: Request, query: Query[RunQuery]) -> RunList:
+    """Newest first."""
+    found = runs.visible_runs(request.auth).filter(**query.filters()).brief()
+    return RunList(items=[summarise(run) for run in query.page(found)], count=found.count())
+
+
+@router.get("/runs/{uuid:run_id}", response=RunOut)
+def get_run(request: Request, run_id: UUID, query: Query[Waiting]) -> RunOut:
+    """With `wait`, in seconds, it answers as soon as the run is neither queued nor running."""
+    run = runs.get_run(request.auth, run_id)
+    if query.wait and run.status in Run.ACTIVE:
+        answer_at_rest(request, run_id, query.wait)
+    return describe(request.auth, run)
+
+
+@router.post("/runs/{uuid:run_id}/input", response=RunOut)
+def continue_run(request: Request, run_id: UUID, body: NextTurn) -> RunOut:
+    """The next turn of a chat that is done."""
+    return describe(request.auth, runs.send_message(request.auth, run_id, body.input))
+
+
+@router.post("/runs/{uuid:run_id}/cancel", response=RunOut)
+def cancel_run(request: Request, run_id: UUID, body: Cancellation = NO_REASON) -> RunOut:
+    """Ends the run, and withdraws its pending approvals."""
+    return describe(request.auth, runs.cancel(request.auth, run_id, body.reason or ""))
+
+
+@router.post("/runs/{uuid:run_id}/retry", response=RunOut)
+def retry_run(request: Request, run_id: UUID, body: Fields = NO_FIELDS) -> RunOut:
+    """Takes a failed or blocked run on, with the answers already given. For admins."""
+    return describe(request.auth, runs.retry(request.auth, run_id))
+
+
+@router.post("/runs/{uuid:run_id}/ask-again", response=RunOut)
+def ask_again(request: Request, run_id: UUID, body: Fields = NO_FIELDS) -> RunOut:
+    """Voids the latest answers of a failed or blocked run, and asks for new ones. For admins."""
+    return describe(request.auth, runs.ask_again(request.auth, run_id))

@@ -1,0 +1,27 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.core.management.base import BaseCommand, CommandError
+
+from hitl_site.database import prepare_database
+from hitl_site.tokens import issue_token
+from workflows.values import column_text
+
+
+class Command(BaseCommand):
+    help = "Print a new API token for an account. It is shown only this once."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("name", help="the account that the token acts as")
+        parser.add_argument("--label", default="", help="what the token is for")
+
+    def handle(self, *args: Any, name: str, label: str, **options: Any) -> None:
+        prepare_database(migrate_postgres=False)
+        name = User.normalize_username(column_text(name))
+        if not (user := User.objects.filter(username=name).first()):
+            raise CommandError(f"There is no account named “{name}”. `hitl adduser` adds one.")
+        if not user.is_active:
+            raise CommandError(f"The account “{name}” is inactive, so a token would not work.")
+        self.stdout.write(issue_token(user, label))

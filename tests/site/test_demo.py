@@ -1,0 +1,72 @@
+import pytest
+from django.contrib.auth import authenticate
+from django.contrib.auth.models import User
+
+from hitl_site import demo
+from hitl_site.examples.samples import SAMPLES
+from workflows.models import Run
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture(autouse=True)
+def only_orders(settings):
+    settings.HITL_GRAPHS = {"order_risk": settings.HITL_GRAPHS["order_risk"]}
+
+
+def test_the_printed_password_signs_in_each_role_and_orders_wait(work):
+    password = demo.prepare_demo().rpartition(" ")[2]
+    users = [authenticate(username=name, password=password) for name in demo.ACCOUNTS]
+    assert {user.username: [group.name for group in user.groups.all()] for user in users} == {
+        "admin": [],
+        "auditor": ["Auditors"],
+        "requester": ["Requesters"],
+        "reviewer": ["Reviewers"],
+        "reviewer2": ["Reviewers"],
+    }
+    assert [user.username for user in users if user.is_superuser] == ["admin"]
+    work()
+    assert {run.status for run in Run.objects.all()} == {"waiting", "done"}
+    item = Run.objects.get(key="ORD-001").approvals.get()
+    assert (item.amount, item.currency) == ("50000", "CNY")
+
+
+def test_a_second_start_says_the_same_and_brings_nothing_back():
+    assert demo.prepare_demo() == demo.prepare_demo()
+    User.objects.filter(username="admin").delete()
+    Run.objects.all().delete()
+    assert "Sign in as: reviewer, reviewer2, requester, auditor\n" in demo.prepare_demo()
+    assert (User.objects.count(), Run.objects.count()) == (4, 0)
+
+
+def test_an_existing_account_is_neither_changed_nor_used(make_user):
+    before = list(User.objects.filter(pk=make_user("requester").pk).values())
+    assert "requester" not in demo.prepare_demo() + demo.prepare_demo()
+    assert list(User.objects.filter(username="requester", groups=None).values()) == before
+    assert {run.requester for run in Run.objects.all()} == {None}
+
+
+def test_a_start_that_was_cut_off_is_completed_by_the_next(monkeypatch):
+    def cut_off(*args, **options):
+        real(*args, **options)
+        raise KeyboardInterrupt
+
+    real = demo.start_run
+    with monkeypatch.context() as patch:
+        patch.setattr(demo, "start_run", cut_off)
+        with pytest.raises(KeyboardInterrupt):
+            demo.prepare_demo()
+    demo.prepare_demo()
+    assert Run.objects.filter(requester__username="requester").count() == len(SAMPLES["order_risk"])
+
+
+def test_only_served_workflows_get_samples(settings):
+    settings.HITL_GRAPHS = {}
+    demo.prepare_demo()
+    assert not Run.objects.exists()
+
+
+def test_samples_that_a_users_workflow_of_the_same_name_refuses_are_skipped(settings):
+    settings.HITL_GRAPHS = {"order_risk": "hitl_site.examples.ask:graph"}
+    assert "reviewer" in demo.prepare_demo()
+    assert not Run.objects.exists()

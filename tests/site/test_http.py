@@ -1,0 +1,137 @@
+"""What only a real server shows: waiting, the body limit, the health check and the docs page."""
+
+import asyncio
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import pytest
+
+from approvals.api import waiting
+from hitl_site.asgi import application
+from hitl_site.body_limit import BodyLimit
+from hitl_site.tokens import issue_token
+from tests.api_client import ORDER
+from workflows import database
+from workflows.live import hub
+from workflows.services import cancel_run
+from workflows.starting import start_run
+
+MB = 2**20
+NEW = {"workflow": "order_risk", "input": ORDER}
+
+
+@pytest.fixture(scope="module")
+def desk(module_desk):
+    module_desk.add_user("admin", admin=True)
+    module_desk.serve()
+    return module_desk
+
+
+def chunks(body):
+    for start in range(0, len(body), 50_000):
+        yield body[start : start + 50_000]
+
+
+def test_the_health_check_needs_no_sign_in(desk):
+    assert httpx.get(f"{desk.url}/healthz", trust_env=False).json() == {"status": "ok"}
+
+
+def test_a_wait_answers_when_the_run_rests(desk):
+    api = desk.api("admin")
+    run = api.post("/runs", json=NEW).json()["id"]
+    assert api.get(f"/runs/{run}?wait=60").json()["status"] == "waiting"
+    (item,) = api.get(f"/approvals?run={run}").json()["items"]
+    api.post(f"/approvals/{item['id']}/decisions", json={"action": "approve"})
+    assert api.get(f"/runs/{run}?wait=60").json()["state"]["approved"] is True
+
+
+def test_a_query_is_read_as_utf8_whatever_charset_is_claimed(desk):
+    api = desk.api("admin")
+    api.post("/runs", json={**NEW, "key": "订单"})
+    for charset in ["utf-16", "hex"]:
+        claim = {"Content-Type": f"application/json; charset={charset}"}
+        assert api.get("/runs", params={"key": "订单"}, headers=claim).json()["count"] == 1
+
+
+@pytest.mark.parametrize("sent_as", [bytes, chunks])
+def test_a_body_may_be_1_mb_in_the_api_and_8_elsewhere(desk, sent_as):
+    api, body = desk.api("admin"), json.dumps(NEW).encode()
+    assert api.post("/runs", content=sent_as(body.ljust(MB))).status_code == 201
+    for size in (MB + 1, 3 * MB):
+        refused = api.post("/runs", content=sent_as(body.ljust(size)))
+        assert (refused.status_code, list(refused.json())) == (413, ["detail"])
+    nobody = {"Authorization": "Bearer"}
+    assert api.post("/runs", content=sent_as(b" " * 2 * MB), headers=nobody).status_code == 401
+    for size, status in {8 * MB: 403, 8 * MB + 1: 413}.items():
+        assert api.post(f"{desk.url}/login", content=sent_as(b" " * size)).status_code == status
+
+
+@pytest.mark.parametrize(("path", "most"), [("/api/v1/runs", MB + 1), ("/login", 8 * MB)])
+def test_django_is_never_handed_the_rest_of_an_endless_body(path, most):
+    sizes = []
+
+    async def read(scope, receive, send):
+        while True:
+            sizes.append(len((message := await receive()).get("body", b"")))
+            if not message.get("more_body"):
+                return
+
+    async def endless():
+        return {"type": "http.request", "body": b" " * 4096, "more_body": True}
+
+    asyncio.run(
+        BodyLimit(read)({"path": path, "headers": []}, endless, lambda message: asyncio.sleep(0))
+    )
+    assert sum(sizes) == most
+
+
+@pytest.fixture
+def get_waiting(admin):
+    """`get_waiting(run, seconds)` goes through the whole ASGI stack, with no worker."""
+    headers = {"Authorization": f"Bearer {issue_token(admin)}"}
+
+    async def get(run, seconds):
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(application)) as client:
+            url = f"http://127.0.0.1/api/v1/runs/{run.pk}?wait={seconds}"
+            return await client.get(url, headers=headers)
+
+    yield get
+    database.close()
+
+
+def test_a_wait_that_runs_out_gives_the_run_as_it_is(get_waiting):
+    run, _ = start_run("order_risk", ORDER)
+    assert asyncio.run(get_waiting(run, 0.05)).json()["status"] == "queued"
+
+
+@pytest.mark.parametrize("woken_by", ["hub", "poll"])
+def test_waiting_requests_hold_no_thread(get_waiting, eventually, monkeypatch, woken_by):
+    monkeypatch.setattr(waiting, "POLL_SECONDS", 600 if woken_by == "hub" else 0.05)
+    run, _ = start_run("order_risk", ORDER)
+    callers, threads = 20, threading.active_count()
+
+    async def wait_together():
+        listening = [asyncio.create_task(hub.run())] if woken_by == "hub" else []
+        answers = await asyncio.gather(*(get_waiting(run, 60) for _ in range(callers)))
+        assert all(task.cancel() for task in listening)
+        return [answer.json()["status"] for answer in answers]
+
+    with ThreadPoolExecutor(1) as loop:
+        statuses = loop.submit(asyncio.run, wait_together())
+        try:
+            eventually(lambda: len(hub._subscriptions) == callers)
+            eventually(lambda: threading.active_count() - threads < callers)
+        finally:
+            cancel_run(run.pk)
+        assert statuses.result(timeout=30) == ["cancelled"] * callers
+
+
+def test_the_docs_page_works_offline_under_the_csp(desk, new_page):
+    page, asked = new_page(), []
+    page.on("request", lambda request: asked.append(request.url))
+    page.goto(f"{desk.url}/api/v1/docs")
+    page.get_by_text("Start Run").click()
+    page.get_by_text("Request body").wait_for()
+    assert all(url.startswith((desk.url, "data:")) for url in asked)

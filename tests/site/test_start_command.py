@@ -1,0 +1,136 @@
+import io
+import json
+from decimal import Decimal
+
+import pytest
+from django.core.management import call_command
+from pydantic import BaseModel
+
+from tests.driving import chain
+from workflows.batches import BadRows
+from workflows.errors import Refused
+from workflows.models import Run
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+ORDERS = "order_id,amount,currency,zip\n007,10000.00,,01234\n008,10000.01,GBP,\n"
+
+
+class Parcel(BaseModel, extra="forbid"):
+    count: int
+    weight: float = 1.0
+    price: Decimal | None = None
+    fragile: bool = False
+    floor: int | None
+
+
+def start(*args):
+    call_command("start", *args, stdout=(printed := io.StringIO()))
+    return printed.getvalue()
+
+
+@pytest.fixture
+def start_file(tmp_path):
+    def run(content, *args, workflow="order_risk"):
+        file = tmp_path / "rows.csv"
+        file.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return start(workflow, f"--file={file}", *args)
+
+    return run
+
+
+def lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def test_one_run_starts_once_under_its_key():
+    args = ["order_risk", "--input", '{"order_id": "A", "amount": 5}', "--key=A"]
+    assert lines(start(*args, "--dry-run")) == [{"order_id": "A", "amount": 5}]
+    assert not Run.objects.exists()
+    assert start(*args).startswith(f"Started run {Run.objects.get().pk}.\nNo worker")
+    assert start(*args).startswith("Started nothing")
+    for more in ([], ["--dry-run"]):
+        with pytest.raises(Refused, match="already belongs"):
+            start("order_risk", "--input", '{"order_id": "A", "amount": 6}', "--key=A", *more)
+
+
+@pytest.mark.parametrize(
+    ("args", "words"),
+    [
+        (["nope", "--input={}"], "no workflow named"),
+        (["order_risk", "--input="], "not valid JSON"),
+        (["order_risk", '--input={"order_id": "A", "amount": NaN}'], "finite"),
+        (["order_risk", '--input={"order_id": "A", "amount": -1}'], "amount"),
+        (["order_risk", "--file=missing.csv"], "Cannot read missing.csv"),
+    ],
+)
+def test_a_mistake_starts_nothing(args, words):
+    with pytest.raises(Refused, match=words):
+        start(*args)
+    assert not Run.objects.exists()
+
+
+def test_a_file_starts_one_run_a_row_and_nothing_the_second_time(start_file, work):
+    assert start_file(ORDERS, "--key=order_id").startswith("Started 2 runs.")
+    work()
+    assert dict(Run.objects.values_list("key", "status")) == {"007": "done", "008": "waiting"}
+    again = start_file(ORDERS, "--key=order_id")
+    assert again == "Started nothing. The file's keys match 2 runs started before.\n"
+    assert Run.objects.count() == 2
+
+
+def test_a_dry_run_shows_exact_amounts_and_other_cells_as_typed(start_file):
+    assert lines(start_file("\ufeff" + ORDERS, "--dry-run")) == [
+        {"order_id": "007", "amount": "10000.00", "zip": "01234"},
+        {"order_id": "008", "amount": "10000.01", "currency": "GBP", "zip": ""},
+    ]
+    assert not Run.objects.exists()
+
+
+def test_the_schema_says_which_columns_are_numbers_and_booleans(start_file, serve_graphs):
+    serve_graphs(parcel=chain(("pack", lambda state: {}), state=Parcel))
+    text = "id,count,weight,price,fragile,floor\na,3,2.5,0.10,TRUE,2\nb,4,,,,\n"
+    assert start_file(text, "--dry-run", "--key=id", workflow="parcel").splitlines() == [
+        '{"count":3,"weight":2.5,"price":"0.10","fragile":true,"floor":2}',
+        '{"count":4,"floor":null}',
+    ]
+    with pytest.raises(BadRows, match=r"Row 2: count: .* whole number\. fragile: Write true"):
+        start_file("count,fragile,floor\n1.5,maybe,1\n", workflow="parcel")
+
+
+def test_an_amount_that_could_mean_two_things_is_settled_only_by_its_column(start_file):
+    with pytest.raises(BadRows, match=r"could mean 10500 or 10\.5"):
+        start_file("order_id,amount\nA,10.500\n")
+    for other, amount in {"2.50": "10.500", '"2,50"': "10500"}.items():
+        printed = start_file(f"order_id,amount\nA,10.500\nB,{other}\n", "--dry-run")
+        assert lines(printed)[0]["amount"] == amount
+
+
+def test_every_bad_row_is_listed_and_no_good_one_starts(start_file):
+    start_file("order_id,amount\nOLD,1\n", "--key=order_id")
+    rows = ["A,5", "B,-5", "", "C,NaN", "A,6", "OLD,2", "D", "E,1,1", "F,", '"G\nH",7', " ,8"]
+    with pytest.raises(BadRows) as raised:
+        start_file("\n".join(["order_id,amount", *rows]), "--key=order_id")
+    expected = {3: "amount", 5: "amount", 6: "also in row 2", 7: "other input", 8: "has 1"}
+    expected |= {9: "has 3", 10: "amount", 12: "order_id"}
+    assert list(raised.value.faults) == list(expected)
+    assert all(words in raised.value.faults[number] for number, words in expected.items())
+    assert str(raised.value).endswith("Rows to correct: 8 of 10.")
+    assert Run.objects.count() == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("", "empty"),
+        ("id,amount\nA,1\n", "no column named “order_id”"),
+        ("order_id,amount,amount\nA,1,2\n", "More than one column"),
+        ("order_id,,amount\nA,1,2\n", "Column 2 has no name"),
+        ('order_id,amount\nA,1\n"B,2\nC,3\n', "Row 3 is not valid CSV"),
+        (b"order_id,amount\n\xe9,1\n", "Line 2 is not UTF-8"),
+    ],
+)
+def test_a_file_that_cannot_be_read_starts_nothing(start_file, content, words):
+    with pytest.raises(Refused, match=words):
+        start_file(content, "--key=order_id")
+    assert not Run.objects.exists()
