@@ -34,6 +34,24 @@ def flag(name: str) -> bool:
     return os.environ.get(name, "").lower() in {"1", "true", "yes", "on"}
 
 
+def proxies() -> int:
+    """How many proxies stand in front of the server."""
+    text = os.environ.get("HITL_BEHIND_PROXY", "").lower()
+    if text in {"", "0", "false", "no", "off"}:
+        return 0
+    return 1 if flag("HITL_BEHIND_PROXY") else count("HITL_BEHIND_PROXY", 1)
+
+
+def log_level() -> str:
+    levels = ["DEBUG", "INFO", "WARNING", "ERROR"]
+    text = os.environ.get("HITL_LOG_LEVEL") or "INFO"
+    if text.upper() not in levels:
+        raise ImproperlyConfigured(
+            f"HITL_LOG_LEVEL must be one of {', '.join(levels)}, not {text!r}."
+        )
+    return text.upper()
+
+
 def data_dir() -> Path:
     path = Path(os.environ.get("HITL_DATA_DIR") or ".hitl").resolve()
     try:
@@ -95,7 +113,10 @@ def database(directory: Path) -> dict[str, Any]:
         raise ImproperlyConfigured(
             "HITL_DATABASE_URL cannot be read. Percent-encode special characters in its password."
         ) from None
-    pool = {"min_size": 2, "max_size": count("HITL_DATABASE_POOL", 20), "timeout": 5}
+    size = count("HITL_DATABASE_POOL", 20)
+    # By default the pool doubles its delay between attempts for five minutes, and would go on
+    # sleeping long after the database is back. Once it gives up, the next request starts afresh.
+    pool = {"min_size": min(2, size), "max_size": size, "timeout": 5, "reconnect_timeout": 2}
     config["OPTIONS"] = {"connect_timeout": 5, "pool": pool, **config.get("OPTIONS", {})}
     return config
 

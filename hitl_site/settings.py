@@ -1,11 +1,12 @@
 """Django settings. Users change them through the variables in docs/settings.md."""
 
 import os
+from datetime import timedelta
 from pathlib import Path
 
 from csp.constants import NONE, SELF
 
-from hitl_site import environment
+from hitl_site import environment, mail
 from hitl_site.examples import BUILT_IN, EXAMPLES
 from workflows.jsontext import MAX_BYTES
 from workflows.project import find_project
@@ -23,6 +24,8 @@ HITL_LEASE_SECONDS = environment.number("HITL_LEASE_SECONDS", 30)
 HITL_CONCURRENCY = environment.count("HITL_CONCURRENCY", 10)
 HITL_TIME_LIMIT_SECONDS = environment.number("HITL_TIME_LIMIT_SECONDS", 900)
 HITL_DRAIN_SECONDS = environment.number("HITL_DRAIN_SECONDS", 20)
+HITL_METRICS_TOKEN = os.environ.get("HITL_METRICS_TOKEN", "").strip()
+HITL_BEHIND_PROXY = environment.proxies()
 
 SECRET_KEY = os.environ.get("HITL_SECRET_KEY") or environment.kept_secret(
     HITL_DATA_DIR / "secret-key"
@@ -36,6 +39,16 @@ if _url and _url.hostname:
     ALLOWED_HOSTS.append(f"[{_url.hostname}]" if ":" in _url.hostname else _url.hostname)
     CSRF_TRUSTED_ORIGINS = [HITL_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = HITL_URL.startswith("https:")
+if _url and _url.scheme == "https":
+    SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = _url.netloc
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+# We do not speak TLS, so an https address means that a proxy does. A caller who forges this header
+# only spares itself the redirect.
+if HITL_BEHIND_PROXY or HITL_URL.startswith("https:"):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+# HSTS for subdomains and HSTS preloading bind other sites, so the domain's owner must choose them.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 # Cookies ignore ports, so Django's default names would clash with the user's other local apps.
 SESSION_COOKIE_NAME = "hitl_session"
 
@@ -49,12 +62,15 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "axes",
     "django_htmx",
     "ninja",
     "template_partials",
 ]
 
 MIDDLEWARE = [
+    "hitl_site.outages.Outages",
+    "hitl_site.health.Probes",
     "django.middleware.security.SecurityMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -66,6 +82,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 
 ROOT_URLCONF = "hitl_site.urls"
@@ -118,19 +135,46 @@ CSRF_FAILURE_VIEW = "approvals.views.pages.csrf_failure"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
 ]
+AUTHENTICATION_BACKENDS = [
+    "hitl_site.sign_in.Throttle",
+    "django.contrib.auth.backends.ModelBackend",
+]
+# Together: by account alone anyone could lock a reviewer out, and by address alone, a whole office.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_CLIENT_IP_CALLABLE = "hitl_site.sign_in.client_address"
+AXES_LOCKOUT_CALLABLE = "hitl_site.sign_in.locked_out"
+AXES_DISABLE_ACCESS_LOG = True
+# People type their password into the field for their name.
+AXES_SENSITIVE_PARAMETERS = ["username", "csrfmiddlewaretoken"]
+
+_mail = mail.server()
+EMAIL_BACKEND, EMAIL_HOST, EMAIL_PORT = _mail.backend, _mail.host, _mail.port
+EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = _mail.user, _mail.password
+EMAIL_USE_TLS, EMAIL_USE_SSL = _mail.scheme == "smtp+tls", _mail.scheme == "smtps"
+EMAIL_TIMEOUT = environment.number("HITL_EMAIL_TIMEOUT_SECONDS", 20)
+DEFAULT_FROM_EMAIL = SERVER_EMAIL = mail.sender()
 
 LANGUAGE_CODE = "en"
 TIME_ZONE = "UTC"
 USE_TZ = True
 
+_our_loggers = ("hitl_site", "approvals", "workflows")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"plain": {"()": "hitl_site.logs.Formatter"}},
+    "filters": {"outages": {"()": "hitl_site.logs.OneLinePerOutage"}},
+    "handlers": {
+        "stderr": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["outages"]}
+    },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},
+        **{name: {"level": environment.log_level()} for name in _our_loggers},
     },
 }

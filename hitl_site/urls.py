@@ -1,11 +1,14 @@
 from django.contrib import admin
-from django.urls import URLPattern, URLResolver, include, path
+from django.urls import URLPattern, URLResolver, include, path, re_path
 
-from hitl_site.health import healthz
+from hitl_site.outages import server_error
+from hitl_site.sign_in import admin_login
+
+handler500 = server_error
 
 urlpatterns: list[URLPattern | URLResolver] = [
-    path("healthz", healthz, name="healthz"),
     path("", include("hitl_site.api")),
     path("", include("approvals.urls")),
+    re_path(r"^admin/login/?$", admin_login),
     path("admin/", admin.site.urls),
 ]

@@ -1,13 +1,9 @@
 """The reasons for which we stop a graph, and how its own errors are put into words."""
 
-import os
-import re
 import traceback
 
+from workflows.redaction import redact
 from workflows.values import column_text
-
-SECRET_NAME = re.compile(r"KEY|SECRET|TOKEN|PASSWORD|CREDENTIAL", re.IGNORECASE)
-SECRET_TEXT = re.compile(r"\bsk-[\w*-]{8,}|(?<=Bearer )[\w.~+/=-]{8,}|(?<=:)[^\s:/@]+(?=@[\w.-]+)")
 
 
 class Halt(RuntimeError):
@@ -37,11 +33,3 @@ def explain(error: BaseException, node: str | None = None) -> str:
 
 def trace(error: BaseException) -> str:
     return column_text(redact("".join(traceback.format_exception(error)))[-20_000:])
-
-
-def redact(text: str) -> str:
-    """Providers' errors often quote the key that they refused."""
-    for name, value in os.environ.items():
-        if len(value) >= 8 and SECRET_NAME.search(name):
-            text = text.replace(value, "[hidden]")
-    return SECRET_TEXT.sub("[hidden]", text)

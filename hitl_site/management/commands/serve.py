@@ -8,6 +8,7 @@ from django.core.management.base import BaseCommand, CommandError
 
 from hitl_site.database import prepare_database
 from hitl_site.demo import prepare_demo
+from hitl_site.refusals import vet_other_servers, vet_server
 from hitl_site.server import serve
 from hitl_site.startup import exit_now, load_workflows
 
@@ -25,6 +26,7 @@ class Command(BaseCommand):
         parser.add_argument("--no-worker", action="store_true", help="leave runs to `hitl worker`")
 
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
+        vet_server(host, with_worker=not options["no_worker"])
         port = free_port(host, port)
         shown = EVERY_ADDRESS.get(host, host)
         shown = f"[{shown}]" if ":" in shown else shown
@@ -32,6 +34,7 @@ class Command(BaseCommand):
         settings.HITL_URL = settings.HITL_URL or f"http://{shown}:{port}"
 
         prepare_database(migrate_postgres=True)
+        vet_other_servers()
         signing_in = prepare_demo() if options["demo"] else sign_in_hint()
         load_workflows(self)
 

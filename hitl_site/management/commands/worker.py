@@ -6,6 +6,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 from hitl_site.database import prepare_database
+from hitl_site.refusals import vet_worker
 from hitl_site.startup import exit_now, load_workflows
 from workflows.engine.consumer import serve_worker
 from workflows.engine.worker import Worker
@@ -21,6 +22,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, concurrency: int | None, **options: Any) -> None:
         if concurrency is not None and concurrency < 1:
             raise CommandError("--concurrency must be at least 1.")
+        vet_worker()
         prepare_database(migrate_postgres=False)
         load_workflows(self)
         asyncio.run(self.work(concurrency))

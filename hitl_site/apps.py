@@ -1,0 +1,10 @@
+from importlib import import_module
+
+from django.apps import AppConfig
+
+
+class SiteConfig(AppConfig):
+    name = "hitl_site"
+
+    def ready(self) -> None:
+        import_module("hitl_site.run_log")
