@@ -53,6 +53,10 @@ def preview(request: Request, approval_id: UUID) -> HttpResponse:
     offers, offer = _posted(request, approval)
     if by_script(request):
         return render(request, "approvals/preview.html", {"offer": offer})
+    try:
+        _require_current(request, approval)
+    except Conflict as error:
+        offer.refuse(error)
     return _again(request, approval, offers, offer, 200)
 
 

@@ -50,7 +50,7 @@ def show_item(request: Request, approval: Approval, **posted: Any) -> HttpRespon
     context = {
         "approval": approval,
         "question": question,
-        "body_template": f"approvals/kinds/{question.kind}.html",
+        "body_template": [f"approvals/kinds/{question.kind}.html", "approvals/parts.html"],
     }
     if posted or (approval.is_pending and may_decide(request.user, approval)):
         names = [f"approvals/actions/{question.kind}.html", "approvals/actions.html"]

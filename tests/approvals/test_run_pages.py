@@ -5,7 +5,7 @@ from langgraph.types import interrupt
 
 from tests.driving import chain
 from tests.html_forms import find_form
-from tests.pages import ORDER, press, signed_in, words
+from tests.pages import ORDER, asking, press, signed_in, words
 from workflows.models import Run
 
 FILLED = {"value.order_id": "ORD-7", "value.amount": "12.50"}
@@ -68,6 +68,11 @@ def test_only_admins_read_why_a_workflow_did_not_load(settings, admin, requester
     for url in ["/start", "/start/broken"]:
         assert "no_such_module" not in words(signed_in(requester).get(url))
     assert signed_in(requester).get("/start/unknown").status_code == 404
+
+
+def test_a_workflow_without_a_description_is_listed_by_name(serve_graphs, requester):
+    serve_graphs(send_mail=asking("Send?"))
+    assert "Send mail send_mail" in words(signed_in(requester).get("/start"))
 
 
 def test_a_traceback_is_for_admins_and_auditors(failed, admin, auditor, reviewer):

@@ -9,7 +9,7 @@
 
   function since(moment) {
     const minutes = Math.floor((Date.now() - moment) / 60000);
-    if (minutes < 1) return relative.format(0, "second");
+    if (minutes < 1) return document.body.dataset.justNow;
     if (minutes < 60) return relative.format(-minutes, "minute");
     if (minutes < 48 * 60) return relative.format(-Math.floor(minutes / 60), "hour");
     return minutes < 7 * 1440 ? relative.format(-Math.floor(minutes / 1440), "day") : day.format(moment);
