@@ -1,5 +1,22 @@
+from collections.abc import Callable
+from contextvars import ContextVar
+
 from django.apps import AppConfig
+from django.core import checks
+from django.utils.module_loading import import_string
+
+# Django runs every check, whatever its tag, before `migrate` and most other commands. Ours import
+# the user's graphs and read the database, so they wait until the `check` command sets this.
+checking = ContextVar("checking", default=False)
+
+
+def on_request(path: str) -> Callable[..., list[checks.CheckMessage]]:
+    return lambda **kwargs: import_string(path)() if checking.get() else []
 
 
 class WorkflowsConfig(AppConfig):
     name = "workflows"
+
+    def ready(self) -> None:
+        checks.register(on_request("workflows.checks.check_graphs"), "graphs")
+        checks.register(on_request("workflows.checks.check_runs"), "runs")

@@ -1,0 +1,104 @@
+"""What `hitl check` says about the graphs on disk, and about the runs that wait for them."""
+
+import json
+import logging
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from uuid import UUID
+
+from django.core import checks
+from django.db import DatabaseError, InterfaceError, connection
+
+from workflows import registry
+from workflows.engine.guards import code_change
+from workflows.graphs.pause_lint import Finding, lint
+from workflows.models import Pause, Run
+
+logger = logging.getLogger(__name__)
+
+IDS_SHOWN = 3
+UNFINISHED = (*Run.ACTIVE, Run.Status.WAITING)
+
+
+def check_graphs() -> list[checks.CheckMessage]:
+    return [*load_failures(), *pause_warnings()]
+
+
+def load_failures() -> list[checks.CheckMessage]:
+    hint = "Mend the graph, or its entry in langgraph.json. The other workflows are still served."
+    return [checks.Error(why, hint, id="workflows.E001") for why in registry.failures().values()]
+
+
+def pause_warnings() -> list[checks.CheckMessage]:
+    found: set[Finding] = set()  # Workflows may share a function.
+    for name, workflow in registry.workflows().items():
+        try:
+            found.update(lint(workflow.graph))
+        except Exception:
+            # Advice must never keep a server from starting.
+            logger.exception("The pauses of “%s” could not be checked.", name)
+    return [checks.Warning(f.message, f.hint, obj=f.place, id=f.rule) for f in sorted(found)]
+
+
+def check_runs() -> list[checks.CheckMessage]:
+    try:
+        blocked = _blocked_runs() if _has_tables() else {}
+    except (DatabaseError, InterfaceError) as error:
+        why = str(error).strip().partition("\n")[0]
+        message = f"Cannot reach {connection.display_name}, so no waiting run was checked: {why}"
+        hint = "Start the database, or correct HITL_DATABASE_URL or HITL_DATA_DIR."
+        return [checks.Error(message, hint, id="workflows.E003")]
+    hint = "Let these runs finish before you deploy, or have an admin retry or cancel them after."
+    return [
+        checks.Error(f"{_counted(ids)} {reason}", hint, obj=workflow, id="workflows.E002")
+        for (workflow, reason), ids in sorted(blocked.items())
+    ]
+
+
+def _has_tables() -> bool:
+    if connection.vendor == "sqlite":
+        # Connecting would create the file.
+        if not Path(connection.settings_dict["NAME"]).exists():
+            return False
+    else:
+        # Outside the pool, which would keep trying and report a time-out in place of the cause.
+        with connection.wrap_database_errors:
+            driver = connection.Database  # type: ignore[attr-defined]
+            driver.connect(**connection.get_connection_params()).close()
+    return {Run._meta.db_table, Pause._meta.db_table} <= set(connection.introspection.table_names())
+
+
+def _blocked_runs() -> dict[tuple[str, str], set[UUID]]:
+    blocked: dict[tuple[str, str], set[UUID]] = defaultdict(set)
+    for workflow, reason, run_id in (*_not_served(), *_changed()):
+        blocked[workflow, reason].add(run_id)
+    return blocked
+
+
+# These two read only the columns that they need, as a check comes before a release's migrations.
+def _not_served() -> Iterator[tuple[str, str, UUID]]:
+    runs = Run.objects.filter(status__in=UNFINISHED).exclude(workflow__in=registry.workflows())
+    for workflow, run_id in runs.values_list("workflow", "pk").order_by().iterator():
+        state = "could not be loaded" if workflow in registry.failures() else "is no longer served"
+        yield workflow, f"The workflow {state}.", run_id
+
+
+def _changed() -> Iterator[tuple[str, str, UUID]]:
+    served = registry.workflows()
+    pauses = Pause.objects.live().filter(
+        run__status__in=(Run.Status.WAITING, Run.Status.QUEUED), run__workflow__in=served
+    )
+    reasons: dict[tuple[str, str], str | None] = {}
+    for workflow, run_id, code in pauses.values_list("run__workflow", "run", "code").iterator():
+        if (key := (workflow, json.dumps(code))) not in reasons:
+            reasons[key] = code_change(served[workflow].graph, Pause(code=code))
+        if reason := reasons[key]:
+            yield workflow, reason, run_id
+
+
+def _counted(ids: set[UUID]) -> str:
+    shown = ", ".join(map(str, sorted(ids)[:IDS_SHOWN]))
+    more = f" and {len(ids) - IDS_SHOWN:,} more" if len(ids) > IDS_SHOWN else ""
+    runs = "1 unfinished run" if len(ids) == 1 else f"{len(ids):,} unfinished runs"
+    return f"The code on disk would block {runs} ({shown}{more})."
