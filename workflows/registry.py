@@ -1,6 +1,8 @@
 """The workflows that this process serves. They are loaded once, on first use."""
 
+import contextlib
 import threading
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -40,6 +42,17 @@ def get(name: str) -> Workflow:
         raise Invalid(failures()[name])
     words = {"name": name[:80], "known": ", ".join(workflows()) or "—"}
     raise Invalid(_("There is no workflow named “%(name)s”. Choose from: %(known)s.") % words)
+
+
+@contextlib.contextmanager
+def serving(workflow: Workflow) -> Iterator[None]:
+    """Serve one more workflow for a while, in place of any other of its name. For tests."""
+    loaded = _load()
+    before, loaded.workflows = loaded.workflows, {**loaded.workflows, workflow.name: workflow}
+    try:
+        yield
+    finally:
+        loaded.workflows = before
 
 
 def _load() -> Loaded:
