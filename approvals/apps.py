@@ -7,4 +7,5 @@ class ApprovalsConfig(AppConfig):
     name = "approvals"
 
     def ready(self) -> None:
-        import_module("approvals.receivers")
+        for module in ("receivers", "audit.receivers", "deadlines"):
+            import_module(f"approvals.{module}")

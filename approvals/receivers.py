@@ -9,11 +9,14 @@ from django.db.models.signals import post_migrate
 from django.dispatch import receiver
 from django.utils import timezone
 
+from approvals.events import happened
 from approvals.models import Approval
-from approvals.people import GROUPS, REVIEWERS
-from approvals.questions import Asked, read
+from approvals.people import GROUPS
+from approvals.policies import routing
+from approvals.questions import OWN_KINDS, Asked, Question, read
 from approvals.questions.common import one_line
-from approvals.topics import announce
+from approvals.searching import search_text
+from approvals.secrecy import SECRET_KIND
 from workflows import signals
 from workflows.models import Pause
 from workflows.values import column_text, jsonable
@@ -21,49 +24,45 @@ from workflows.values import column_text, jsonable
 
 @receiver(signals.pause_opened)
 def open_item(pause: Pause, **kwargs: Any) -> None:
-    question = read(Asked.at(pause))
-    approval = Approval.objects.create(
-        run=pause.run,
-        pause=pause,
-        admins_only=question.admins_only,
-        kind=question.kind,
-        workflow=pause.run.workflow,
-        node=column_text(pause.node, 200),
-        title=column_text(one_line(question.title), 200),
-        summary=column_text(one_line(question.summary), 200),
-        amount=jsonable(question.amount) or "",
-        currency=column_text(question.currency, 20),
+    asked = Asked.at(pause)
+    question = read(asked)
+    subjects = routing.subjects_of(pause.payload, question)
+    found = routing.matches(pause.run.workflow, pause.node, subjects)
+    kind = next((each.policy.kind for each in found if each.policy.kind and not each.problem), None)
+    if kind and question.kind not in OWN_KINDS:
+        question = read(asked, kind)
+
+    approval = _draft(pause, question)
+    routing.freeze(approval, found)
+    approval.save_routing()
+    rules = [rule.describe() for rule in approval.rules]
+    happened(
+        approval, "created", kind=question.kind, node=pause.node, payload=pause.payload, rules=rules
     )
-    approval.groups.add(Group.objects.get_or_create(name=REVIEWERS)[0])
-    announce(approval)
     if question.kind == "ask" and pause.position:
-        # `ask()` only asks twice when the details changed, and then drops the earlier answer.
-        asked = Approval.objects.filter(run=pause.run, kind="ask").exclude(pk=approval.pk)
-        stale = [
-            each.pk for each in asked.select_related("pause") if each.pause.task_id == pause.task_id
-        ]
-        Approval.objects.filter(pk__in=stale).update(status=Approval.Status.SUPERSEDED)
+        _supersede_earlier_asks(approval)
 
 
 @receiver(signals.pause_withdrawn)
 def withdraw_item(pause: Pause, **kwargs: Any) -> None:
     approval = Approval.objects.get(pause=pause)
     if pause.status == Pause.Status.SUPERSEDED:
-        approval.status = Approval.Status.SUPERSEDED
+        _close(approval, Approval.Status.SUPERSEDED)
     elif approval.is_pending:
-        approval.status = Approval.Status.CANCELLED
-    approval.closed_at = approval.closed_at or timezone.now()
-    approval.save(update_fields=["status", "closed_at"])
-    announce(approval)
+        approval.decisions.update(void=True)
+        _close(approval, Approval.Status.CANCELLED)
 
 
 @receiver(signals.answer_refused)
 def reopen_item(pause: Pause, reason: str, **kwargs: Any) -> None:
     approval = Approval.objects.get(pause=pause)
-    approval.decisions.update(void=True)
-    approval.status, approval.closed_at, approval.error = Approval.Status.PENDING, None, reason
-    approval.save(update_fields=["status", "closed_at", "error"])
-    announce(approval)
+    if approval.decisions.filter(void=False).update(void=True) > 1:
+        # Forms that showed the proposal must not now approve what it had replaced.
+        approval.version += 1
+    approval.status, approval.closed_at = Approval.Status.PENDING, None
+    approval.error, approval.proposal = reason, None
+    approval.save_routing()
+    happened(approval, "reopened", reason=reason)
 
 
 @receiver(post_migrate)
@@ -73,3 +72,38 @@ def create_groups(sender: AppConfig, using: str, **kwargs: Any) -> None:
     if Group._meta.db_table in connections[using].introspection.table_names():
         for name in GROUPS:
             Group.objects.using(using).get_or_create(name=name)
+
+
+def _draft(pause: Pause, question: Question) -> Approval:
+    shown = None if question.kind == SECRET_KIND else pause.payload
+    return Approval(
+        run=pause.run,
+        pause=pause,
+        admins_only=question.admins_only,
+        kind=question.kind,
+        workflow=pause.run.workflow,
+        node=column_text(pause.node, 200),
+        title=column_text(one_line(question.title), 200),
+        summary=column_text(one_line(question.summary), 200),
+        amount=column_text(jsonable(question.amount) or "", 60),
+        size=float(question.amount or 0),
+        currency=column_text(question.currency, 20),
+        search=search_text(
+            question.title, pause.run.title, pause.run.workflow, question.summary, shown
+        ),
+    )
+
+
+def _close(approval: Approval, status: Approval.Status) -> None:
+    approval.status, approval.closed_at = status, approval.closed_at or timezone.now()
+    approval.claimed_by = approval.claim_expires_at = None
+    approval.save_routing()
+    happened(approval, "superseded" if status == Approval.Status.SUPERSEDED else "cancelled")
+
+
+def _supersede_earlier_asks(approval: Approval) -> None:
+    """`ask()` only asks twice when the details changed, and then drops the earlier answer."""
+    decided = Approval.objects.filter(run=approval.run, kind="ask", status=Approval.Status.DECIDED)
+    for earlier in decided.select_related("pause"):
+        if earlier.pause.task_id == approval.pause.task_id:
+            _close(earlier, Approval.Status.SUPERSEDED)

@@ -1,4 +1,4 @@
-"""The one door for decisions."""
+"""The one door for decisions. Forms, the API, bulk actions and deadlines all come through it."""
 
 from typing import Any
 from uuid import UUID
@@ -8,10 +8,13 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from approvals import agreement
+from approvals.agreement import Answer
+from approvals.events import happened
 from approvals.models import Approval, Decision
 from approvals.people import Visitor
+from approvals.policies import routing
 from approvals.questions import NOTHING, Effect
-from approvals.topics import announce
 from workflows import services as runs
 from workflows.errors import Conflict, Forbidden, Invalid, NotFound, Problem
 from workflows.models import Run
@@ -31,9 +34,10 @@ def may_decide(user: Visitor, approval: Approval) -> bool:
     return Approval.objects.routed_to(user).filter(pk=approval.pk).exists()
 
 
+@transaction.atomic
 def decide(
     approval_id: UUID,
-    user: User,
+    user: User | None,
     action: str,
     value: Any = NOTHING,
     *,
@@ -41,42 +45,70 @@ def decide(
     version: int = 1,
     route: Decision.Route = Decision.Route.API,
 ) -> Approval:
-    """Check, record and queue in one transaction. Of any simultaneous calls, one succeeds."""
-    with transaction.atomic():
-        run, approval = _lock(user, approval_id)
-        if not may_decide(user, approval):
-            raise Forbidden(_("You may read this item, but not decide it."))
-        if not approval.is_pending:
-            raise Conflict(why_closed(approval))
-        if version != approval.version:
-            raise Conflict(_("This item has changed since you opened it. Look at it again."))
-        if column_text(comment, MAX_COMMENT_LENGTH) != comment:
-            message = _("A comment is at most %(most)d characters of text.")
-            raise Invalid([Problem(("comment",), message % {"most": MAX_COMMENT_LENGTH})])
-        resume = approval.question.resume_value(action, value, by=user.username, comment=comment)
+    """Check, record and queue in one transaction. The item stays pending until its rules are met.
 
-        chosen = approval.question.action(action)
-        Decision.objects.create(
-            approval=approval,
-            user=user,
-            by=user.get_username(),
-            route=route,
-            action=column_text(action),
-            label=column_text(chosen.label, 200),
-            tone=chosen.tone,
-            value=None if value is NOTHING else value,
-            comment=comment,
-            version=version,
-        )
+    With no `user` the decision is a deadline's, and settles the item by itself.
+    """
+    approval = lock_pending(user, approval_id)
+    if version != approval.version:
+        raise Conflict(_("This item has changed since you opened it. Look at it again."))
+    if user:
+        require_unclaimed(user, approval)
+    require_comment(comment)
+    given, question, name = Answer(action, value), approval.question, user and user.get_username()
+    answer = agreement.meant(approval, given)
+    resume = question.resume_value(answer.action, answer.value, by=name, comment=comment)
+
+    if user is None or agreement.refuses(question, answer):
+        approval.decisions.filter(void=False).update(void=True)
+        settled = True
+    else:
+        settled = _count_vote(approval, user, answer)
+    _record(approval, user, given, answer, comment, route)
+
+    approval.proposal, approval.error = answer.stored(), ""
+    approval.claimed_by = approval.claim_expires_at = None
+    if settled:
         approval.status, approval.closed_at = Approval.Status.DECIDED, timezone.now()
-        approval.error = ""
-        approval.save(update_fields=["status", "closed_at", "error"])
-        if resume is Effect.CANCEL_RUN:
-            runs.cancel_run(run.pk, reason=value if isinstance(value, str) else comment, actor=user)
-        else:
-            runs.answer(run, approval.pause, resume)
-        announce(approval)
+    approval.save_routing()
+    if not settled:
+        return approval
+    happened(approval, "decided", user, **answer.stored(), sent=resume)
+    if resume is Effect.CANCEL_RUN:
+        runs.cancel_run(
+            approval.run_id, reason=value if type(value) is str else comment, actor=user
+        )
+    else:
+        runs.answer(approval.run, approval.pause, resume)
     return approval
+
+
+def lock_pending(user: User | None, approval_id: UUID) -> Approval:
+    """The item, if it is this person's to decide now. It stays so until the transaction ends."""
+    items = Approval.objects.visible_to(user) if user else Approval.objects.all()
+    if not (run_id := items.filter(pk=approval_id).values_list("run_id", flat=True).first()):
+        raise NotFound(_("There is no such item, or you may not see it."))
+    # The run's lock covers its items. Workers take it too, so no order of locks can deadlock.
+    run = Run.objects.lock(run_id)
+    approval = Approval.objects.select_related("pause").get(pk=approval_id)
+    approval.run = run
+    if user and not may_decide(user, approval):
+        raise Forbidden(_("You may read this item, but not decide it."))
+    if not approval.is_pending:
+        raise Conflict(why_closed(approval))
+    return approval
+
+
+def require_unclaimed(user: User, approval: Approval) -> None:
+    if (holder := approval.holder) and holder != user:
+        words = {"name": holder.get_username()}
+        raise Conflict(_("%(name)s has claimed this item. Take it over first.") % words)
+
+
+def require_comment(comment: str) -> None:
+    if column_text(comment, MAX_COMMENT_LENGTH) != comment:
+        message = _("A comment is at most %(most)d characters of text.")
+        raise Invalid([Problem(("comment",), message % {"most": MAX_COMMENT_LENGTH})])
 
 
 def why_closed(approval: Approval) -> str:
@@ -89,10 +121,53 @@ def why_closed(approval: Approval) -> str:
     return _("The run was cancelled, so this item was withdrawn.")
 
 
-def _lock(user: User, approval_id: UUID) -> tuple[Run, Approval]:
-    visible = Approval.objects.visible_to(user).filter(pk=approval_id)
-    if (run_id := visible.values_list("run_id", flat=True).first()) is None:
-        raise NotFound(_("There is no such item, or you may not see it."))
-    # The run's lock covers its items. Workers take it too, so no order of locks can deadlock.
-    run = Run.objects.lock(run_id)
-    return run, get_approval(user, approval_id)
+def _count_vote(approval: Approval, user: User, answer: Answer) -> bool:
+    """Whether the item's rules are met with this person behind `answer`."""
+    if not agreement.may_agree(user, approval):
+        raise Forbidden(_("You started this run, so someone else must approve it."))
+    question, proposal = approval.question, agreement.proposal_of(approval)
+    if proposal and agreement.alike(question, proposal, answer):
+        votes = approval.decisions.filter(void=False).select_related("user")
+        voters = [vote.user for vote in votes if vote.user]
+        if user in voters:
+            raise Conflict(_("You have already agreed. Someone else must agree too."))
+        return not any(each.missing for each in agreement.standings(approval, [*voters, user]))
+
+    subjects = routing.subjects_after(approval, answer.action, answer.value)
+    routing.freeze(approval, routing.matches(approval.workflow, approval.node, subjects))
+    settled = not any(each.missing for each in agreement.standings(approval, [user]))
+    if proposal:
+        approval.decisions.filter(void=False).update(void=True)
+    # From now on "approve" means this answer, so forms that show anything else must not count.
+    offers_approve = any(action.name == "approve" for action in question.actions)
+    departs = offers_approve and not agreement.alike(question, Answer("approve"), answer)
+    if proposal or (departs and not settled):
+        approval.version += 1
+    return settled
+
+
+def _record(
+    approval: Approval,
+    user: User | None,
+    given: Answer,
+    answer: Answer,
+    comment: str,
+    route: Decision.Route,
+) -> None:
+    chosen = approval.question.action(answer.action)
+    agrees = given.action != answer.action
+    Decision.objects.create(
+        approval=approval,
+        user=user,
+        by=user.get_username() if user else "",
+        route=route if user else Decision.Route.SYSTEM,
+        action=column_text(given.action),
+        label=_("Agree") if agrees else column_text(chosen.label, 200),
+        tone="approve" if agrees else chosen.tone,
+        value=None if given.value is NOTHING else given.value,
+        comment=comment,
+        version=approval.version,
+    )
+    rules = [rule.describe() for rule in approval.rules]
+    about = {"comment": comment, "version": approval.version, "rules": rules}
+    happened(approval, "voted", user, **given.stored(), **about)

@@ -21,6 +21,7 @@ for _name, _value in (HITL_PROJECT.env if HITL_PROJECT else {}).items():
 HITL_GRAPHS = {**(HITL_PROJECT.graphs if HITL_PROJECT else EXAMPLES), **BUILT_IN}
 HITL_DATA_DIR = environment.data_dir()
 HITL_LEASE_SECONDS = environment.number("HITL_LEASE_SECONDS", 30)
+HITL_CLAIM_SECONDS = environment.number("HITL_CLAIM_SECONDS", 900)
 HITL_CONCURRENCY = environment.count("HITL_CONCURRENCY", 10)
 HITL_TIME_LIMIT_SECONDS = environment.number("HITL_TIME_LIMIT_SECONDS", 900)
 HITL_DRAIN_SECONDS = environment.number("HITL_DRAIN_SECONDS", 20)
@@ -82,6 +83,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "approvals.audit.middleware.note_route",
     "axes.middleware.AxesMiddleware",
 ]
 

@@ -5,14 +5,17 @@ from functools import cached_property
 from typing import Self
 
 from django.conf import settings
-from django.contrib.auth.models import Group
+from django.contrib.auth.models import Group, User
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from approvals.models.policies import Priority
 from approvals.people import Visitor, roles_of
 from approvals.questions import Asked, Question, read
+from approvals.rules import Rule
+from approvals.searching import fold
 from workflows.fields import JSONText
 from workflows.models import Pause, Run
 
@@ -38,7 +41,23 @@ class ApprovalQuerySet(models.QuerySet["Approval"]):
         return self.filter(status=Approval.Status.PENDING)
 
     def inbox(self) -> Self:
-        return self.pending().order_by("created_at", "id")
+        return self.pending().order_by("priority", "created_at", "id")
+
+    def claimed_by(self, user: Visitor) -> Self:
+        return self.filter(claimed_by=user.pk, claim_expires_at__gt=timezone.now())
+
+    def unclaimed(self) -> Self:
+        return self.filter(Q(claimed_by=None) | Q(claim_expires_at__lte=timezone.now()))
+
+    def overdue(self) -> Self:
+        return self.pending().filter(due_at__lte=timezone.now())
+
+    def not_answered_by(self, user: Visitor) -> Self:
+        votes = Decision.objects.filter(approval=OuterRef("pk"), user=user.pk, void=False)
+        return self.filter(~Exists(votes))
+
+    def matching(self, words: str) -> Self:
+        return self.filter(*(Q(search__contains=word) for word in fold(words).split()[:10]))
 
     def archive(self) -> Self:
         return self.filter(closed_at__isnull=False).order_by("-closed_at", "-id")
@@ -63,7 +82,20 @@ class Approval(models.Model):
     pause = models.OneToOneField(Pause, models.CASCADE, related_name="approval")
     status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
     version = models.PositiveIntegerField(default=1)
+    # The answer that is waiting for more people to agree, or that settled the item.
+    proposal = JSONText()
+
+    # Read these as `rules`. `groups`, `due_at` and `timer_at` follow from them.
+    frozen_rules = JSONText(default=list)
     groups = models.ManyToManyField(Group, related_name="+")
+    priority = models.PositiveSmallIntegerField(choices=Priority, default=Priority.NORMAL)
+    due_at = models.DateTimeField(null=True, blank=True)
+    # When a reminder, a deadline or the end of a claim is next due.
+    timer_at = models.DateTimeField(null=True, blank=True)
+    claimed_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+"
+    )
+    claim_expires_at = models.DateTimeField(null=True, blank=True)
     admins_only = models.BooleanField(default=False)
     # Why the graph refused the last answer.
     error = models.TextField(blank=True)
@@ -78,6 +110,9 @@ class Approval(models.Model):
     # Text, because SQLite has no exact decimals.
     amount = models.CharField(max_length=60, blank=True)
     currency = models.CharField(max_length=20, blank=True)
+    # The amount again, only for sorting.
+    size = models.FloatField(default=0)
+    search = models.TextField(blank=True)
 
     objects = ApprovalQuerySet.as_manager()
 
@@ -91,7 +126,11 @@ class Approval(models.Model):
             )
         ]
         indexes = [
-            models.Index(fields=["status", "created_at", "id"], name="approval_inbox"),
+            models.Index(fields=["status", "priority", "created_at", "id"], name="approval_inbox"),
+            models.Index(fields=["status", "due_at"], name="approval_due"),
+            models.Index(
+                fields=["timer_at"], condition=Q(timer_at__isnull=False), name="approval_timers"
+            ),
             models.Index(fields=["-closed_at", "-id"], name="approval_archive"),
         ]
 
@@ -101,6 +140,33 @@ class Approval(models.Model):
     @cached_property
     def question(self) -> Question:
         return read(Asked.at(self.pause), kind=self.kind)
+
+    @cached_property
+    def rules(self) -> list[Rule]:
+        """All of them must be met. After changing them, call `save_routing`."""
+        return [Rule.load(stored) for stored in self.frozen_rules]
+
+    def save_routing(self) -> None:
+        """Save the item with all that follows from its rules. The caller holds the run's lock."""
+        had = {key for stored in self.frozen_rules for key, _name in stored["groups"]}
+        self.frozen_rules = [rule.dump() for rule in self.rules]
+        self.due_at = min(filter(None, (rule.due_at for rule in self.rules)), default=None)
+        timers = [*(at for rule in self.rules for at in rule.timers), self.claim_expires_at]
+        self.timer_at = min(filter(None, timers), default=None) if self.is_pending else None
+        self.save()
+        if new := {key for rule in self.rules for key in rule.groups} - had:
+            # A group to escalate to may have been deleted since its policy was frozen.
+            self.groups.add(*Group.objects.filter(pk__in=new))
+
+    @property
+    def holder(self) -> User | None:
+        """Who has claimed the item, unless that has lapsed."""
+        live = self.claim_expires_at and self.claim_expires_at > timezone.now()
+        return self.claimed_by if live else None
+
+    @property
+    def is_overdue(self) -> bool:
+        return self.is_pending and self.due_at is not None and self.due_at <= timezone.now()
 
     @property
     def is_pending(self) -> bool:
@@ -148,3 +214,16 @@ class Decision(models.Model):
 
     def __str__(self) -> str:
         return f"{self.by}: {self.action}"
+
+
+class Comment(models.Model):
+    approval = models.ForeignKey(Approval, models.CASCADE, related_name="comments")
+    by = models.CharField(max_length=150)
+    text = models.TextField()
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{self.by}: {self.text[:50]}"

@@ -16,7 +16,7 @@ from approvals.questions.review import REVIEW, VALIDATION
 from approvals.questions.tools import TOOL_CALL, TOOL_RESULT
 from approvals.questions.typed import CHOICE, SCHEMA, TEXT
 
-__all__ = ["KINDS", "NOTHING", "Action", "Asked", "Effect", "Question", "read"]
+__all__ = ["KINDS", "NOTHING", "OWN_KINDS", "Action", "Asked", "Effect", "Question", "read"]
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +29,8 @@ KINDS: dict[str, Kind] = {
         *(ELICITATION, CHOICE, TEXT, OPEN),
     )
 }
+# Our own code asks these and reads their answers, so no policy can have them read otherwise.
+OWN_KINDS = ("ask", "tool_result", "breakpoint")
 
 
 def read(asked: Asked, kind: str | None = None) -> Question:

@@ -13,6 +13,7 @@ from approvals.questions.common import (
     money_in,
     one_line,
     optional_words,
+    replacing,
     split,
     title_from,
 )
@@ -46,7 +47,15 @@ def read_ask(asked: Asked) -> Question | None:
         schema.pop("required", None)
         label = _("Edit and approve")
         actions.append(
-            Action("edit", label, edited, schema, initial=editable, from_form=emptied_too)
+            Action(
+                "edit",
+                label,
+                edited,
+                schema,
+                initial=editable,
+                from_form=emptied_too,
+                rewrite=replacing("details", merge=True),
+            )
         )
     actions.append(
         Action(
@@ -70,6 +79,7 @@ def read_ask(asked: Asked) -> Question | None:
         details=rest,
         actions=tuple(actions),
         signed=True,
+        facts=details,
         **money_in(details),
     )
 

@@ -1,14 +1,14 @@
 """Tool calls under review, alone or in a batch."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from approvals.questions.common import editing_schema, long_text, money_in, one_line
-from approvals.questions.model import NOTHING, Action, Asked, Question, pick
+from approvals.questions.common import editing_schema, long_text, money_in, one_line, replacing
+from approvals.questions.model import NOTHING, Action, Asked, Batch, Question, pick
 from workflows import jsontext
 from workflows.errors import Invalid, Problem
 from workflows.schemas import Schema
@@ -59,6 +59,7 @@ def edit_action(
         lambda edited: wrap(keep_types(edited, original)),
         schema or asked.tools.get(name) or editing_schema(args, original),
         initial=args,
+        rewrite=replacing(*where),
     )
 
 
@@ -94,6 +95,15 @@ def batch_question(
             raise Invalid(faults)
         return wrap(answers)
 
+    def each_decided(decisions: list[dict[str, Any]]) -> list[tuple[Call, str, Any]]:
+        return [(c, *read_decision(c, d)) for c, d in zip(calls, decisions, strict=True)]
+
+    def edits(payload: Any, decisions: list[dict[str, Any]]) -> Any:
+        for call, name, value in each_decided(decisions):
+            if rewrite := pick(call.actions, name).rewrite:
+                payload = rewrite(payload, value)
+        return payload
+
     def approve_all(value: Any) -> Any:
         return wrap([call.decision("approve") for call in calls])
 
@@ -110,22 +120,27 @@ def batch_question(
         "properties": {"type": {"type": "string"}},
     }
     schema = {"type": "array", "items": each, "minItems": count, "maxItems": count}
-    actions.append(Action("submit", _("Send these decisions"), one_by_one, schema))
+    actions.append(Action("submit", _("Send these decisions"), one_by_one, schema, rewrite=edits))
     if all(call.offers("reject") for call in calls):
         label = _("Reject") if count == 1 else _("Reject all")
         reason = long_text(_("Reason")) if pick(calls[0].actions, "reject").schema else None
         actions.append(Action("reject", label, reject_all, reason, required=False, tone="reject"))
 
-    if count == 1:
-        return call_question(kind, calls[0], actions, details)
-    title = ngettext("Run %(count)d tool call?", "Run %(count)d tool calls?", count)
     money = [found for call in calls if (found := money_in(call.args))["amount"] is not None]
+    batch = Batch(
+        rejects=lambda decisions: [name == "reject" for _c, name, _v in each_decided(decisions)],
+        amounts=[(found["currency"], found["amount"]) for found in money],
+    )
+    if count == 1:
+        return replace(call_question(kind, calls[0], actions, details), batch=batch)
+    title = ngettext("Run %(count)d tool call?", "Run %(count)d tool calls?", count)
     currencies = {found["currency"] for found in money}
     return Question(
         kind=kind,
         title=title % {"count": count},
         summary=", ".join(call.name for call in calls),
         parts={"calls": list(calls)},
+        batch=batch,
         details=details,
         actions=tuple(actions),
         amount=sum(found["amount"] for found in money) if len(currencies) == 1 else None,

@@ -91,6 +91,20 @@ def editing_schema(value: Any, original: Any) -> Schema:
     return schema
 
 
+def replacing(*path: str | int, merge: bool = False) -> Callable[[Any, Any], Any]:
+    """An action's `rewrite`, for an edit of the part of the payload at `path`."""
+
+    def rewrite(payload: Any, value: Any) -> Any:
+        if not path:
+            return {**(payload or {}), **value} if merge else value
+        copy = list(payload) if isinstance(payload, list) else dict(payload)
+        old = payload[path[0]] if isinstance(payload, list) else payload.get(path[0])
+        copy[path[0]] = replacing(*path[1:], merge=merge)(old, value)  # type: ignore[index]
+        return copy
+
+    return rewrite
+
+
 def prompt_of(payload: Any) -> tuple[str, Any]:
     """The words that read as the question, and the rest of the payload."""
     if isinstance(payload, str):

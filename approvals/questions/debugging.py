@@ -4,7 +4,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from approvals.questions.common import always, editing_schema, long_text, one_line, split
+from approvals.questions.common import always, editing_schema, long_text, one_line, replacing, split
 from approvals.questions.model import NOTHING, Action, Asked, Effect, Kind, Question
 from workflows.values import keep_types, same
 
@@ -38,6 +38,7 @@ def read_debug(asked: Asked) -> Question:
                 initial=state or NOTHING,
                 help=_("Only the fields that you change are sent, as an update to the state."),
                 from_form=changed_only,
+                rewrite=replacing("current_state", merge=True) if state else None,
             ),
         ),
     )

@@ -35,6 +35,7 @@ def read_gate(asked: Asked) -> Question:
         summary=one_line(about) if isinstance(about, str) else "",
         parts={**parts, "prompt": prompt},
         details=rest,
+        facts=parts.get("params"),
         **money_in(parts.get("params", about)),
         actions=(
             Action("approve", _("Approve"), always(True), tone="approve"),

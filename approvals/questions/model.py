@@ -80,10 +80,22 @@ class Action:
     help: str = ""
     # Turns what a form of `schema` and `initial` gives into the decision's value.
     from_form: Callable[[Any], Any] = lambda value: value
+    # For an edit: takes the payload and the value, and gives the payload as edited. Policies are
+    # matched against that.
+    rewrite: Callable[[Any, Any], Any] | None = None
 
     def answer(self, value: Any = NOTHING) -> Any:
         """Check the value, and make the resume value from it."""
         return self.resume(_checked(self, value))
+
+
+@dataclass(frozen=True)
+class Batch:
+    """What is special about a question whose `submit` decides several calls."""
+
+    # For a valid value of `submit`: whether it rejects each call.
+    rejects: Callable[[Any], list[bool]]
+    amounts: Sequence[tuple[str, Decimal]]
 
 
 @dataclass(frozen=True)
@@ -104,6 +116,15 @@ class Question:
     response_schema: Schema | None = None
     # Whether the resume value, an object, also tells the graph who decided and their comment.
     signed: bool = False
+    # Where policies look for a field that the payload itself lacks.
+    facts: Any = None
+    batch: Batch | None = None
+
+    def amounts(self) -> Sequence[tuple[str, Decimal]]:
+        """Each sum of money at stake, with its currency."""
+        if self.batch:
+            return self.batch.amounts
+        return [] if self.amount is None else [(self.currency, self.amount)]
 
     @property
     def stage(self) -> str | None:

@@ -2,7 +2,15 @@
 
 from django.utils.translation import gettext as _
 
-from approvals.questions.common import always, has_type, long_text, one_line, own_words, split
+from approvals.questions.common import (
+    always,
+    has_type,
+    long_text,
+    one_line,
+    own_words,
+    replacing,
+    split,
+)
 from approvals.questions.model import NOTHING, Action, Asked, Kind, Question
 
 
@@ -20,7 +28,12 @@ def read_review(asked: Asked) -> Question | None:
         actions=(
             Action("approve", _("Approve"), always(parts["content"]), tone="approve"),
             Action(
-                "edit", _("Edit"), own_words, long_text(_("Your version")), initial=parts["content"]
+                "edit",
+                _("Edit"),
+                own_words,
+                long_text(_("Your version")),
+                initial=parts["content"],
+                rewrite=replacing("content") if asked.fields else replacing(),
             ),
         ),
     )
@@ -48,6 +61,7 @@ def read_validation(asked: Asked) -> Question | None:
                 lambda text: own_words(text, never=["accurate", "inaccurate"]),
                 long_text(_("The corrected answer")),
                 initial=parts.get("agent_output", NOTHING),
+                rewrite=replacing("agent_output"),
             ),
         ),
     )

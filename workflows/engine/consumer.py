@@ -7,7 +7,7 @@ from typing import Any
 from channels.consumer import AsyncConsumer, get_handler_name
 from channels.layers import get_channel_layer
 
-from workflows import database
+from workflows import chores, database
 from workflows.engine.worker import Worker
 from workflows.live import WORKER_CHANNEL, hub
 
@@ -37,7 +37,8 @@ async def serve_worker(worker: Worker) -> None:
     """Run the worker and this process's hub until the worker has drained."""
     listening = asyncio.create_task(hub.run(WorkerConsumer(worker).listen))
     try:
-        await worker.run()
+        with chores.running():
+            await worker.run()
     finally:
         listening.cancel()
         await asyncio.wait([listening])

@@ -1,0 +1,34 @@
+"""Records what happens to runs. Items are recorded by `approvals.events`."""
+
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.dispatch import receiver
+
+from approvals.audit.trail import append, entry, record
+from approvals.models import Approval
+from workflows import signals
+from workflows.models import Pause, Run
+
+# The events of items already say when a run waits, and when it is queued again.
+ROUTINE = {Run.Status.QUEUED, Run.Status.WAITING}
+
+
+@receiver(signals.runs_started)
+def record_starts(runs: list[Run], actor: User | None, **kwargs: Any) -> None:
+    append(
+        [entry("run.started", actor, run=r, data={"key": r.key, "input": r.input}) for r in runs]
+    )
+
+
+@receiver(signals.run_changed)
+def record_change(run: Run, event: str, actor: User | None, note: str, **kwargs: Any) -> None:
+    if event not in ROUTINE:
+        given = {"input": run.next_input} if event == "continued" else {}
+        record(f"run.{event}", actor, run=run, data={"note": note} if note else given)
+
+
+@receiver(signals.answer_consumed)
+def record_consumption(pause: Pause, **kwargs: Any) -> None:
+    item, workflow = Approval.objects.values_list("pk", "workflow").get(pause=pause)
+    record("answer.consumed", run=Run(pk=pause.run_id, workflow=workflow), approval_id=item)

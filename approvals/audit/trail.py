@@ -1,0 +1,79 @@
+"""Adds to the audit trail, in the transaction of the change that it records."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from contextvars import ContextVar
+from typing import Any, Literal
+from uuid import UUID
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import connection, transaction
+from django.utils import timezone
+
+from approvals.models import AuditEntry
+from workflows.models import Run
+from workflows.values import jsonable
+
+Route = Literal["web", "admin", "api", "command", "system"]
+
+# What the first entry follows.
+START = "0" * 64
+CHAIN_LOCK = 0x4849544C_41554454
+
+_route: ContextVar[Route] = ContextVar("audit_route", default="system")
+
+
+@contextlib.contextmanager
+def via(route: Route) -> Iterator[None]:
+    """Say by which route the changes made inside arrive."""
+    token = _route.set(route)
+    try:
+        yield
+    finally:
+        _route.reset(token)
+
+
+def entry(
+    event: str,
+    actor: User | None = None,
+    *,
+    run: Run | None = None,
+    approval_id: UUID | None = None,
+    workflow: str = "",
+    data: dict[str, Any] | None = None,
+) -> AuditEntry:
+    return AuditEntry(
+        actor=actor.get_username() if actor else "",
+        route=_route.get(),
+        event=event,
+        workflow=run.workflow if run else workflow,
+        run_id=run.pk if run else None,
+        approval_id=approval_id,
+        data=jsonable(data or {}),
+    )
+
+
+def record(event: str, actor: User | None = None, **about: Any) -> None:
+    """Takes the arguments of `entry`."""
+    append([entry(event, actor, **about)])
+
+
+def append(entries: Sequence[AuditEntry]) -> None:
+    """This locks the chain until the transaction ends, so lock any run before it."""
+    with transaction.atomic(savepoint=False):
+        if connection.vendor == "postgresql":
+            # The time-out keeps a frozen process from holding up every decision for good.
+            patience = str(max(1000, int(settings.HITL_LEASE_SECONDS * 1000)))
+            with connection.cursor() as cursor:
+                cursor.execute(
+                    "SELECT set_config('idle_in_transaction_session_timeout', %s, true),"
+                    " pg_advisory_xact_lock(%s)",
+                    [patience, CHAIN_LOCK],
+                )
+        number, previous = AuditEntry.objects.values_list("number", "hash").last() or (0, START)
+        for each in entries:
+            each.number = number = number + 1
+            each.at = timezone.now()
+            each.hash = previous = each.hash_after(previous)
+        AuditEntry.objects.bulk_create(entries)

@@ -1,0 +1,76 @@
+"""Approves or rejects several items, each through `decide` and in a transaction of its own."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from decimal import MAX_PREC, Decimal, localcontext
+from typing import Literal
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.utils.translation import gettext as _
+
+from approvals import agreement
+from approvals.models import Approval, Decision
+from approvals.questions import NOTHING
+from approvals.services import decide, get_approval, why_closed
+from workflows.errors import Conflict, Invalid, Refused
+
+MOST_ITEMS = 200
+BulkAction = Literal["approve", "reject"]
+
+
+@dataclass(frozen=True)
+class Report:
+    approval_id: UUID
+    # None for an item that this person may not see.
+    approval: Approval | None
+    # Empty if the answer was taken. The item may then still be waiting for others to agree.
+    error: str = ""
+
+
+def why_skipped(approval: Approval, action: BulkAction) -> str:
+    """Empty if the action can be taken without opening the item."""
+    if not approval.is_pending:
+        return why_closed(approval)
+    if approval.kind == "open" or all(each.name != action for each in approval.question.actions):
+        return _("This question must be answered by itself.")
+    proposal = agreement.proposal_of(approval)
+    if action == "approve" and proposal and proposal.action != "approve":
+        return _("Someone has proposed another answer. Open the item to see it.")
+    return ""
+
+
+def totals(approvals: Iterable[Approval]) -> dict[str, Decimal]:
+    """By currency, which is empty where a question names none."""
+    sums: dict[str, Decimal] = defaultdict(Decimal)
+    with localcontext(prec=MAX_PREC):
+        for approval in approvals:
+            for currency, amount in approval.question.amounts():
+                sums[currency] += amount
+    return dict(sorted(sums.items()))
+
+
+def decide_all(
+    user: User, shown: Mapping[UUID, int], action: BulkAction, reason: str = ""
+) -> list[Report]:
+    """`shown` has the version of each item as the person saw it. No other item is touched."""
+    if action not in ("approve", "reject") or len(shown) > MOST_ITEMS:
+        raise Invalid(_("Approve or reject at most %(most)d items at once.") % {"most": MOST_ITEMS})
+    return [_decide_one(user, key, version, action, reason) for key, version in shown.items()]
+
+
+def _decide_one(user: User, key: UUID, version: int, action: BulkAction, reason: str) -> Report:
+    approval = None
+    try:
+        approval = get_approval(user, key)
+        if skipped := why_skipped(approval, action):
+            raise Conflict(skipped)
+        takes_text = reason and approval.question.action(action).schema is not None
+        value, comment = (reason, "") if takes_text else (NOTHING, reason)
+        route = Decision.Route.WEB
+        return Report(
+            key, decide(key, user, action, value, comment=comment, version=version, route=route)
+        )
+    except Refused as error:
+        return Report(key, approval, str(error))

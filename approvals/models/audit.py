@@ -1,0 +1,71 @@
+"""The audit trail's rows. They refer to nothing by foreign key, so they outlive everything."""
+
+import hashlib
+from datetime import UTC
+from typing import Any, NoReturn
+
+from django.db import models
+
+from workflows import jsontext
+from workflows.fields import JSONText
+
+
+class AppendOnly(TypeError):
+    def __init__(self) -> None:
+        super().__init__("The audit trail can only be added to, through approvals.audit.")
+
+
+class AuditQuerySet(models.QuerySet["AuditEntry"]):
+    def update(self, **fields: Any) -> NoReturn:
+        raise AppendOnly
+
+    def delete(self) -> NoReturn:
+        raise AppendOnly
+
+
+class AuditEntry(models.Model):
+    # Counts from 1 with no gaps, which a database sequence would not promise.
+    number = models.PositiveBigIntegerField(primary_key=True)
+    at = models.DateTimeField(db_index=True)
+    # Empty for the system.
+    actor = models.CharField(max_length=150, blank=True)
+    route = models.CharField(max_length=10)
+    event = models.CharField(max_length=40)
+    workflow = models.CharField(max_length=200, blank=True)
+    run_id = models.UUIDField(null=True, blank=True, db_index=True)
+    approval_id = models.UUIDField(null=True, blank=True)
+    data = JSONText(default=dict)
+    # Of this entry and the hash of the one before.
+    hash = models.CharField(max_length=64)
+
+    objects = AuditQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["number"]
+        verbose_name_plural = "audit entries"
+
+    def __str__(self) -> str:
+        return f"{self.number} {self.event}"
+
+    def save(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise AppendOnly
+
+    def delete(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise AppendOnly
+
+    def content(self) -> dict[str, Any]:
+        """What is hashed, and exported. Changing this would break every stored trail."""
+        return {
+            "number": self.number,
+            "at": self.at.astimezone(UTC).isoformat(timespec="microseconds"),
+            "actor": self.actor,
+            "route": self.route,
+            "event": self.event,
+            "workflow": self.workflow,
+            "run": self.run_id and str(self.run_id),
+            "approval": self.approval_id and str(self.approval_id),
+            "data": self.data,
+        }
+
+    def hash_after(self, previous: str) -> str:
+        return hashlib.sha256((previous + jsontext.dumps(self.content())).encode()).hexdigest()

@@ -1,0 +1,83 @@
+"""Tests a policy's conditions against a question's values."""
+
+import operator
+from collections.abc import Iterable, Sequence
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+from workflows import jsontext
+
+ORDERINGS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
+OPERATORS = ("=", "!=", *ORDERINGS, "in")
+
+# The objects in which a field is looked for, in turn.
+Subject = Sequence[Any]
+_ABSENT = object()
+
+
+class CannotCompare(Exception):
+    def __init__(self, field: str, value: Any, condition: str) -> None:
+        super().__init__(
+            f"“{field}” is {jsontext.dumps(value)[:80]}, which cannot be tested by {condition}"
+        )
+
+
+def all_hold(conditions: Iterable[dict[str, Any]], subject: Subject) -> bool:
+    """Raises `CannotCompare`, unless another condition already rules the policy out."""
+    doubt = None
+    for condition in conditions:
+        field, op, wanted = condition["field"], condition["op"], condition["value"]
+        found = next(
+            (v for each in subject if (v := _look_up(each, field)) is not _ABSENT), _ABSENT
+        )
+        verdict = False if found is _ABSENT else _holds(found, op, wanted)
+        if verdict is False:
+            return False
+        if verdict is None:
+            doubt = doubt or CannotCompare(field, found, f"“{op} {jsontext.dumps(wanted)[:80]}”")
+    if doubt:
+        raise doubt
+    return True
+
+
+def as_number(value: Any) -> Decimal | None:
+    if isinstance(value, bool) or not isinstance(value, int | float | str):
+        return None
+    try:
+        number = Decimal(str(value))
+    except InvalidOperation:
+        return None
+    return number if number.is_finite() else None
+
+
+def _holds(found: Any, op: str, wanted: Any) -> bool | None:
+    """None if the values cannot be compared."""
+    if op in ORDERINGS:
+        left, right = as_number(found), as_number(wanted)
+        return None if left is None or right is None else bool(ORDERINGS[op](left, right))
+    if op == "in":
+        verdicts = {_equal(found, each) for each in wanted}
+        return True if True in verdicts else None if verdicts == {None} else False
+    equal = _equal(found, wanted)
+    return None if equal is None else equal == (op == "=")
+
+
+def _equal(found: Any, wanted: Any) -> bool | None:
+    if found is None or wanted is None:
+        return found is wanted
+    # Two texts are compared as text, so that the id "007" is not "7".
+    if type(found) is type(wanted) and isinstance(found, str | bool):
+        return bool(found == wanted)
+    left, right = as_number(found), as_number(wanted)
+    return None if left is None or right is None else left == right
+
+
+def _look_up(value: Any, field: str) -> Any:
+    if isinstance(value, list):
+        value = {str(index): item for index, item in enumerate(value)}
+    if not isinstance(value, dict):
+        return _ABSENT
+    head, dot, rest = field.partition(".")
+    # The deeper value first: a key named "args.amount" must not stand in for the real one.
+    deeper = _look_up(value.get(head), rest) if dot else _ABSENT
+    return value.get(field, _ABSENT) if deeper is _ABSENT else deeper
