@@ -55,6 +55,8 @@ def report(state: State) -> State:
 
 
 builder = StateGraph(State, input_schema=Request)
-builder.add_sequence([choose_tool, ("tools", ToolNode([delete_records])), report])
+builder.add_node(choose_tool).add_node("tools", ToolNode([delete_records])).add_node(report)
 builder.add_edge(START, "choose_tool")
+builder.add_edge("choose_tool", "tools")
+builder.add_edge("tools", "report")
 graph = builder.compile()

@@ -53,6 +53,8 @@ def purchase(state: State) -> State:
 
 
 builder = StateGraph(State, input_schema=Request)
-builder.add_sequence([price, ("budget_check", budget_check), purchase])
+builder.add_node(price).add_node("budget_check", budget_check).add_node(purchase)
 builder.add_edge(START, "price")
+builder.add_edge("price", "budget_check")
+builder.add_edge("budget_check", "purchase")
 graph = builder.compile()
