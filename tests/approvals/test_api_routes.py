@@ -4,6 +4,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from langgraph.types import interrupt
+from pydantic import BaseModel, field_validator
 
 from tests.api_client import ORDER, Api
 from tests.driving import chain
@@ -12,6 +13,21 @@ from tests.driving import chain
 @pytest.fixture
 def caller(admin):
     return Api(admin)
+
+
+class Even(BaseModel):
+    number: int
+
+    @field_validator("number")
+    @classmethod
+    def require_even(cls, number):
+        if number % 2:
+            raise ValueError("It must be even")
+        return number
+
+
+def ask_for_an_even_number(state):
+    return {"log": [interrupt("How many?", response_schema=Even).number]}
 
 
 def ask_anything(state):
@@ -77,18 +93,31 @@ def test_an_absent_value_is_not_null(caller, serve_graphs, work):
     assert caller.get(f"/runs/{run}").json()["state"] == {"log": [None]}
 
 
-def test_an_answer_that_was_voided_is_listed_apart(caller, serve_graphs, work):
+def test_asking_again_replaces_the_item_of_a_failed_run(caller, serve_graphs, work):
     serve_graphs(failing=chain(fail_once_answered))
     run = caller.start("failing", {})
     work()
-    item = f"/approvals/{caller.item_of(run)['id']}"
-    caller.post(f"{item}/decisions", {"action": "submit", "value": "oops"})
+    first = caller.item_of(run)["id"]
+    caller.post(f"/approvals/{first}/decisions", {"action": "submit", "value": "oops"})
     work()
     assert "oops" in caller.get(f"/runs/{run}").json()["error"]
     assert caller.post(f"/runs/{run}/ask-again").json()["status"] == "queued"
-    voided = caller.get(item).json()
-    assert voided["decisions"] == []
-    assert [decision["value"] for decision in voided["void_decisions"]] == ["oops"]
+    work()
+    assert caller.get(f"/approvals/{first}").json()["status"] == "superseded"
+    assert caller.item_of(run)["id"] != first
+
+
+def test_an_answer_that_the_graph_refused_is_listed_apart(caller, serve_graphs, work):
+    serve_graphs(asking=chain(ask_for_an_even_number))
+    run = caller.start("asking", {})
+    work()
+    route = f"/approvals/{caller.item_of(run)['id']}/decisions"
+    assert caller.post(route, {"action": "submit", "value": {"number": 3}}).status_code == 201
+    work()
+    item = caller.item_of(run)
+    assert "must be even" in item["error"]
+    assert item["decisions"] == []
+    assert [decision["value"] for decision in item["void_decisions"]] == [{"number": 3}]
 
 
 def test_cancelling_keeps_the_reason_and_withdraws_the_item(caller, work):
