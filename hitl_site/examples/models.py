@@ -36,8 +36,9 @@ def chat_model() -> BaseChatModel:
         model: BaseChatModel = init_chat_model(name, timeout=timeout, callbacks=[WholeAnswers()])
     except Exception as error:
         raise ImproperlyConfigured(redact(f"HITL_MODEL={name} cannot be used. {error}")) from None
-    known = type(model).model_fields
-    return model.model_copy(update={k: v for k, v in OPENAI_OPTIONS.items() if k in known})
+    # A provider's keep-alive comments would put off the plain time-out for ever.
+    options, known = {**OPENAI_OPTIONS, "stream_chunk_timeout": timeout}, type(model).model_fields
+    return model.model_copy(update={key: options[key] for key in options.keys() & known.keys()})
 
 
 class IncompleteAnswer(Exception):
@@ -60,6 +61,10 @@ class WholeAnswers(BaseCallbackHandler):
 
     def on_llm_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
         self._arguments.pop(run_id, None)
+        if "Timeout" in type(error).__name__:
+            # The clients' own messages are empty, or name settings that ours overrides.
+            advice = "The model's provider timed out. Retry, or raise HITL_MODEL_TIMEOUT_SECONDS."
+            raise IncompleteAnswer(advice) from error
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: Any) -> None:
         streamed = self._arguments.pop(run_id, {}).values()

@@ -7,7 +7,6 @@ from langchain_core.tools import tool
 from langgraph.config import get_stream_writer
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, interrupt
-from pydantic import ValidationError
 
 from hitl_site.examples.models import chat_model
 
@@ -50,8 +49,10 @@ def review(state: MessagesState) -> Command[Literal["review", "run_tool", "model
     turn, call = next_call(state)
     if call is None:
         return Command(goto="model")
-    if call["name"] != get_weather.name:
-        return Command(goto="review", update=not_run(call, "Refused: there is no such tool."))
+    if call["name"] != get_weather.name or not isinstance(call["args"].get("city"), str):
+        # Small models do get this wrong, and nobody should be asked about a call that cannot run.
+        why = 'Refused: call get_weather, with arguments such as {"city": "Paris"}.'
+        return Command(goto="review", update=not_run(call, why))
     answer = interrupt({"question": "Is this the right city?", "tool_call": call})
     if answer["action"] == "continue":
         return Command(goto="run_tool")
@@ -67,10 +68,7 @@ def review(state: MessagesState) -> Command[Literal["review", "run_tool", "model
 def run_tool(state: MessagesState) -> dict[str, Any]:
     _, call = next_call(state)
     assert call, "Only `review` leads here, with a call that it has let through."
-    try:
-        return {"messages": [get_weather.invoke({**call, "type": "tool_call"})]}
-    except ValidationError:
-        return not_run(call, "Refused: give one city, as text.")
+    return {"messages": [get_weather.invoke({**call, "type": "tool_call"})]}
 
 
 def graph() -> Any:
