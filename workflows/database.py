@@ -5,21 +5,25 @@ for each of them.
 """
 
 import asyncio
+import contextlib
 import queue
+import select
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from functools import partial
 from typing import Any, TypeVar
 
-from django.db import InterfaceError, OperationalError, connection
+from django.conf import settings
+from django.db import InterfaceError, InternalError, OperationalError, connection, transaction
 
 T = TypeVar("T")
 Job = tuple[Future[Any], Callable[[], Any]]
 
 UNREACHABLE = (OperationalError, InterfaceError)
 POSTGRES_THREADS = 4
+IDLE_TOO_LONG = "25P03"
 
 _jobs: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
 _threads: list[threading.Thread] = []
@@ -45,6 +49,26 @@ async def acall(function: Callable[..., T], *args: Any) -> T:
     return await asyncio.wrap_future(submit(function, *args))
 
 
+@contextlib.contextmanager
+def leased_transaction() -> Iterator[None]:
+    """A worker's transaction. PostgreSQL ends it if the worker is silent for a lease.
+
+    A worker that froze or lost its network would otherwise keep its runs locked, and neither a
+    sweep nor a decision could reach them.
+    """
+    try:
+        with transaction.atomic():
+            if connection.vendor == "postgresql":
+                limit = min(int(settings.HITL_LEASE_SECONDS * 1000) + 1, 2**31 - 1)
+                with connection.cursor() as cursor:
+                    cursor.execute(f"SET LOCAL idle_in_transaction_session_timeout = {limit}")
+            yield
+    except InternalError as error:
+        if getattr(error.__cause__, "sqlstate", None) == IDLE_TOO_LONG:
+            raise OperationalError(*error.args) from error
+        raise
+
+
 def patiently(seconds: float, function: Callable[..., T], *args: Any) -> T:
     """Ride out a restart of the database. `function` must be safe to repeat."""
     deadline = time.monotonic() + seconds
@@ -52,7 +76,7 @@ def patiently(seconds: float, function: Callable[..., T], *args: Any) -> T:
         try:
             return function(*args)
         except UNREACHABLE:
-            connection.close()
+            _disconnect()
             if time.monotonic() > deadline:
                 raise
             time.sleep(0.2)
@@ -78,8 +102,28 @@ def _work(future: Future[Any], function: Callable[[], Any]) -> None:
     if not future.set_running_or_notify_cancel():
         return
     try:
+        if _was_hung_up_on():
+            _disconnect()
         future.set_result(function())
     except BaseException as error:
         future.set_exception(error)
         if isinstance(error, UNREACHABLE):
-            connection.close()
+            _disconnect()
+
+
+def _was_hung_up_on() -> bool:
+    """These threads keep their connections, and an idle one has nothing to read unless it ended."""
+    if connection.vendor != "postgresql" or connection.connection is None:
+        return False
+    if connection.connection.closed:
+        return True
+    poll = select.poll()
+    poll.register(connection.connection.fileno(), select.POLLIN)
+    return bool(poll.poll(0))
+
+
+def _disconnect() -> None:
+    connection.close()
+    # Its other connections are likely dead too. Left alone, it sleeps after finding each one.
+    if pool := getattr(connection, "pool", None):
+        pool.check()

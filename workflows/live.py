@@ -27,6 +27,15 @@ SILENCE_SECONDS = 3 * PING_SECONDS
 Listener = Callable[[], Coroutine[Any, Any, None]]
 
 
+def _is_news(record: logging.LogRecord) -> bool:
+    """Without Redis, the layer logs a traceback every second. The hub says it once."""
+    error = record.exc_info[1] if record.exc_info else None
+    return not (isinstance(error, OSError) or type(error).__module__ == "redis.exceptions")
+
+
+logging.getLogger("channels_redis.pubsub").addFilter(_is_news)
+
+
 def run_topic(run_id: object) -> str:
     return f"run:{run_id}"
 

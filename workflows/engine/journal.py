@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django.conf import settings
-from django.db import transaction
 from django.utils import timezone
 from langgraph.runtime import RunControl
 
@@ -84,7 +83,7 @@ class Journal:
                 raise self.stop(lost) from error
             self.stored_blobs.update(entry.rows.blobs)
 
-    @transaction.atomic
+    @database.leased_transaction()
     def _commit(self, entry: Entry, steps: list[Step]) -> None:
         run = self._lease.run
         ours = Run.objects.filter(pk=run.pk, lease_token=self._lease.token)

@@ -9,12 +9,11 @@ from os import getpid
 from uuid import UUID, uuid4
 
 from django.conf import settings
-from django.db import transaction
 from django.db.models import Expression, F
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from workflows import live
+from workflows import database, live
 from workflows.models import Heartbeat, Pause, Run, Step
 from workflows.transitions import move, requeue
 
@@ -47,7 +46,7 @@ def claim(most: int, take_suspect: bool) -> list[Lease]:
     # Looking first spares an idle worker SQLite's write lock.
     if not due.exists():
         return []
-    with transaction.atomic():
+    with database.leased_transaction():
         locked = due.defer("input", "state", "traceback")
         runs = list(locked.select_for_update(skip_locked=True, no_key=True)[:most])
         spare = [run for run in runs if run.recoveries >= SUSPECT_AFTER][1:]
@@ -74,7 +73,7 @@ def claim(most: int, take_suspect: bool) -> list[Lease]:
 def renew(worker: UUID, leases: Collection[Lease]) -> set[tuple[UUID, UUID | None]]:
     """Show that the worker is alive. Returns the runs that it still holds, each with its token."""
     held: set[tuple[UUID, UUID | None]] = set()
-    with transaction.atomic():
+    with database.leased_transaction():
         for lease in leases:
             ours = Run.objects.filter(pk=lease.run.pk, lease_token=lease.token)
             if ours.update(lease_expires_at=_expiry()):
@@ -94,7 +93,7 @@ def sweep() -> None:
     """Take back the runs of workers that have gone silent."""
     expired = Run.objects.filter(lease_expires_at__lt=Now()).order_by()
     for run_id in list(expired.values_list("pk", flat=True)):
-        with transaction.atomic():
+        with database.leased_transaction():
             locked = expired.brief().select_for_update(skip_locked=True, no_key=True)
             if run := locked.filter(pk=run_id).first():
                 _recover(run)

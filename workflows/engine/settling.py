@@ -4,7 +4,6 @@ import logging
 from typing import Any
 
 from django.conf import settings
-from django.db import transaction
 
 from workflows import database, signals
 from workflows.engine import leases
@@ -24,7 +23,7 @@ def settle(attempt: Attempt, outcome: Outcome) -> None:
     database.patiently(settings.HITL_LEASE_SECONDS, _settle, attempt, outcome)
 
 
-@transaction.atomic
+@database.leased_transaction()
 def _settle(attempt: Attempt, outcome: Outcome) -> None:
     run = Run.objects.lock(attempt.lease.run.pk)
     if run.lease_token != attempt.lease.token:

@@ -127,6 +127,10 @@ class Worker:
         for job in self._jobs:
             job.attempt.journal.control.request_drain()
         if self._jobs:
+            logger.warning(
+                "Stopping, after finishing the steps under way (at most %g seconds).",
+                settings.HITL_DRAIN_SECONDS,
+            )
             await asyncio.wait(self._jobs.values(), timeout=settings.HITL_DRAIN_SECONDS)
         for job in self._jobs:
             job.abandon(Released())
