@@ -14,7 +14,7 @@ from langchain_core.tools import tool
 
 from approvals.agents import ReviewResults, ToolGuard
 from hitl_site.examples import scratch
-from hitl_site.examples.models import chat_model
+from hitl_site.examples.models import MOST_STEPS, chat_model
 from workflows.keys import idempotency_key
 
 PROMPT = """You look after a folder of files, and can send email. Say what you will do, then call
@@ -92,4 +92,4 @@ def graph() -> Any:
             ReviewResults([read_file]),
             ToolGuard(check),
         ],
-    )
+    ).with_config(recursion_limit=MOST_STEPS)

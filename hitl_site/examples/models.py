@@ -16,10 +16,12 @@ from langchain_core.outputs import LLMResult
 from hitl_site import environment
 from hitl_site.examples import is_scripted
 from hitl_site.examples.scripted.model import ScriptedModel
-from workflows.engine.halts import redact
+from workflows.redaction import redact
 
-__all__ = ["chat_model", "is_scripted"]
+__all__ = ["MOST_STEPS", "chat_model", "is_scripted"]
 
+# Between two pauses. LangGraph would let a model repeat a refused call thousands of times.
+MOST_STEPS = 60
 # Behind a base URL, OpenAI's client neither asks for usage nor minds a stream that stops early.
 OPENAI_OPTIONS = {"stream_usage": True, "require_finish_signal": True}
 # Providers differ in where they say why an answer ended, and in their words for it.

@@ -14,7 +14,7 @@ from langgraph.config import get_stream_writer
 from pydantic import Field, TypeAdapter, ValidationError
 
 from approvals.agents import ReviewResults, ToolGuard
-from hitl_site.examples.models import chat_model
+from hitl_site.examples.models import MOST_STEPS, chat_model
 from workflows.keys import idempotency_key
 
 logger = logging.getLogger(__name__)
@@ -121,4 +121,4 @@ def graph() -> Any:
             ReviewResults([read_courier_note]),
             ToolGuard(check),
         ],
-    )
+    ).with_config(recursion_limit=MOST_STEPS)

@@ -8,7 +8,7 @@ from langgraph.config import get_stream_writer
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, interrupt
 
-from hitl_site.examples.models import chat_model
+from hitl_site.examples.models import MOST_STEPS, chat_model
 
 PROMPT = """You give weather forecasts. Call get_weather once for each city that is asked about.
 A person reviews each call and may change its city. Answer in the user's language."""
@@ -79,4 +79,5 @@ def graph() -> Any:
         return Command(goto="review" if turn.tool_calls else "__end__", update={"messages": [turn]})
 
     builder = StateGraph(MessagesState).add_node(model).add_node(review).add_node(run_tool)
-    return builder.add_edge(START, "model").add_edge("run_tool", "review").compile()
+    builder.add_edge(START, "model").add_edge("run_tool", "review")
+    return builder.compile().with_config(recursion_limit=MOST_STEPS)

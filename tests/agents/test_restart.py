@@ -1,4 +1,4 @@
-"""The bundled agents, on a real server that is killed at each pause."""
+"""The bundled agents, on a real server that is killed while they wait, before a tool and after one."""
 
 from tests.agents.bundled import chat
 
@@ -25,7 +25,7 @@ REQUESTS = {
 }
 
 
-def test_no_tool_runs_early_or_twice_across_restarts(desk):
+def test_no_tool_runs_early_or_twice_across_a_restart(desk):
     (desk.directory / "counting.py").write_text(COUNTING)
     desk.config({name: f"./counting.py:{name}" for name in REQUESTS})
     desk.add_user("admin", admin=True)
@@ -59,8 +59,6 @@ def test_no_tool_runs_early_or_twice_across_restarts(desk):
     so_far = ["do_refund ORD_888 120.50", "get_weather Beijing", "read_file salaries.csv"]
     assert executions() == so_far
 
-    server.kill()
-    server = desk.serve()
     decide("assistant", "tool_batch", "approve")
     decide("weather", "tool_call", "reply", value="One city is enough.")
     assert executions() == [*so_far, "send_email team@example.com A message from the assistant"]

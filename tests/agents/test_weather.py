@@ -46,7 +46,9 @@ def test_every_call_is_reviewed_and_so_is_the_one_after_feedback(drive, ran):
 
 
 def test_a_call_that_cannot_run_goes_back_to_the_model(play, ran):
-    run = play(weather, calls(("get_tides", {}), ("get_weather", {"properties": {"city": "Leeds"}})))
+    run = play(
+        weather, calls(("get_tides", {}), ("get_weather", {"properties": {"city": "Leeds"}}))
+    )
     assert [each[:8] for each in results(run)] == ["Refused:"] * 2
     assert (run.status, run.approvals.count(), ran) == ("done", 0, [])
 
@@ -58,3 +60,9 @@ def test_words_stream_one_by_one_and_the_tool_reports_its_progress(ran):
     assert [chunk.text for chunk, _ in streamed][:3] == ["I ", "will ", "look "]
     resume = Command(resume={"action": "continue"})
     assert list(graph.stream(resume, config, stream_mode="custom")) == ["Looking up London"]
+
+
+def test_a_model_that_repeats_a_refused_call_is_stopped(play, ran):
+    run = play(weather, *[calls(("get_tides", {}))] * 100)
+    assert (run.status, ran) == ("failed", [])
+    assert "Recursion limit of 60" in run.error

@@ -50,11 +50,11 @@ class ScriptedModel(BaseChatModel):
     def _chunks(self, messages: list[BaseMessage]) -> Iterator[ChatGenerationChunk]:
         text, calls = answer(Conversation(messages), self.tool_names)
         for word in WORD.findall(text):
-            yield ChatGenerationChunk(message=AIMessageChunk(word))
+            yield ChatGenerationChunk(message=AIMessageChunk(content=word))
         read = sum(len(WORD.findall(message.text)) for message in messages)
         written = len(WORD.findall(text)) + sum(1 + len(args) for _, args in calls)
         last = AIMessageChunk(
-            "",
+            content="",
             tool_call_chunks=[
                 tool_call_chunk(name=name, args=json.dumps(args), id=uuid4().hex[:12], index=index)
                 for index, (name, args) in enumerate(calls)

@@ -99,7 +99,7 @@ def assist(talk: Conversation) -> Turn:
 def _file_calls(request: str) -> tuple[Calls, Calls]:
     """The files to read and those to delete. Each goes with the last verb before it."""
     verbs = list(VERB.finditer(request))
-    tools = {}
+    tools: dict[tuple[str, str], None] = {}
     for name in FILE.finditer(request):
         verb = next((each for each in reversed(verbs) if each.end() <= name.start()), None)
         verb = verb or next(iter(verbs), None)
