@@ -26,8 +26,11 @@ from workflows.values import column_text, jsonable
 def open_item(pause: Pause, **kwargs: Any) -> None:
     asked = Asked.at(pause)
     question = read(asked)
-    subjects = routing.subjects_of(pause.payload, question)
-    found = routing.matches(pause.run.workflow, pause.node, subjects)
+    if question.kind == "fork":
+        found = routing.matches(pause.run.workflow, None, routing.subjects_of_fork(pause.payload))
+    else:
+        subjects = routing.subjects_of(pause.payload, question)
+        found = routing.matches(pause.run.workflow, pause.node, subjects)
     kind = next((each.policy.kind for each in found if each.policy.kind and not each.problem), None)
     if kind and question.kind not in OWN_KINDS:
         question = read(asked, kind)

@@ -79,16 +79,16 @@ def cancel(user: User, run_id: UUID, reason: str = "") -> Run:
 
 
 def retry(user: User, run_id: UUID) -> Run:
-    _require_admin(user, run_id)
+    require_admin(user, run_id)
     return services.retry_run(run_id, actor=user)
 
 
 def ask_again(user: User, run_id: UUID) -> Run:
-    _require_admin(user, run_id)
+    require_admin(user, run_id)
     return services.ask_again(run_id, actor=user)
 
 
-def _require_admin(user: User, run_id: UUID) -> None:
+def require_admin(user: User, run_id: UUID) -> None:
     get_run(user, run_id)
     if not roles_of(user).is_admin:
         raise Forbidden(_("Only admins can do this."))

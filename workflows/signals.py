@@ -10,7 +10,7 @@ from django.dispatch import Signal
 runs_started = Signal()
 
 # run, event, actor, note. `event` is the new status, or one of "retried", "asked_again",
-# "continued" and "recovered". Being claimed by a worker is not announced.
+# "continued", "recovered", "forked" and "pruned". Being claimed by a worker is not announced.
 run_changed = Signal()
 
 # pause

@@ -32,6 +32,23 @@ def subjects_of(payload: Any, question: Question) -> list[Subject]:
     return [(payload, question.facts)]
 
 
+def subjects_of_fork(fork: dict[str, Any]) -> list[Subject]:
+    """The new state, over each question whose answer the fork builds on.
+
+    An agent's state has no `amount`, but the refund that was approved in it has one.
+    """
+    subjects: list[Subject] = [()]
+    if answered := list(
+        Approval.objects.filter(pause__in=fork["answered"]).select_related("pause")
+    ):
+        subjects = []
+    for earlier in answered:
+        subjects += subjects_of(earlier.pause.payload, earlier.question)
+        if answer := earlier.proposal:
+            subjects += subjects_after(earlier, answer["action"], answer.get("value", NOTHING))
+    return [(fork["state"], *each, fork["state"].get("details")) for each in subjects]
+
+
 def subjects_after(approval: Approval, action: str, value: Any) -> list[Subject]:
     """The subjects as an answer would change them. Empty if it changes nothing."""
     asked, chosen = Asked.at(approval.pause), approval.question.action(action)

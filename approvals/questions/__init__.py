@@ -7,6 +7,7 @@ from approvals.questions.agent_inbox import AGENT_INBOX
 from approvals.questions.ask import ASK
 from approvals.questions.debugging import BREAKPOINT, DEBUG
 from approvals.questions.elicitation import ELICITATION
+from approvals.questions.fork import FORK
 from approvals.questions.gate import GATE
 from approvals.questions.middleware import TOOL_APPROVAL, TOOL_BATCH
 from approvals.questions.model import NOTHING, Action, Asked, Effect, Kind, Question
@@ -24,13 +25,13 @@ logger = logging.getLogger(__name__)
 KINDS: dict[str, Kind] = {
     kind.name: kind
     for kind in (
-        *(BREAKPOINT, TOOL_APPROVAL, TOOL_RESULT, ASK, SCHEMA),
+        *(FORK, BREAKPOINT, TOOL_APPROVAL, TOOL_RESULT, ASK, SCHEMA),
         *(ORDER, GATE, REVIEW, VALIDATION, DEBUG, TOOL_CALL, TOOL_BATCH, AGENT_INBOX),
         *(ELICITATION, CHOICE, TEXT, OPEN),
     )
 }
 # Our own code asks these and reads their answers, so no policy can have them read otherwise.
-OWN_KINDS = ("ask", "tool_result", "breakpoint")
+OWN_KINDS = ("ask", "tool_result", "breakpoint", "fork")
 
 
 def read(asked: Asked, kind: str | None = None) -> Question:

@@ -55,7 +55,7 @@ def bare(text: str) -> str:
 
 def split(payload: dict[str, Any], **known: type) -> tuple[dict[str, Any], dict[str, Any]]:
     """The known keys that have the expected type, and everything else. Nothing is dropped."""
-    parts = {key: payload[key] for key, kind in known.items() if isinstance(payload.get(key), kind)}
+    parts = {k: payload[k] for k in known if k in payload and isinstance(payload[k], known[k])}
     return parts, {key: value for key, value in payload.items() if key not in parts}
 
 

@@ -47,6 +47,17 @@ def test_passes_the_base_conformance_tests(saver):
     assert sum(results[name].tests_passed for name in BASE) == 58
 
 
+def test_passes_the_optional_conformance_tests(saver):
+    @checkpointer_test(name="DjangoSaver")
+    async def factory():
+        yield saver
+
+    optional = {"copy_thread", "prune", "delete_for_runs"}
+    results = asyncio.run(validate(factory, capabilities=optional)).results
+    assert [failure for name in optional for failure in results[name].failures] == []
+    assert sum(results[name].tests_passed for name in optional) == 23
+
+
 def test_values_that_json_columns_refuse_come_back_whole(saver, thread):
     values = [Decimal("0.10"), datetime(2026, 1, 2, tzinfo=UTC), "a\x00b", float("inf"), b"\xff"]
     graph = chain(("keep", lambda state: {"log": values}), checkpointer=saver)
@@ -87,6 +98,9 @@ def test_delta_channels_read_as_with_langgraphs_own_saver(saver, thread, frequen
     ours = history(saver)
     assert len(ours[0]["log"]) == 14
     assert ours == history(InMemorySaver())
+    saver.prune([thread["configurable"]["thread_id"]])
+    graph = chain(("add", lambda state: None), state=State, checkpointer=saver)
+    assert graph.get_state(thread).values == ours[0]
 
 
 leaves = st.none() | st.booleans() | st.integers(-(2**63), 2**63) | st.text(max_size=300)

@@ -1,5 +1,6 @@
 """Turns one value into bytes and back, with LangGraph's serializer and never with pickle."""
 
+import logging
 import threading
 from typing import Any
 
@@ -8,6 +9,8 @@ from langgraph.checkpoint.serde.event_hooks import SerdeEvent, register_serde_ev
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 SERDE = JsonPlusSerializer(pickle_fallback=False)
+# For looking at history: it builds none of the user's classes, and gives their fields instead.
+PLAIN_SERDE = JsonPlusSerializer(allowed_msgpack_modules=None)
 
 _reading = threading.local()
 
@@ -31,11 +34,12 @@ def encode(value: Any, serde: SerializerProtocol = SERDE) -> bytes:
 def decode(stored: bytes, serde: SerializerProtocol = SERDE) -> Any:
     kind, _, data = stored.partition(b":")
     blocked = _reading.blocked = set[str]()
+    _reading.plain = serde is PLAIN_SERDE
     try:
         value = serde.loads_typed((kind.decode(), data))
     finally:
-        _reading.blocked = None
-    if blocked:
+        _reading.blocked, _reading.plain = None, False
+    if blocked and serde is not PLAIN_SERDE:
         raise BlockedType(
             f"LANGGRAPH_STRICT_MSGPACK does not allow {', '.join(sorted(blocked))}. "
             "Declare the type in the graph's state, or store plain data."
@@ -50,3 +54,6 @@ def _note_blocked(event: SerdeEvent) -> None:
 
 
 register_serde_event_listener(_note_blocked)
+logging.getLogger(JsonPlusSerializer.__module__).addFilter(
+    lambda record: not getattr(_reading, "plain", False)
+)

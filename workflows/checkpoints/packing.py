@@ -92,6 +92,11 @@ def gather(nodes: Iterable[Node], fetch: Callable[[set[bytes]], Blobs]) -> Blobs
     return blobs | fetch(paged - blobs.keys())
 
 
+def count_items(nodes: list[Node]) -> int:
+    """How many items these nodes of a list stand for."""
+    return sum(PAGE if isinstance(node, list) and node[0] == "page" else 1 for node in nodes)
+
+
 def _items(nodes: list[Node], blobs: Mapping[bytes, bytes]) -> Iterator[Node]:
     for node in nodes:
         if isinstance(node, list) and node[0] == "page":

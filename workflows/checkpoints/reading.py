@@ -86,21 +86,21 @@ def delta_history(
 ) -> dict[str, DeltaChannelHistory]:
     """For each channel, its nearest stored value among the ancestors and the writes since."""
     thread = thread_of(config)
-    ancestors: list[CheckpointRow] = []
+    passed: list[CheckpointRow] = []
     seeds: dict[str, int] = {}
-    for row in _ancestors(config):
-        seeds |= {name: len(ancestors) for name in channels if name in row.values.keys() - seeds}
-        ancestors.append(row)
+    for row in ancestors(config):
+        seeds |= {name: len(passed) for name in channels if name in row.values.keys() - seeds}
+        passed.append(row)
         if len(seeds) == len(channels):
             break
-    writes = store.load_writes(thread, [row.checkpoint_id for row in ancestors])
+    writes = store.load_writes(thread, [row.checkpoint_id for row in passed])
     by_checkpoint = _by_checkpoint([write for write in writes if write.channel in channels])
     nodes = [write.value for each in by_checkpoint.values() for write in each]
-    blobs = store.load_blobs(thread, nodes + [ancestors[at].values[n] for n, at in seeds.items()])
+    blobs = store.load_blobs(thread, nodes + [passed[at].values[n] for n, at in seeds.items()])
 
     history: dict[str, DeltaChannelHistory] = {}
     for name in channels:
-        since = reversed(ancestors[: seeds.get(name, len(ancestors)) + 1])
+        since = reversed(passed[: seeds.get(name, len(passed)) + 1])
         history[name] = {
             "writes": [
                 (write.task_id, name, unpack(write.value, serde, blobs))
@@ -110,11 +110,11 @@ def delta_history(
             ]
         }
         if name in seeds:
-            history[name]["seed"] = unpack(ancestors[seeds[name]].values[name], serde, blobs)
+            history[name]["seed"] = unpack(passed[seeds[name]].values[name], serde, blobs)
     return history
 
 
-def _ancestors(config: RunnableConfig) -> Iterator[CheckpointRow]:
+def ancestors(config: RunnableConfig) -> Iterator[CheckpointRow]:
     """Nearest first. A parent is always stored before its child."""
     stored = Checkpoint.objects.filter(run_id=thread_of(config), namespace=namespace_of(config))
     stored = stored.order_by("-pk")

@@ -87,6 +87,27 @@ class DjangoSaver(BaseCheckpointSaver[int]):
     async def adelete_thread(self, thread_id: str) -> None:
         await database.acall(threads.delete, UUID(str(thread_id)))
 
+    def copy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
+        database.call(threads.copy, UUID(str(source_thread_id)), UUID(str(target_thread_id)))
+
+    async def acopy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
+        await asyncio.to_thread(self.copy_thread, source_thread_id, target_thread_id)
+
+    def prune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
+        method = {"keep_latest": threads.keep_latest, "delete": threads.delete}[strategy]
+        for thread_id in thread_ids:
+            database.call(method, UUID(str(thread_id)))
+
+    async def aprune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
+        await asyncio.to_thread(self.prune, thread_ids, strategy=strategy)
+
+    def delete_for_runs(self, run_ids: Sequence[str]) -> None:
+        """LangGraph's "run" is one call of a graph, named by `run_id` in its metadata."""
+        database.call(threads.delete_by_metadata, "run_id", run_ids)
+
+    async def adelete_for_runs(self, run_ids: Sequence[str]) -> None:
+        await database.acall(threads.delete_by_metadata, "run_id", run_ids)
+
     def _get(self, config: RunnableConfig) -> CheckpointTuple | None:
         thread = thread_of(config)
         rows = self._load(thread, namespace_of(config), get_checkpoint_id(config))

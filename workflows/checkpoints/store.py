@@ -19,6 +19,7 @@ from workflows.models import Blob, Checkpoint, Write
 
 CHECKPOINTS, WRITES, BLOBS = (model._meta.db_table for model in (Checkpoint, Write, Blob))
 ROWS_A_STATEMENT = 500
+KEYS_A_QUERY = 20_000
 
 
 class CheckpointRow(NamedTuple):
@@ -99,8 +100,13 @@ def checkpoint_row(namespace: str, id: str, parent: str, step: int, data: Any) -
     return CheckpointRow(namespace, id, parent, step, *from_row(data))
 
 
+def row_of(stored: Checkpoint) -> CheckpointRow:
+    columns = (stored.namespace, stored.checkpoint_id, stored.parent_id, stored.step)
+    return checkpoint_row(*columns, stored.data)
+
+
 def complete(thread: UUID, checkpoints: list[CheckpointRow]) -> Rows:
-    """Add the checkpoints' writes and blobs, in at most three queries for each 500 of them."""
+    """Add the checkpoints' writes and blobs, in at most three queries."""
     writes = load_writes(thread, [row.checkpoint_id for row in checkpoints])
     nodes = [node for row in checkpoints for node in row.values.values()]
     return Rows(checkpoints, writes, load_blobs(thread, nodes + [row.value for row in writes]))
@@ -125,7 +131,7 @@ def _fetch_blobs(thread: UUID, digests: set[bytes]) -> Blobs:
 
 def _select_in(thread: UUID, select: str, column: str, keys: Iterable[Any]) -> list[Any]:
     found, rest = [], iter(keys)
-    while chunk := list(islice(rest, ROWS_A_STATEMENT)):
+    while chunk := list(islice(rest, KEYS_A_QUERY)):
         marks = ", ".join(["%s"] * len(chunk))
         found += _select(
             f"{select} WHERE run_id = %s AND {column} IN ({marks})", [thread.hex, *chunk]

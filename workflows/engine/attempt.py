@@ -17,7 +17,7 @@ from langgraph.types import Command
 from workflows import registry
 from workflows.checkpoints.codec import decode
 from workflows.engine import guards, workarounds
-from workflows.engine.breakpoints import uncrossed_breakpoint
+from workflows.engine.breakpoints import unapproved_fork, uncrossed_breakpoint
 from workflows.engine.drafts import draft_pauses
 from workflows.engine.halts import Blocked, Failed, Halt, Released, explain, trace
 from workflows.engine.journal import Entry, Journal
@@ -81,18 +81,15 @@ class Attempt:
             raise Blocked(f"{error} Retry once it is served again.") from None
         async with workflow.open(self._saver, self._config) as graph:
             guards.require_same_code(graph, self.lease.pauses)
+            answers = self._ready_answers()
             if (given := self.lease.run.next_input) is not None:
                 first = self.lease.run.turn == 1
                 await self._call(
                     workflow, graph, workflow.inputs.for_graph(given) if first else given
                 )
-            elif self.lease.needs_probe or not (answers := self._ready_answers()):
-                guards.require_next_nodes(graph, await self._saver.aget_tuple(self._config))
-                if breakpoint := await uncrossed_breakpoint(graph, self._config):
-                    return [breakpoint]
-                await self._call(workflow, graph, None)
-            elif answers[0].is_breakpoint:
-                await asyncio.wrap_future(self.journal.add(Entry(consumed=answers)))
+            elif self.lease.needs_probe or not answers or answers[0].is_breakpoint:
+                if stop := await self._stop_before_probe(graph, answers):
+                    return [stop]
                 await self._call(workflow, graph, None)
             else:
                 self.ledger.sent = {pause.pk for pause in answers}
@@ -102,6 +99,14 @@ class Attempt:
             if asked := draft_pauses(graph, self.ledger, self.journal.tracker, self._progress):
                 return asked
             return list(filter(None, [await uncrossed_breakpoint(graph, self._config)]))
+
+    async def _stop_before_probe(self, graph: Graph, answers: list[Pause]) -> Pause | None:
+        """A probe passes any breakpoint, so it is made only once someone has allowed that."""
+        guards.require_next_nodes(graph, await self._saver.aget_tuple(self._config))
+        if allowed := [pause for pause in answers if pause.is_breakpoint]:
+            await asyncio.wrap_future(self.journal.add(Entry(consumed=allowed)))
+        fork = await unapproved_fork(graph, self._config, self.lease.run)
+        return fork or await uncrossed_breakpoint(graph, self._config)
 
     def _ready_answers(self) -> list[Pause]:
         return [p for p in self.lease.pauses if p.status == Pause.Status.ANSWERED and not p.held]

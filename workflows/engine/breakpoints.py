@@ -9,8 +9,10 @@ from workflows import database
 from workflows.engine.drafts import conversation
 from workflows.graphs.fingerprints import fingerprint
 from workflows.graphs.structure import Graph, has_breakpoints
-from workflows.models import Pause
+from workflows.models import Pause, Run
 from workflows.values import digest, jsonable
+
+FORK = "fork"
 
 
 async def uncrossed_breakpoint(graph: Graph, config: RunnableConfig) -> Pause | None:
@@ -18,10 +20,14 @@ async def uncrossed_breakpoint(graph: Graph, config: RunnableConfig) -> Pause | 
     if not has_breakpoints(graph):
         return None
     state = await graph.aget_state(config)
-    if not state.parent_config or (state.metadata or {}).get("source") != "loop":
+    # A fork's edit is a checkpoint of its own, at the same place in the graph.
+    reached = state
+    while (reached.metadata or {}).get("source") == "update" and reached.parent_config:
+        reached = await graph.aget_state(reached.parent_config)
+    if not reached.parent_config or (reached.metadata or {}).get("source") != "loop":
         return None
     following = [task.name for task in state.tasks]
-    ran = [task.name for task in (await graph.aget_state(state.parent_config)).tasks]
+    ran = [task.name for task in (await graph.aget_state(reached.parent_config)).tasks]
     before = _among(following, graph.interrupt_before_nodes)
     after = _among(ran, graph.interrupt_after_nodes)
     place = state.config["configurable"]
@@ -43,6 +49,24 @@ async def uncrossed_breakpoint(graph: Graph, config: RunnableConfig) -> Pause | 
             place: code for node in following for place, code in fingerprint(graph, [node]).items()
         },
         tasks=[["", place["checkpoint_id"], ""]],
+    )
+
+
+async def unapproved_fork(graph: Graph, config: RunnableConfig, run: Run) -> Pause | None:
+    """A draft pause, if the run is a fork that may not start until someone approves it."""
+    if run.fork_question is None:
+        return None
+    approved = Pause.objects.filter(run=run, interrupt_id=FORK, status=Pause.Status.CONSUMED)
+    if await database.acall(approved.exists):
+        return None
+    latest = await graph.aget_state(config)
+    return Pause(
+        interrupt_id=FORK,
+        is_breakpoint=True,
+        payload=run.fork_question,
+        digest=digest(run.fork_question),
+        path=[FORK],
+        tasks=[["", latest.config["configurable"]["checkpoint_id"], ""]],
     )
 
 

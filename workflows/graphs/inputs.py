@@ -102,7 +102,7 @@ class Inputs:
                 return _rich(value, self._type)
         except ValidationError as error:
             raise Invalid(problems_in(error)) from None
-        return {name: self._field(name, item) for name, item in value.items()}
+        return {name: self.field(name, item) for name, item in value.items()}
 
     def _through_model(self, value: dict[str, Any]) -> Any:
         empty = {name: channel.from_checkpoint(MISSING) for name, channel in self._reduced.items()}
@@ -113,7 +113,7 @@ class Inputs:
         given = model.model_fields_set - (start.keys() - value.keys())
         return {name: item for name, item in model if name in given or not self._partial}
 
-    def _field(self, name: str, value: Any) -> Any:
+    def field(self, name: str, value: Any) -> Any:
         try:
             return value if name in self._reduced else _rich(value, self._hints.get(name))
         except ValidationError as error:

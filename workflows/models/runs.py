@@ -17,7 +17,8 @@ from workflows.fields import JSONText
 class RunQuerySet(models.QuerySet["Run"]):
     def brief(self) -> Self:
         """For lists: without the columns that can be large."""
-        return self.defer("input", "next_input", "context", "state", "stream", "traceback")
+        large = ("input", "next_input", "context", "fork_question", "state", "stream", "traceback")
+        return self.defer(*large)
 
     def needing_attention(self) -> Self:
         return self.filter(status__in=Run.STUCK)
@@ -61,6 +62,14 @@ class Run(models.Model):
     next_input = JSONText()
     # How many inputs it has been given. Only a chat gets more than one.
     turn = models.PositiveIntegerField(default=1)
+
+    forked_from = models.ForeignKey(
+        "self", models.PROTECT, null=True, blank=True, related_name="forks"
+    )
+    forked_at = models.CharField("forked at checkpoint", max_length=64, blank=True)
+    # The payload of the approval without which this fork may run nothing.
+    fork_question = JSONText()
+    pruned_at = models.DateTimeField(null=True, blank=True)
 
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
     # A copy for display. The checkpoints hold the real values.

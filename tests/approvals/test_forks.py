@@ -1,0 +1,150 @@
+import pytest
+from langchain.agents import create_agent
+from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langgraph.types import interrupt
+
+from approvals import history
+from approvals.policies.editing import save_policy
+from approvals.services import decide
+from tests.agents.scripts import HELLO, Playback, calls
+from tests.driving import Driven, chain
+from workflows.errors import Forbidden, Invalid
+from workflows.history import timeline
+from workflows.keys import idempotency_key
+from workflows.models import Blob, Checkpoint, Pause, Run, Step, Write
+
+BIG = {"when": [{"field": "amount", "op": ">", "value": 50000}], "groups": ["finance"]}
+
+
+def before(run, node):
+    entries = list(timeline.read_all(run.id))
+    return next(each.parent_id for each in entries if node in [s.node for s in each.steps])
+
+
+@pytest.fixture
+def fork(admin):
+    return lambda run, at, values=None: Driven(
+        history.fork(admin, run.id, at, values), admin
+    ).work()
+
+
+@pytest.fixture
+def order(drive):
+    return drive("order_risk", {"order_id": "A", "amount": 20000}).decide("approve")
+
+
+def rows_of(run):
+    related = [
+        list(m.objects.filter(run=run.id).values()) for m in (Checkpoint, Write, Blob, Pause, Step)
+    ]
+    return [list(Run.objects.filter(pk=run.id).values()), *related]
+
+
+def test_a_fork_asks_again_and_leaves_the_original_alone(order, fork, admin):
+    stored = rows_of(order)
+    new = fork(order, before(order, "human_review"))
+    assert (new.item.kind, new.requester, new.forked_from_id) == ("order", admin, order.id)
+    assert new.decide("reject", "No.").state["approved"] is False
+    assert rows_of(order) == stored
+    assert [e.nodes for e in timeline.read_all(new.id)][2:] == [
+        ["assess_risk"],
+        ["human_review"],
+        ["record_rejection"],
+    ]
+
+
+@pytest.mark.parametrize("at", ["input", "assess_risk", "human_review"])
+def test_an_edited_fork_waits_for_approval_and_then_asks_afresh(order, fork, at):
+    start = timeline.read_page(order.id).entries[0].id if at == "input" else before(order, at)
+    new = fork(order, start, {"amount": "30000.50", "order_id": "A"})
+    assert new.item.kind == "fork"
+    assert new.item.pause.payload["changes"] == [
+        {"path": ["amount"], "op": "changed", "before": "20000", "after": "30000.50"}
+    ]
+    assert (new.decide("approve").item.kind, new.item.amount) == ("order", "30000.50")
+    assert "30,000.50" in new.decide("approve").state["result"]
+
+
+def test_a_fork_just_before_execution_is_no_way_round_review(order, fork, admin, make_user):
+    save_policy("big", {"workflow": "order_risk", "node": "human_review", **BIG})
+    start = before(order, "execute_order")
+    plan = history.plan_fork(admin, order.id, start, {"amount": 900000})
+    assert [step.node for step in plan.repeats] == ["execute_order"]
+    new = fork(order, start, {"amount": 900000})
+    with pytest.raises(Forbidden):
+        new.decide("approve")
+    Run.objects.filter(pk=new.id).update(status="queued", needs_probe=True)
+    assert (new.work().status, new.item.rules[0].policy) == ("waiting", "big")
+
+    again = fork(new, timeline.read_page(new.id).entries[-1].id)
+    assert (again.item.rules[0].policy, again.item.summary) == ("big", "Changes amount")
+    decide(new.item.pk, make_user("finance", "finance"), "reject")
+    assert (new.work().status, "result" in new.state) == ("cancelled", False)
+
+
+def test_a_fork_after_an_answer_needs_approval_even_unedited(order, fork):
+    new = fork(order, before(order, "execute_order"))
+    assert (new.item.kind, new.item.pause.payload["repeats"]) == ("fork", ["execute_order"])
+    assert fork(new, before(order, "execute_order")).item.kind == "fork"
+    assert new.decide("approve").state == order.state
+
+
+def test_a_fork_after_an_approved_tool_call_meets_that_calls_policy(drive, fork):
+    def pay(amount: int) -> str:
+        """Pay."""
+        return idempotency_key()
+
+    model = Playback(turns=[calls(("pay", {"amount": 90000}))])
+    agent = create_agent(model, [pay], middleware=[HumanInTheLoopMiddleware({"pay": True})])
+    save_policy("big", {"workflow": "under_test", "allow_self": True, **BIG})
+    run = drive(agent, HELLO).decide("approve")
+    new = fork(run, before(run, "tools"))
+    assert [rule.policy for rule in new.item.rules] == ["big"]
+    keys = [each.state["messages"][2]["content"] for each in (run, new.decide("approve"))]
+    assert keys[0] != keys[1]
+
+
+def test_an_answer_inside_a_later_subgraph_is_not_inherited(drive, fork):
+    inner = chain(("ask", lambda state: {"log": [interrupt("q")]}))
+    run = drive(chain(("first", lambda state: None), ("sub", inner))).answer("old")
+    assert fork(run, before(run, "sub")).answer("new").state == {"log": ["new"]}
+    nested = timeline.read_page(run.id).entries[-1].nested[0].id
+    with pytest.raises(Invalid, match="top-level"):
+        fork(run, nested)
+
+
+def test_an_edited_fork_still_stops_at_a_breakpoint(drive, fork):
+    nodes = [(name, lambda state, name=name: {"log": [name]}) for name in "ab"]
+    run = drive(chain(*nodes, interrupt_after=["a"])).decide("continue")
+    new = fork(run, before(run, "b"), {"log": ["edited"]}).decide("approve")
+    assert new.item.kind == "breakpoint"
+    assert new.decide("continue").state == {"log": ["edited", "b"]}
+
+
+def test_an_entrypoints_input_can_be_edited(drive, fork):
+    run = drive("ask", {"title": "Pay?", "details": {"amount": 1}}).decide("approve")
+    new = fork(run, timeline.read_page(run.id).entries[0].id, {"details": {"amount": 2}})
+    assert new.decide("approve").decide("approve").state["details"] == {"amount": 2}
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"amount": -5},
+        {"amount": "NaN"},
+        {"approved": "no"},
+        {"typo": 1},
+        {"branch:to:execute_order": None},
+        [],
+    ],
+    ids=str,
+)
+def test_bad_values_start_nothing(order, fork, values):
+    with pytest.raises(Invalid):
+        fork(order, before(order, "execute_order"), values)
+    assert Run.objects.count() == 1
+
+
+def test_only_admins_fork(order, auditor):
+    with pytest.raises(Forbidden):
+        history.fork(auditor, order.id, before(order, "human_review"))

@@ -1,0 +1,96 @@
+"""Puts an admin's values into a copy of a checkpoint. They replace fields, with no reducer."""
+
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from langgraph.checkpoint.base.id import uuid6
+
+from workflows import jsontext, schemas
+from workflows.checkpoints import store
+from workflows.checkpoints.codec import SERDE, decode, encode
+from workflows.checkpoints.packing import pack, unpack
+from workflows.checkpoints.store import CheckpointRow, Rows
+from workflows.errors import Invalid, Problem
+from workflows.graphs import chat
+from workflows.graphs.workflow import Workflow
+from workflows.history import states
+from workflows.history.diff import ABSENT
+from workflows.values import REBUILT, jsonable, keep_types, part, same
+
+
+def editable_state(run_id: UUID, row: CheckpointRow) -> dict[str, Any]:
+    """The fields that a fork can change. An input that is not yet applied would override them."""
+    state = states.state_at(run_id, row)
+    state.pop(states.NAMES[states.END], None)
+    given = state.pop(states.NAMES[states.START], None)
+    return state | given if isinstance(given, dict) else state
+
+
+def edited(workflow: Workflow, run_id: UUID, row: CheckpointRow, values: Any) -> Rows | None:
+    """A child of `row` that holds the values. None if they change nothing. Raises `Invalid`."""
+    jsontext.require_storable(values)
+    if not isinstance(values, dict):
+        raise Invalid([Problem(("values",), _("This must be a JSON object."))])
+    shown = editable_state(run_id, row)
+    values = {k: v for k, v in values.items() if k not in shown or not same(v, shown[k])}
+    if not values:
+        return None
+
+    blobs = store.load_blobs(run_id, row.values.values())
+    real = {name: unpack(node, SERDE, blobs) for name, node in row.values.items()}
+    given = real.get(states.START)
+    inputs = (
+        {name: part(given, name) for name in plain}
+        if isinstance(plain := jsonable(given), dict)
+        else {}
+    )
+    rows, nodes, head = Rows(), dict(row.values), decode(row.head)
+    for name, value in values.items():
+        if name in inputs:
+            inputs[name] = _typed(workflow, name, value, inputs[name])
+            whole = inputs if isinstance(given, dict) else _rebuilt(workflow, inputs)
+            nodes[states.START] = pack(whole, SERDE, rows.blobs)
+        elif name in workflow.graph.channels and not name.startswith(states.INTERNAL):
+            nodes[name] = pack(
+                _typed(workflow, name, value, real.get(name, ABSENT)), SERDE, rows.blobs
+            )
+            head["channel_versions"][name] = head["channel_versions"].get(name, 0) + 1
+        else:
+            raise Invalid([Problem((name,), _("The state has no such field."))])
+
+    head |= {"id": str(uuid6(clock_seq=row.step + 1)), "ts": timezone.now().isoformat()}
+    metadata = decode(row.metadata) | {"source": "update", "step": row.step + 1}
+    child = CheckpointRow(
+        "", head["id"], row.checkpoint_id, row.step + 1, encode(head), encode(metadata), nodes
+    )
+    rows.checkpoints.append(child)
+    return rows
+
+
+def _rebuilt(workflow: Workflow, fields: dict[str, Any]) -> Any:
+    """An @entrypoint's input that is a model."""
+    return workflow.inputs.for_graph(jsonable(fields))
+
+
+def _typed(workflow: Workflow, name: str, value: Any, old: Any) -> Any:
+    if name == "messages" and workflow.inputs.is_chat:
+        return chat.as_messages(value)
+    whole = workflow.input_schema
+    # A field that a run can start with is held to the same limits. Any other keeps its type.
+    if declared := whole.get("properties", {}).get(name):
+        schema = {"$defs": whole.get("$defs", {}), **declared}
+    elif isinstance(old, Decimal):
+        schema = {"anyOf": [{"type": "number"}, {"type": "string"}]}
+    else:
+        kind = None if old is ABSENT else schemas.infer(jsonable(old)).get("type")
+        schema = {"type": [kind, "null"]} if kind else {}
+    if faults := schemas.problems(value, schema):
+        raise Invalid([Problem((name, *fault.path), fault.message) for fault in faults])
+    typed = workflow.inputs.field(name, value) if old is ABSENT else keep_types(value, old)
+    if value is not None and isinstance(old, REBUILT) and not isinstance(typed, type(old)):
+        message = _("This must be a valid %(type)s.") % {"type": type(old).__name__}
+        raise Invalid([Problem((name,), message)])
+    return typed

@@ -1,0 +1,42 @@
+"""Deletes the checkpoints of runs that have ended. Their outcome, steps and audit trail stay."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from workflows import live, registry, signals
+from workflows.checkpoints import threads
+from workflows.models import Run
+from workflows.models.runs import RunQuerySet
+
+
+def prunable(ended_before: datetime, *, chats: bool = False) -> RunQuerySet:
+    """A finished chat can take another message, so it is left out unless `chats` is set.
+
+    So is a finished run of a workflow that is not served now, as that may be a chat. A fork has
+    its own copy of everything, and so depends on no other run's checkpoints.
+    """
+    ended = Run.objects.filter(
+        status__in=Run.ENDED, status_at__lt=ended_before, pruned_at=None, lease_token=None
+    )
+    over_for_good = [name for name, each in registry.workflows().items() if not each.inputs.is_chat]
+    final = Q(status=Run.Status.CANCELLED) | Q(workflow__in=over_for_good)
+    return (ended if chats else ended.filter(final)).order_by()
+
+
+def prune(runs: RunQuerySet) -> Iterator[UUID]:
+    """Yields each run once it is pruned. Stopping half way is safe."""
+    for run_id in list(runs.values_list("pk", flat=True)):
+        with transaction.atomic():
+            run = Run.objects.lock(run_id)
+            # It may have taken a message since it was listed.
+            if not runs.filter(pk=run_id).update(pruned_at=timezone.now()):
+                continue
+            threads.delete(run_id)
+            signals.run_changed.send(Run, run=run, event="pruned", actor=None, note="")
+            live.publish(live.run_topic(run_id))
+        yield run_id

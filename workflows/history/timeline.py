@@ -1,0 +1,187 @@
+"""A run's checkpoints in order, each with the steps that led to it and what they changed."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from workflows.checkpoints import store
+from workflows.checkpoints.store import CheckpointRow
+from workflows.graphs.structure import NodePath, path_of
+from workflows.history import states
+from workflows.history.diff import Change, changes
+from workflows.models import Checkpoint, Step
+
+PAGE = 50
+MOST_NESTED = 1000
+
+
+@dataclass
+class Entry:
+    id: str
+    parent_id: str
+    step: int
+    created_at: datetime
+    # "input", "loop", or "update" for a fork's edit.
+    source: str
+    # "Ask again" went back to before it.
+    abandoned: bool
+    namespace: str
+    # Every execution since the checkpoint before, including those that paused or failed.
+    steps: list[Step] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+    # The checkpoints of the subgraphs that those steps ran.
+    nested: list["Entry"] = field(default_factory=list)
+
+    @property
+    def path(self) -> NodePath:
+        """The nodes that this checkpoint's subgraph runs inside."""
+        return path_of(self.namespace)
+
+    @property
+    def nodes(self) -> list[str]:
+        """One name for each task that finished. The `@task`s that they called are left out."""
+        own = [step for step in self.steps if len(step.path) == len(self.path) + 1]
+        return list({s.task_id: s.node for s in own if s.status == Step.Status.DONE}.values())
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "step": self.step,
+            "nodes": self.nodes,
+            "created_at": self.created_at.isoformat(),
+            "changes": [change.as_json() for change in self.changes],
+            "path": list(self.path),
+            "abandoned": self.abandoned,
+            "subgraphs": [entry.as_json() for entry in self.nested],
+        }
+
+
+@dataclass
+class Page:
+    entries: list[Entry]
+    count: int
+    # On the last page: the steps and subgraphs since the latest checkpoint, where the run now
+    # waits, works or has failed. Its `id` is empty.
+    unfinished: Entry | None = None
+    # Whether subgraphs had more checkpoints than a page shows.
+    cut_short: bool = False
+
+
+def top_level(run_id: UUID) -> QuerySet[Checkpoint]:
+    return Checkpoint.objects.filter(run_id=run_id, namespace="").order_by("pk")
+
+
+def read_page(
+    run_id: UUID, offset: int = 0, limit: int = PAGE, most_nested: int | None = MOST_NESTED
+) -> Page:
+    """Oldest first. The number of queries does not grow with the length of the run."""
+    count = top_level(run_id).count()
+    window = list(top_level(run_id)[max(offset - 1, 0) : offset + limit])
+    if not (top := window[1:] if offset else window):
+        return Page([], count)
+    is_last = offset + limit >= count
+    inner = Checkpoint.objects.filter(run_id=run_id, pk__gt=window[0].pk).exclude(namespace="")
+    inner = inner.order_by("pk") if is_last else inner.filter(pk__lt=top[-1].pk).order_by("pk")
+    nested = list(inner[: most_nested and most_nested + 1])
+    stored = sorted([*top, *nested[:most_nested]], key=lambda each: each.pk)
+    entries, rows = _entries(run_id, stored)
+
+    page = Page([each for each in entries if not each.namespace], count)
+    page.cut_short = len(stored) < len(top) + len(nested)
+    if is_last:
+        current = [each for each in page.entries if not each.abandoned] or page.entries
+        page.unfinished = _after(current[-1])
+        entries.append(page.unfinished)
+    _nest(entries, rows)
+    _add_steps(run_id, entries)
+    if page.unfinished and not (page.unfinished.steps or page.unfinished.nested):
+        page.unfinished = None
+    return page
+
+
+def read_all(run_id: UUID) -> Iterator[Entry]:
+    offset = 0
+    while (page := read_page(run_id, offset, most_nested=None)).entries:
+        yield from [*page.entries, *filter(None, [page.unfinished])]
+        offset += PAGE
+
+
+def compare(run_id: UUID, one: str, other: str) -> list[Change]:
+    """What would turn the first checkpoint's state into the other's."""
+    return list(changes(*(states.state_at(run_id, states.find(run_id, id)) for id in (one, other))))
+
+
+def _entries(
+    run_id: UUID, stored: list[Checkpoint]
+) -> tuple[list[Entry], dict[str, CheckpointRow]]:
+    wanted = {each.parent_id for each in stored}
+    parents = Checkpoint.objects.filter(run_id=run_id, checkpoint_id__in=wanted)
+    rows = {each.checkpoint_id: store.row_of(each) for each in [*parents, *stored]}
+    differences = [states.Difference(rows.get(c.parent_id), rows[c.checkpoint_id]) for c in stored]
+    deltas = {name for row in rows.values() for name in states.delta_fields(row)}
+    writes = [w for w in store.load_writes(run_id, wanted if deltas else []) if w.channel in deltas]
+    nodes = [node for each in differences for node in each.nodes()]
+    blobs = store.load_blobs(run_id, nodes + [write.value for write in writes])
+
+    updates = defaultdict(list)
+    for write in writes:
+        after = states.plain(write.value, blobs)
+        updates[write.checkpoint_id].append(Change((write.channel,), "added", after=after))
+    entries = [
+        Entry(
+            each.checkpoint_id,
+            each.parent_id,
+            each.step,
+            each.created_at,
+            states.metadata_of(rows[each.checkpoint_id]).get("source", "loop"),
+            each.abandoned,
+            each.namespace,
+            changes=[*difference.changes(blobs), *updates[each.parent_id]],
+        )
+        for each, difference in zip(stored, differences, strict=True)
+    ]
+    return entries, rows
+
+
+def _after(entry: Entry) -> Entry:
+    return Entry("", entry.id, entry.step + 1, entry.created_at, "loop", False, entry.namespace)
+
+
+def _nest(entries: list[Entry], rows: dict[str, CheckpointRow]) -> None:
+    """Put each subgraph's checkpoints under the step that ran it."""
+    order = {entry.id: at for at, entry in enumerate(entries)}
+    children = defaultdict(list)
+    for entry in entries:
+        children[entry.parent_id].append(entry)
+    for entry in [each for each in entries if each.namespace]:
+        above = states.metadata_of(rows[entry.id]).get("parents", {})
+        # "Ask again" gives a checkpoint a second child. The first one stored after us is ours.
+        holders = children[above[max(above, key=len)]] if above else []
+        if holder := next((h for h in holders if not h.id or order[h.id] > order[entry.id]), None):
+            holder.nested.append(entry)
+            if not any(not child.abandoned for child in children[entry.id]) and not entry.abandoned:
+                children[entry.id].append(rest := _after(entry))
+                holder.nested.append(rest)
+                entries.append(rest)
+
+
+def _add_steps(run_id: UUID, entries: list[Entry]) -> None:
+    children = defaultdict(list)
+    for entry in entries:
+        children[entry.parent_id].append(entry)
+    # A step that is still running, or was cut off, has written nothing that places it.
+    last = [entry for entry in entries if not entry.id and not entry.namespace]
+    running = Q(status=Step.Status.RUNNING) if last else Q(pk=None)
+    placed = Q(checkpoint_id__in=children.keys() - {""})
+    for step in Step.objects.filter(placed | running, run_id=run_id):
+        holders = children[step.checkpoint_id] if step.checkpoint_id else last
+        after_it = (each for each in holders if each.id and each.created_at >= step.started_at)
+        if holders:
+            next(after_it, holders[-1]).steps.append(step)
+    for entry in reversed(entries):
+        entry.nested = [each for each in entry.nested if each.id or each.steps or each.nested]
