@@ -16,6 +16,7 @@ urlpatterns = [
     path("runs", runs.run_list, name="runs"),
     path("runs/<uuid:run_id>", runs.run_detail, name="run"),
     path("runs/<uuid:run_id>/cancel", runs.cancel, name="cancel-run"),
+    path("runs/<uuid:run_id>/message", runs.send_message, name="send-message"),
     path("runs/<uuid:run_id>/retry", runs.retry, name="retry-run"),
     path("runs/<uuid:run_id>/ask-again", runs.ask_again, name="ask-again"),
     path("start", start.choose, name="workflows"),

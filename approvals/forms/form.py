@@ -57,6 +57,8 @@ class SchemaForm(forms.Form):
         self.schema = schema
         self.editing = initial is not MISSING
         self.reshaped = False
+        # Unset this to keep what was typed in a form that is not the one being sent.
+        self.checked = True
         self.caption = label
         title = resolve(schema, schema).get("title")
         label = label or (column_text(title) if isinstance(title, str) else "") or _("Value")
@@ -74,7 +76,7 @@ class SchemaForm(forms.Form):
         return MISSING if left_empty and not root.place.required else root.value
 
     def is_valid(self) -> bool:
-        return not self.reshaped and super().is_valid()
+        return self.checked and not self.reshaped and super().is_valid()
 
     def add_problems(self, found: Iterable[Problem]) -> None:
         """Show each problem beside its field, or at the top if it has none."""
@@ -84,7 +86,7 @@ class SchemaForm(forms.Form):
     def full_clean(self) -> None:
         self._errors = ErrorDict()
         self.cleaned_data = {}
-        if not self.is_bound or self.reshaped:
+        if not self.is_bound or self.reshaped or not self.checked:
             return
         if self.value is MISSING and not self.root.place.required and not self.root.errors:
             return

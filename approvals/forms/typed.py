@@ -23,6 +23,8 @@ from workflows.values import column_text
 
 LINE_END = re.compile(r"(\r\n|\r|\n)")
 LONG_LIMIT = 500
+# A limit this far out is a safety net. It is still checked, but would only puzzle as a hint.
+WORTH_SAYING = 10**12
 # Not type="email", "url" or "datetime-local": they trim the text, or drop its time zone.
 HINTS = {
     "email": {"inputmode": "email"},
@@ -55,7 +57,7 @@ class Typed(Part):
             message(key, limit)
             for key in (*LIMITS, "minLength", "maxLength")
             if isinstance(limit := schema.get(key), int | float)
-            and abs(limit) < 2**53
+            and abs(limit) < WORTH_SAYING
             and (key != "minLength" or limit > 1)
         ]
 

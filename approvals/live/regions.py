@@ -63,7 +63,7 @@ def draw(user: User, name: str, **extra: Any) -> Drawn:
         content = _sources[kind](user, argument)
     except Refused as error:
         return Drawn(render_to_string("live/refused.html", {"message": str(error)}))
-    html = render_to_string(f"live/{kind}.html", content.context | extra)
+    html = render_to_string(f"live/{kind}.html", {"viewer": user} | content.context | extra)
     return Drawn(html.strip(), content.topics, content.rest_seconds)
 
 

@@ -10,7 +10,9 @@ from approvals.live.lists import PAGE_SIZE, capped_count, page_of
 from approvals.live.regions import Content, as_id, region
 from approvals.models import Approval, Decision
 from approvals.people import roles_of
-from approvals.runs import get_run, may_cancel, state_for, visible_runs
+from approvals.runs import get_run, may_cancel, owns, state_for, visible_runs
+from approvals.transcripts import last_reply, split_conversation
+from workflows import registry
 from workflows.errors import Invalid
 from workflows.live import RUNS, run_topic
 from workflows.models import Run
@@ -60,10 +62,29 @@ def run_status(user: User, run_id: str) -> Content:
 def run_detail(user: User, run_id: str) -> Content:
     run = get_run(user, as_id(run_id))
     items = Approval.objects.visible_to(user).filter(run=run).order_by("-created_at", "-id")
-    context = progress_of(user, run) | {
+    context = progress_of(user, run)
+    if context["conversation"]:
+        # These are in the "run-chat" region.
+        context |= {"streamed": [], "events": [], "reply": []}
+    opening, other_input = split_conversation(run.input)
+    context |= {
+        "opening": opening,
+        "input": other_input,
         "items": items.prefetch_related("decisions")[:PAGE_SIZE],
         "traceback": run.traceback if roles_of(user).reads_everything else "",
     }
+    return Content(context, [run_topic(run.pk)], rest_seconds=0.1)
+
+
+@region("run-chat")
+def run_chat(user: User, run_id: str) -> Content:
+    run = get_run(user, as_id(run_id))
+    messages, _rest = split_conversation(state_for(user, run))
+    context = _stream_of(run, messages)
+    if run.status == Run.Status.QUEUED:
+        messages = messages + split_conversation(run.next_input)[0]
+    pending = Approval.objects.visible_to(user).inbox().filter(run=run)
+    context |= {"conversation": messages, "waiting_on": pending.first() if messages else None}
     return Content(context, [run_topic(run.pk)], rest_seconds=0.1)
 
 
@@ -72,8 +93,11 @@ def progress_of(user: User, run: Run) -> dict[str, Any]:
     latest = list(run.steps.order_by("-started_at")[: MOST_STEPS + 1])
     # A node that paused ran again as a new step of the same task. People see one line for both.
     steps = {step.task_id: step for step in reversed(latest[:MOST_STEPS])}
-    state = state_for(user, run)
+    messages, state = split_conversation(state_for(user, run))
     return {
+        **_stream_of(run, []),
+        "conversation": messages,
+        "reply": last_reply(messages),
         "run": run,
         "steps": list(steps.values()),
         "has_earlier_steps": len(latest) > MOST_STEPS,
@@ -82,9 +106,29 @@ def progress_of(user: User, run: Run) -> dict[str, Any]:
     }
 
 
+def _stream_of(run: Run, shown: list[Any]) -> dict[str, Any]:
+    """What the run is streaming, less the messages that are `shown` whole."""
+    stream = run.stream if run.stream and run.status == Run.Status.RUNNING else {}
+    whole = [message.get("id") for message in shown]
+    texts = [
+        column_text(each["text"]) for each in stream.get("texts", []) if each["id"] not in whole
+    ]
+    return {"streamed": texts, "events": stream.get("events", [])}
+
+
+def may_chat(user: User, run: Run) -> bool:
+    """Whether this person can give the run another message, now or once it is done."""
+    if run.status == Run.Status.CANCELLED or not owns(user, run):
+        return False
+    workflow = registry.workflows().get(run.workflow)
+    return workflow is not None and workflow.inputs.is_chat
+
+
 def offers_for(user: User, run: Run) -> list[str]:
     """What this person can do to the run as it is now."""
     offers = ["cancel"] if run.status not in Run.ENDED and may_cancel(user, run) else []
+    if run.status == Run.Status.DONE and may_chat(user, run):
+        offers.append("message")
     if run.status in Run.STUCK and roles_of(user).is_admin:
         offers.append("retry")
         if run.approvals.filter(status=Approval.Status.DECIDED).exists():

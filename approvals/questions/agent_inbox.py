@@ -63,7 +63,8 @@ def _call(asked: Asked, request: Any, where: tuple[int, ...]) -> Call | None:
     }
     config = parts.get("config", {})
     actions = tuple(action for flag, action in offered.items() if config.get(flag) is True)
-    others = {key: value for key, value in config.items() if key not in offered}
+    flags = [flag for flag in offered if isinstance(config.get(flag), bool)]
+    others = {key: value for key, value in config.items() if key not in flags}
     rest |= {key: value for key, value in [("action_request", more), ("config", others)] if value}
     return (
         Call(name, call["args"], parts.get("description") or "", actions, rest) if actions else None

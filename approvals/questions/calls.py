@@ -120,7 +120,8 @@ def batch_question(
         "properties": {"type": {"type": "string"}},
     }
     schema = {"type": "array", "items": each, "minItems": count, "maxItems": count}
-    actions.append(Action("submit", _("Send these decisions"), one_by_one, schema, rewrite=edits))
+    label = ngettext("Send this decision", "Send these decisions", count)
+    actions.append(Action("submit", label, one_by_one, schema, rewrite=edits))
     if all(call.offers("reject") for call in calls):
         label = _("Reject") if count == 1 else _("Reject all")
         reason = long_text(_("Reason")) if pick(calls[0].actions, "reject").schema else None
@@ -130,6 +131,7 @@ def batch_question(
     batch = Batch(
         rejects=lambda decisions: [name == "reject" for _c, name, _v in each_decided(decisions)],
         amounts=[(found["currency"], found["amount"]) for found in money],
+        read=each_decided,
     )
     if count == 1:
         return replace(call_question(kind, calls[0], actions, details), batch=batch)

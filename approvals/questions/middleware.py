@@ -38,7 +38,16 @@ def read_tool_batch(asked: Asked) -> Question | None:
         if not (call := _call(asked, request, ("action_requests", index), allowed, schema)):
             return None
         calls.append(call)
+    if not all(_is_understood(config, calls) for config in configs):
+        rest["review_configs"] = configs
     return batch_question("tool_batch", calls, read_decision, lambda all: {"decisions": all}, rest)
+
+
+def _is_understood(config: dict[str, Any], calls: list[Call]) -> bool:
+    """Whether the calls' actions say all that this config does."""
+    known, others = split(config, action_name=str, allowed_decisions=list, args_schema=dict)
+    named = any(call.name == known.get("action_name") for call in calls)
+    return named and not others and all(d in DECISIONS for d in known.get("allowed_decisions", []))
 
 
 def read_decision(call: Call, decision: dict[str, Any]) -> tuple[str, Any]:

@@ -96,6 +96,8 @@ class Batch:
     # For a valid value of `submit`: whether it rejects each call.
     rejects: Callable[[Any], list[bool]]
     amounts: Sequence[tuple[str, Decimal]]
+    # For the same: each call, with the name and the value of the action that it was given.
+    read: Callable[[Any], Sequence[tuple[Any, str, Any]]]
 
 
 @dataclass(frozen=True)

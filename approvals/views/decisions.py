@@ -10,6 +10,7 @@ from django_htmx.http import reswap, retarget
 
 from approvals import runs, services
 from approvals.models import Approval, Decision
+from approvals.questions.model import pick
 from approvals.views.inbox import show_item
 from approvals.views.offers import Offer, offers_of
 from approvals.views.pages import Request, by_script, page, show_again, typed_text
@@ -32,8 +33,7 @@ def decide(request: Request, approval_id: UUID) -> HttpResponse:
         services.decide(
             approval.pk,
             request.user,
-            offer.action.name,
-            offer.value,
+            *offer.answer(),
             comment=typed_text(request, "comment"),
             version=approval.version,
             route=Decision.Route.WEB,
@@ -52,7 +52,7 @@ def preview(request: Request, approval_id: UUID) -> HttpResponse:
     approval = _theirs(request, approval_id)
     offers, offer = _posted(request, approval)
     if by_script(request):
-        return render(request, "approvals/preview.html", {"offer": offer})
+        return render(request, offer.preview_template, {"offer": offer})
     try:
         _require_current(request, approval)
     except Conflict as error:
@@ -83,8 +83,8 @@ def _theirs(request: Request, approval_id: UUID) -> Approval:
 
 
 def _posted(request: Request, approval: Approval) -> tuple[list[Offer], Offer]:
-    action = approval.question.action(request.POST.get("action", ""))
     offers = offers_of(approval.question, request.POST)
+    action = pick([offer.action for offer in offers], request.POST.get("action", ""))
     return offers, next(offer for offer in offers if offer.action is action)
 
 

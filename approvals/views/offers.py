@@ -7,8 +7,10 @@ from functools import cached_property
 from typing import Any
 
 from django.http import QueryDict
+from django.utils.translation import gettext as _
 
-from approvals.forms import MISSING, SchemaForm
+from approvals.forms import SchemaForm
+from approvals.forms.batch import BatchForm, form_for, value_from
 from approvals.questions import NOTHING, Action, Question
 from approvals.views.refusals import reads_as_refusal
 from workflows.errors import Invalid, Refused
@@ -26,22 +28,51 @@ class Offer:
     # The post, if it was for this action.
     data: QueryDict | None = None
     error: str = ""
+    # Whether its form is open from the start, as the usual way to answer.
+    leads: bool = False
 
     @property
     def form_id(self) -> str:
         return PLAIN_FORM if self.action.schema is None else f"decide-{self.position}"
 
     @cached_property
-    def form(self) -> SchemaForm | None:
-        action = self.action
-        if action.schema is None:
-            return None
-        return SchemaForm(
-            action.schema,
-            self.data,
-            initial=MISSING if action.initial is NOTHING else action.initial,
-            required=action.required,
-            id_prefix=self.form_id,
+    def form(self) -> SchemaForm | BatchForm | None:
+        if self.call_by_call:
+            return BatchForm(self.question.parts["calls"], self.data, self.form_id)
+        return form_for(self.action, self.data, id_prefix=self.form_id)
+
+    @property
+    def call_by_call(self) -> bool:
+        return self.question.batch is not None and self.action.name == "submit"
+
+    @property
+    def heading(self) -> str:
+        return _("Decide each call") if self.call_by_call else self.action.label
+
+    @property
+    def roomy(self) -> bool:
+        """Whether the form is more than a few words to write."""
+        return self.action.initial is not NOTHING or (
+            self.action.name == "submit" and self.question.kind != "open"
+        )
+
+    @property
+    def original(self) -> str | None:
+        """The text that this action edits, if it edits one."""
+        return self.action.initial if isinstance(self.action.initial, str) else None
+
+    @property
+    def edited(self) -> str:
+        return self.value if isinstance(self.value, str) else ""
+
+    @property
+    def previews(self) -> bool:
+        return self.original is not None or self.question.kind in ("open", "choice")
+
+    @property
+    def preview_template(self) -> str:
+        return (
+            "approvals/preview.html" if self.original is None else "approvals/actions/changes.html"
         )
 
     @property
@@ -50,7 +81,14 @@ class Offer:
 
     @property
     def value(self) -> Any:
-        return NOTHING if self.form is None or self.form.value is MISSING else self.form.value
+        return value_from(self.action, self.form)
+
+    def answer(self) -> tuple[str, Any]:
+        """The action's name and value, as the question takes them. Raises `Invalid`."""
+        if any(action is self.action for action in self.question.actions):
+            return self.action.name, self.value
+        [call] = self.question.parts["calls"]
+        return "submit", [jsonable(call.decision(self.action.name, self.value))]
 
     @cached_property
     def sends(self) -> str:
@@ -58,7 +96,7 @@ class Offer:
         if self.form is not None and not self.form.is_valid():
             return ""
         try:
-            resume = self.question.resume_value(self.action.name, self.value)
+            resume = self.question.resume_value(*self.answer())
         except Refused:
             return ""
         return json.dumps(jsonable(resume), ensure_ascii=False)
@@ -87,8 +125,20 @@ class Offer:
 
 
 def offers_of(question: Question, data: QueryDict | None = None) -> list[Offer]:
-    chosen = data.get("action") if data else None
-    return [
+    chosen, actions = data.get("action") if data else None, _actions_of(question)
+    offers = [
         Offer(question, action, position, data if action.name == chosen else None)
-        for position, action in enumerate(question.actions)
+        for position, action in enumerate(actions)
     ]
+    for offer in offers:
+        fills_in = offer.action.name == "submit" and offer.roomy
+        offer.leads = chosen is None and (fills_in or len(offers) == 1)
+    return offers
+
+
+def _actions_of(question: Question) -> list[Action]:
+    """A batch of one call is offered as that call."""
+    if question.batch is None or len(question.parts["calls"]) > 1:
+        return list(question.actions)
+    own = {action.name: action for action in question.actions}
+    return [own.get(action.name, action) for action in question.parts["calls"][0].actions]

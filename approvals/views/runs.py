@@ -3,19 +3,20 @@
 from typing import Any
 from uuid import UUID
 
+from django.db import transaction
 from django.http import HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
 from approvals import runs
-from approvals.live.runs import ATTENTION, filtered_runs, offers_for
+from approvals.live.runs import ATTENTION, filtered_runs, may_chat, offers_for
 from approvals.people import roles_of
 from approvals.services import MAX_COMMENT_LENGTH
-from approvals.views.pages import Request, go_to, page, show_again, typed_text
+from approvals.views.pages import Request, by_script, go_to, page, show_again, typed_text
 from workflows import registry
-from workflows.errors import Conflict, Invalid
+from workflows.errors import Conflict, Invalid, TooLarge
 from workflows.models import Run
 
 
@@ -55,6 +56,33 @@ def cancel(request: Request, run_id: UUID) -> HttpResponse:
 
 @page
 @require_POST
+def send_message(request: Request, run_id: UUID) -> HttpResponse:
+    runs.get_run(request.user, run_id)
+    try:
+        _send_once(request, run_id)
+    except (Conflict, Invalid, TooLarge) as error:
+        draft = request.POST.get("message", "")
+        response = _show(request, run_id, message_error=str(error), draft=draft)
+        return show_again(request, response, "next-message", error.status)
+    if not by_script(request):
+        return redirect("run", run_id)
+    return show_again(request, _show(request, run_id), "next-message", 200)
+
+
+@transaction.atomic
+def _send_once(request: Request, run_id: UUID) -> None:
+    """A form names the turn that it follows, so sending it twice adds one message."""
+    if not (text := typed_text(request, "message")):
+        raise Invalid(_("Write a message."))
+    turn = Run.objects.lock(run_id).turn
+    # After the service's own checks, whose refusals say more. Raising undoes its work.
+    runs.send_message(request.user, run_id, {"messages": [{"role": "user", "content": text}]})
+    if request.POST.get("turn") != str(turn):
+        raise Conflict(_("The conversation has moved on. Read it, and send this again if need be."))
+
+
+@page
+@require_POST
 def retry(request: Request, run_id: UUID) -> HttpResponse:
     runs.retry(request.user, run_id)
     return go_to(request, reverse("run", args=[run_id]))
@@ -80,6 +108,7 @@ def _show(request: Request, run_id: UUID, **posted: Any) -> HttpResponse:
     context = {
         "run": run,
         "offers": offers_for(request.user, run),
+        "may_chat": may_chat(request.user, run),
         # These forms wait out of sight, for the run may fail while the page is open.
         "may_need_retry": roles_of(request.user).is_admin and run.status not in Run.ENDED,
     }

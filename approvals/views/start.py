@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_safe
 
 from approvals import runs
-from approvals.forms import SchemaForm
+from approvals.forms.start import StartForm
 from approvals.people import roles_of
 from approvals.views.pages import Request, go_to, page, show_again, typed_text
 from workflows import registry
@@ -43,10 +43,10 @@ def start(request: Request, name: str) -> HttpResponse:
     if not (workflow := registry.workflows().get(name)):
         raise NotFound(_("There is no such workflow, or it could not be loaded."))
     posted = request.method == "POST"
-    form = SchemaForm(workflow.input_schema, request.POST if posted else None)
+    form = StartForm(workflow.inputs, request.POST if posted else None)
     key, opened = typed_text(request, "key"), _opened(request)
     key_error, status = "", 200 if form.reshaped else 422
-    if posted and form.is_valid():
+    if posted and not form.reshaped and form.is_valid():
         try:
             run, new = _start_once(request.user, name, form.value, key or None, opened)
         except Conflict as error:

@@ -1,0 +1,76 @@
+"""The form for a workflow's input."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from approvals.forms.form import SchemaForm
+from approvals.forms.groups import Object
+from approvals.forms.parts import MISSING, Post
+from workflows.errors import Problem
+from workflows.graphs.inputs import Inputs
+from workflows.schemas import Schema
+
+
+class StartForm:
+    """`fields` are those that the input names. `further`, if it invites others, takes those."""
+
+    def __init__(self, inputs: Inputs, data: Post | None) -> None:
+        self.is_chat = inputs.is_chat
+        schema = _with_message_box(inputs.schema) if self.is_chat else inputs.schema
+        self.fields = SchemaForm(schema, data)
+        self.further = None
+        if schema.get("additionalProperties") and isinstance(self.fields.root, Object):
+            self.further = SchemaForm(_further(schema), data, prefix="further", required=False)
+        self.reshaped = self.fields.reshaped or bool(self.further and self.further.reshaped)
+
+    def is_valid(self) -> bool:
+        if self.further is None or not self.further.is_valid():
+            return self.further is None and self.fields.is_valid()
+        taken = set(self.fields.schema["properties"])
+        for index, row in enumerate(self._rows()):
+            if row["name"] in taken:
+                clash = Problem((index, "name"), _("Another field has this name."))
+                self.further.add_problems([clash])
+            taken.add(row["name"])
+        return self.fields.is_valid() and not self.further.errors
+
+    @property
+    def value(self) -> Any:
+        value = self.fields.value
+        if self.is_chat:
+            value = value | {"messages": [{"role": "user", "content": value["messages"]}]}
+        rows = self._rows()
+        return value | {row["name"]: row["value"] for row in rows} if rows else value
+
+    def add_problems(self, found: Iterable[Problem]) -> None:
+        self.fields.add_problems(found)
+
+    def _rows(self) -> list[dict[str, Any]]:
+        return [] if not self.further or self.further.value is MISSING else self.further.value
+
+
+def _with_message_box(schema: Schema) -> Schema:
+    needed = [name for name in schema.get("required", []) if name != "messages"]
+    message = {"type": "string", "format": "textarea", "title": _("Message"), "minLength": 1}
+    return {
+        "type": "object",
+        "properties": {"messages": message} | {name: schema["properties"][name] for name in needed},
+        "required": ["messages", *needed],
+        "$defs": schema.get("$defs", {}),
+    }
+
+
+def _further(schema: Schema) -> Schema:
+    allowed = schema["additionalProperties"]
+    row = {
+        "type": "object",
+        "properties": {
+            "name": {"type": "string", "title": _("Name"), "minLength": 1},
+            "value": ({"type": "string"} if allowed is True else allowed) | {"title": _("Value")},
+        },
+        "required": ["name", "value"],
+    }
+    shared = schema.get("$defs", {})
+    return {"type": "array", "title": _("Further fields"), "items": row, "$defs": shared}

@@ -1,0 +1,108 @@
+"""What an answer says, and what it changes."""
+
+from functools import lru_cache
+from typing import Any
+
+from django import template
+from django.template import Context
+from django.template.loader import render_to_string
+from django.utils.formats import number_format
+from django.utils.html import escape, format_html, format_html_join
+from django.utils.safestring import SafeString, mark_safe
+from django.utils.translation import gettext as _
+
+from approvals import diffs
+from approvals.models import Decision
+from approvals.questions import NOTHING, Action
+from approvals.questions.model import pick
+from approvals.secrecy import SECRET_KIND, question_for
+from approvals.templatetags.details import details, label
+from workflows.values import column_text, same
+
+register = template.Library()
+
+# The unchanged characters that are kept on each side of a change.
+AROUND = 200
+MOST_CHANGED_FIELDS = 50
+# A decided item is drawn again for each few tokens that its run streams.
+_compare = lru_cache(maxsize=4)(diffs.compare)
+
+
+@register.simple_tag
+def diff(before: str, after: str) -> SafeString:
+    if before == after:
+        return format_html('<p class="absent">{}</p>', _("Nothing is changed."))
+    marked = "".join(map(_piece, _compare(before, after)))
+    return format_html('<div class="diff text">{}</div>', mark_safe(marked))
+
+
+@register.simple_tag(takes_context=True)
+def answer(context: Context, decision: Decision) -> SafeString:
+    """A decision's value. An edit is shown against the original, if the viewer may read that."""
+    approval, value = decision.approval, decision.value
+    if decision.action not in ("edit", "submit"):
+        return details(value)
+    question = question_for(context.get("viewer") or context["user"], approval)
+    if approval.kind == SECRET_KIND and question is not approval.question:
+        # Until it is passed on, a replacement may be little else than the result itself.
+        return details(value if decision == approval.outcome else question.parts["text"])
+    if question.batch and decision.action == "submit":
+        rows = []
+        for call, name, given in question.batch.read(value):
+            action = pick(call.actions, name)
+            said = "" if given is NOTHING or given is None else _against(action, given)
+            rows.append({"call": call, "action": action, "said": said})
+        return mark_safe(render_to_string("approvals/kinds/call-answers.html", {"rows": rows}))
+    actions = {action.name: action for action in question.actions}
+    if decision.action not in actions:
+        return details(value)
+    # These edits name only the fields that they change.
+    return _against(actions[decision.action], value, partial=question.kind in ("ask", "debug"))
+
+
+def _against(action: Action, value: Any, *, partial: bool = False) -> SafeString:
+    before = action.initial
+    if isinstance(before, str) and isinstance(value, str):
+        return diff(before, value)
+    if not (isinstance(before, dict) and isinstance(value, dict)):
+        return details(value)
+    after = before | value if partial else value
+    both = {key for key in before if key in after and same(before[key], after[key])}
+    if not (keys := [key for key in before | after if key not in both]):
+        return diff("", "")
+    if len(keys) > MOST_CHANGED_FIELDS:
+        return details(value)
+    rows = ((label(key), _field(before.get(key, NOTHING), after.get(key, NOTHING))) for key in keys)
+    inner = format_html_join("", "<div><dt>{}</dt><dd>{}</dd></div>", rows)
+    return format_html('<dl class="fields">{}</dl>', inner)
+
+
+def _field(before: Any, after: Any) -> SafeString:
+    if isinstance(before, str) and isinstance(after, str) and len(before) > 40:
+        return diff(before, after)
+    sides = [("del", before), ("ins", after)]
+    marked = ([_mark(tag, details(value))] for tag, value in sides if value is not NOTHING)
+    return format_html('<div class="diff swap">{}</div>', format_html_join(" ", "{}", marked))
+
+
+def _piece(piece: diffs.Piece) -> str:
+    if piece.changed:
+        sides = [("del", piece.before), ("ins", piece.after)]
+        return "".join(_mark(tag, _visible(text)) for tag, text in sides if text)
+    text = column_text(piece.after)
+    if len(text) <= 3 * AROUND:
+        return escape(text)
+    count = number_format(len(text) - 2 * AROUND, force_grouping=True)
+    gap = _("%(count)s unchanged characters") % {"count": count}
+    return format_html('{}<span class="gap">{}</span>{}', text[:AROUND], gap, text[-AROUND:])
+
+
+def _visible(text: str) -> str:
+    """A change of line breaks alone would leave no mark."""
+    return column_text(text if text.strip() else text.replace("\n", "↵\n"))
+
+
+def _mark(tag: str, content: str) -> SafeString:
+    # Most screen readers pass over <del> and <ins> in silence. The stylesheet gives them these.
+    word = _("removed") if tag == "del" else _("added")
+    return format_html('<{0} data-word="{1}">{2}</{0}>', tag, word, content)
