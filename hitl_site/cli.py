@@ -19,6 +19,7 @@ COMMANDS = {
     "start": "start one run, or one for each row of a file",
     "adduser": "add an account",
     "token": "print a new API token for an account",
+    "prune": "delete the checkpoints of ended runs",
     "check": "check the installation",
     "migrate": "create or upgrade the database",
 }

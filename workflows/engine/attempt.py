@@ -29,7 +29,8 @@ from workflows.errors import Refused
 from workflows.graphs.structure import Graph
 from workflows.graphs.workflow import Workflow
 from workflows.keys import PLACES
-from workflows.models import Pause
+from workflows.models import Outline, Pause
+from workflows.values import digest
 
 PROGRESS_SECONDS = 0.1
 
@@ -51,6 +52,7 @@ class Attempt:
         self.lease = lease
         self.journal = Journal(lease)
         self.ledger = Ledger(lease.pauses, self.journal.tracker)
+        self.outline: Outline | None = None
         self._progress = Progress()
         self._saver = RunSaver(self.journal, self.ledger)
         self._config: RunnableConfig = {"configurable": {"thread_id": str(lease.run.pk)}}
@@ -81,6 +83,7 @@ class Attempt:
             raise Blocked(f"{error} Retry once it is served again.") from None
         async with workflow.open(self._saver, self._config) as graph:
             guards.require_same_code(graph, self.lease.pauses)
+            self.outline = Outline(digest(workflow.outline), workflow.outline)
             answers = self._ready_answers()
             if (given := self.lease.run.next_input) is not None:
                 first = self.lease.run.turn == 1

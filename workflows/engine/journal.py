@@ -17,7 +17,15 @@ from workflows.engine.leases import Lease
 from workflows.engine.tracker import Tracker
 from workflows.models import Pause, Run, Step
 
-STEP_FIELDS = ["checkpoint_id", "status", "error", "input_tokens", "output_tokens", "ended_at"]
+STEP_FIELDS = [
+    "checkpoint_id",
+    "status",
+    "error",
+    "traceback",
+    "input_tokens",
+    "output_tokens",
+    "ended_at",
+]
 
 
 @dataclass

@@ -10,7 +10,7 @@ from workflows.engine import leases
 from workflows.engine.attempt import Attempt, Outcome
 from workflows.engine.halts import Blocked, LeaseLost, Released
 from workflows.engine.ledger import Ledger, vanished
-from workflows.models import Pause, Run
+from workflows.models import Outline, Pause, Run
 from workflows.transitions import move, requeue, withdraw
 from workflows.values import column_text
 
@@ -30,6 +30,9 @@ def _settle(attempt: Attempt, outcome: Outcome) -> None:
         raise LeaseLost("Another worker has the run.")
     if outcome.halt:
         leases.stop_steps(run)
+    if attempt.outline and attempt.outline.pk != run.outline_id:
+        Outline.objects.bulk_create([attempt.outline], ignore_conflicts=True)
+        outcome.fields["outline"] = attempt.outline
     if run.status == Run.Status.CANCELLED:
         Run.objects.filter(pk=run.pk).update(**outcome.fields)
         leases.release(run)

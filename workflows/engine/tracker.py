@@ -12,7 +12,7 @@ from langchain_core.outputs import LLMResult
 from langgraph.constants import TAG_HIDDEN
 from langgraph.errors import GraphDrained, GraphInterrupt, ParentCommand
 
-from workflows.engine.halts import Halt, explain
+from workflows.engine.halts import Halt, explain, trace
 from workflows.graphs.structure import NodePath, path_of
 from workflows.models import Run, Step
 
@@ -125,6 +125,9 @@ class Tracker(BaseCallbackHandler):
             self._end(task, Step.Status.STOPPED)
         else:
             task.step.error = explain(error)
+            # The steps above it fail with the same error, and one traceback is enough.
+            if not any(each.error is error for each in [*self.tasks.values()] if each is not task):
+                task.step.traceback = trace(error)
             self._end(task, Step.Status.FAILED)
 
     def on_tool_start(

@@ -7,6 +7,7 @@ import inspect
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 from langchain_core.runnables import RunnableConfig
@@ -18,6 +19,7 @@ from langgraph.pregel import Pregel
 from workflows.graphs.fingerprints import remember_sources
 from workflows.graphs.inputs import Inputs
 from workflows.graphs.loading import LoadError, describe, import_target
+from workflows.graphs.outline import Shape, outline_of
 from workflows.graphs.structure import Graph, has_breakpoints, subgraphs
 from workflows.project import Project
 
@@ -52,6 +54,10 @@ class Workflow:
             raise LoadError(f"Building {place} failed: {describe(error)}") from error
         description = entry.get("description") if isinstance(entry, dict) else None
         return cls(name, str(description or ""), source, graph, inputs)
+
+    @cached_property
+    def outline(self) -> Shape:
+        return outline_of(self.graph)
 
     @property
     def input_schema(self) -> dict[str, Any]:

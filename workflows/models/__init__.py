@@ -1,5 +1,5 @@
 from workflows.models.checkpoints import Blob, Checkpoint, Write
 from workflows.models.pauses import Pause
-from workflows.models.runs import Heartbeat, Run, Step
+from workflows.models.runs import Heartbeat, Outline, Run, Step
 
-__all__ = ["Blob", "Checkpoint", "Heartbeat", "Pause", "Run", "Step", "Write"]
+__all__ = ["Blob", "Checkpoint", "Heartbeat", "Outline", "Pause", "Run", "Step", "Write"]

@@ -14,6 +14,16 @@ from django.utils.translation import gettext_lazy as _
 from workflows.fields import JSONText
 
 
+class Outline(models.Model):
+    """The shape of a graph, kept so that a run's picture outlives the code that it ran."""
+
+    digest = models.CharField(primary_key=True, max_length=64)
+    shape = JSONText()
+
+    def __str__(self) -> str:
+        return self.digest[:8]
+
+
 class RunQuerySet(models.QuerySet["Run"]):
     def brief(self) -> Self:
         """For lists: without the columns that can be large."""
@@ -63,6 +73,9 @@ class Run(models.Model):
     # How many inputs it has been given. Only a chat gets more than one.
     turn = models.PositiveIntegerField(default=1)
 
+    outline = models.ForeignKey(
+        Outline, models.PROTECT, null=True, blank=True, db_index=False, related_name="+"
+    )
     forked_from = models.ForeignKey(
         "self", models.PROTECT, null=True, blank=True, related_name="forks"
     )
@@ -152,6 +165,7 @@ class Step(models.Model):
     path = JSONText(default=list)
     status = models.CharField(max_length=10, choices=Status, default=Status.RUNNING)
     error = models.TextField(blank=True)
+    traceback = models.TextField(blank=True)
     input_tokens = models.PositiveIntegerField(default=0)
     output_tokens = models.PositiveIntegerField(default=0)
     started_at = models.DateTimeField(default=timezone.now)

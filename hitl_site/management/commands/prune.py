@@ -1,0 +1,49 @@
+from argparse import ArgumentParser
+from datetime import timedelta
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+from django.utils import timezone
+from tqdm import tqdm
+
+from hitl_site.database import prepare_database
+from workflows.history.pruning import prunable, prune
+
+CENTURY = 36_500
+
+
+class Command(BaseCommand):
+    help = "Delete the checkpoints of ended runs. Their outcome and audit trail are kept."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--older-than", metavar="DAYS", type=float, required=True, help="days since a run ended"
+        )
+        parser.add_argument("--dry-run", action="store_true", help="count, and delete nothing")
+        parser.add_argument(
+            "--chats", action="store_true", help="finished chats too, which then cannot go on"
+        )
+
+    def handle(self, *args: Any, older_than: float, chats: bool, **options: Any) -> None:
+        if not 0 <= older_than <= CENTURY:
+            raise CommandError(f"--older-than takes a number of days from 0 to {CENTURY}.")
+        prepare_database(migrate_postgres=False)
+        before = timezone.now() - timedelta(days=older_than)
+        runs = prunable(before, chats=chats)
+        count = runs.count()
+        spared = prunable(before, chats=True).count() - count
+        if options["dry_run"]:
+            self.stdout.write(f"Would prune {_runs(count)}.")
+        else:
+            done = sum(1 for _ in tqdm(prune(runs), total=count, unit=" runs", disable=None))
+            self.stdout.write(f"Pruned {_runs(done)}.")
+        if spared:
+            self.stdout.write(
+                f"Left {_runs(spared)} of chats, or of workflows that are not served, as they may "
+                "take another message. --chats includes them."
+            )
+
+
+def _runs(count: int) -> str:
+    return "1 run" if count == 1 else f"{count:,} runs"
