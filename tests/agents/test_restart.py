@@ -1,4 +1,4 @@
-"""The bundled agents, on a real server that is killed while they wait, before a tool and after one."""
+"""The bundled agents, on a real server that is killed while they wait at both kinds of pause."""
 
 from tests.agents.bundled import chat
 
