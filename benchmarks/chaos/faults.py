@@ -72,7 +72,11 @@ class Faults:
                     worker.start()
             return len(self._ready()) >= least
 
-        eventually(enough)
+        try:
+            eventually(enough, timeout=300)
+        except AssertionError:
+            logs = "\n".join(worker.log[-2000:] for worker in self._workers)
+            raise RuntimeError(f"The workers do not start:\n{logs}") from None
 
     def _ready(self) -> list[Process]:
         return [each for each in self._workers if _times_ready(each) >= self._starts[each]]

@@ -1,7 +1,6 @@
 """The chaos benchmark, in short, and its judge."""
 
 import re
-import subprocess
 import sys
 from pathlib import Path
 
@@ -9,15 +8,21 @@ import pytest
 
 from benchmarks.chaos.faults import FIRST_ROUND
 from benchmarks.chaos.judge import judge
+from tests.support import Process
 
 
-def test_the_promise_holds_under_each_kind_of_fault(request):
+def test_the_promise_holds_under_each_kind_of_fault(request, tmp_path):
     if not request.config.getoption("postgres"):
         pytest.skip("Runs with --postgres.")
+    # These skip the test, and say what to install, if a program is missing.
+    request.getfixturevalue("postgres")
+    request.getfixturevalue("redis")
     command = [sys.executable, "-m", "benchmarks.chaos", "--runs=40", "--seconds=300"]
-    result = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout + result.stderr
-    figures = dict(re.findall(r"^(.+?) +(\d+)$", result.stdout, re.MULTILINE))
+    chaos = Process(command, tmp_path / "chaos.log", cwd=Path(__file__).parents[2]).start()
+    # SIGTERM, if we are interrupted, so that it ends its own servers.
+    request.addfinalizer(chaos.stop)
+    assert chaos.wait(timeout=600) == 0, chaos.log
+    figures = dict(re.findall(r"^(.+?) +(\d+)$", chaos.log, re.MULTILINE))
     assert figures["runs"] == "40"
     assert int(figures["decisions acknowledged"]) >= 40
     assert [figures[fault] for fault in FIRST_ROUND] == ["1"] * len(FIRST_ROUND)

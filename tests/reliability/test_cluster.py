@@ -120,10 +120,10 @@ def test_a_worker_frozen_past_its_lease_writes_nothing_when_it_wakes(rig):
 
 def test_two_hundred_cycles_open_no_more_connections(rig):
     def all_are(status):
-        counted = "SELECT count(*) FROM workflows_run WHERE title LIKE %s AND status = %s"
+        count = "SELECT count(*) FROM workflows_run WHERE title LIKE %s AND status = %s"
         with psycopg.connect(rig.desk.env["HITL_DATABASE_URL"], autocommit=True) as connection:
             eventually(
-                lambda: connection.execute(counted, ["cycle-%", status]).fetchone() == (200,)
+                lambda: connection.execute(count, ["cycle-%", status]).fetchone() == (200,)
             )
 
     def approve(item):
