@@ -56,6 +56,7 @@ SESSION_COOKIE_NAME = "hitl_session"
 INSTALLED_APPS = [
     "hitl_site",
     "approvals",
+    "approvals.delivery",
     "workflows",
     "django.contrib.admin",
     "django.contrib.auth",
@@ -158,6 +159,8 @@ EMAIL_BACKEND, EMAIL_HOST, EMAIL_PORT = _mail.backend, _mail.host, _mail.port
 EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = _mail.user, _mail.password
 EMAIL_USE_TLS, EMAIL_USE_SSL = _mail.scheme == "smtp+tls", _mail.scheme == "smtps"
 EMAIL_TIMEOUT = environment.number("HITL_EMAIL_TIMEOUT_SECONDS", 20)
+HITL_EMAIL_DIGEST_SECONDS = environment.number("HITL_EMAIL_DIGEST_SECONDS", 180)
+HITL_WEBHOOK_TIMEOUT_SECONDS = environment.number("HITL_WEBHOOK_TIMEOUT_SECONDS", 15)
 DEFAULT_FROM_EMAIL = SERVER_EMAIL = mail.sender()
 
 LANGUAGE_CODE = "en"

@@ -8,6 +8,7 @@ handler500 = server_error
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("hitl_site.api")),
+    path("", include("hitl_site.account_page")),
     path("", include("approvals.urls")),
     re_path(r"^admin/login/?$", admin_login),
     path("admin/", admin.site.urls),

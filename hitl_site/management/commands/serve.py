@@ -6,6 +6,7 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management.base import BaseCommand, CommandError
 
+from approvals.delivery.links import remember_address
 from hitl_site.database import prepare_database
 from hitl_site.demo import prepare_demo
 from hitl_site.refusals import vet_other_servers, vet_server
@@ -35,6 +36,7 @@ class Command(BaseCommand):
 
         prepare_database(migrate_postgres=True)
         vet_other_servers()
+        remember_address()
         signing_in = prepare_demo() if options["demo"] else sign_in_hint()
         load_workflows(self)
 

@@ -4,8 +4,9 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.core.management.base import BaseCommand, CommandError
 
+from approvals import audit
+from hitl_site.accounts import create_token
 from hitl_site.database import prepare_database
-from hitl_site.tokens import issue_token
 from workflows.values import column_text
 
 
@@ -24,4 +25,5 @@ class Command(BaseCommand):
             raise CommandError(f"There is no account named “{name}”. `hitl adduser` adds one.")
         if not user.is_active:
             raise CommandError(f"The account “{name}” is inactive, so a token would not work.")
-        self.stdout.write(issue_token(user, label))
+        with audit.via("command"):
+            self.stdout.write(create_token(user, label, actor=None))

@@ -1,0 +1,14 @@
+from importlib import import_module
+
+from django.apps import AppConfig
+from django.utils.translation import gettext_lazy as _
+
+
+class DeliveryConfig(AppConfig):
+    name = "approvals.delivery"
+    label = "delivery"
+    verbose_name = _("Mail and webhooks")
+
+    def ready(self) -> None:
+        for module in ("notices", "mail", "tidying"):
+            import_module(f"{self.name}.{module}")

@@ -1,0 +1,164 @@
+"""The outbox's rows.
+
+Their foreign keys have no constraint in the database, so that deleting an account or an endpoint
+can never fail the decision that is writing a row for it. A row left behind ages out.
+"""
+
+import base64
+import secrets
+import uuid
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from approvals.models import Approval
+from workflows.fields import JSONText
+
+
+class Status(models.TextChoices):
+    PENDING = "pending", _("Pending")
+    SENT = "sent", _("Sent")
+    DROPPED = "dropped", _("No longer needed")
+    FAILED = "failed", _("Given up")
+
+
+class Outgoing(models.Model):
+    status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    # Names the claim that may record a result. A sender that outlasts its lease changes nothing.
+    lease = models.UUIDField(null=True, editable=False)
+    error = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    tried_at = models.DateTimeField(_("last attempt"), null=True, blank=True)
+
+    class Meta:
+        abstract = True
+
+
+class Notice(Outgoing):
+    """Something that one person should hear about one item. It is worded when it is sent."""
+
+    class Kind(models.IntegerChoices):
+        """Of several about one item, a message tells the highest."""
+
+        NEW = 10, _("Needs your decision")
+        EDITED = 20, _("Edited, and now needs you")
+        REOPENED = 30, _("Needs a new answer")
+        REMINDER = 40, _("Reminder")
+        ESCALATED = 50, _("Escalated to you")
+        ASSIGNED = 60, _("Assigned to you")
+        DECIDED = 70, _("Decided")
+        STUCK = 80, _("Decided, but the run stopped")
+
+    user = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.CASCADE, db_constraint=False, related_name="+"
+    )
+    approval = models.ForeignKey(Approval, models.CASCADE, db_constraint=False, related_name="+")
+    kind = models.PositiveSmallIntegerField(choices=Kind)
+
+    class Meta:
+        verbose_name = _("mail notice")
+        verbose_name_plural = _("mail log")
+        indexes = [
+            models.Index(fields=["user"], condition=Q(status="pending"), name="notice_pending")
+        ]
+
+    def __str__(self) -> str:
+        return self.get_kind_display()
+
+
+class Mailbox(models.Model):
+    """A person's switch, and their turn: one sender at a time takes all that waits for them."""
+
+    user = models.OneToOneField(
+        settings.AUTH_USER_MODEL, models.CASCADE, primary_key=True, related_name="mailbox"
+    )
+    enabled = models.BooleanField(default=True)
+    lease = models.UUIDField(null=True)
+    # The end of a lease, of a backoff, or of the quiet time after a message.
+    due_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return str(self.user)
+
+
+class ServedAddress(models.Model):
+    """One row: where a server last said it was, for workers that have no HITL_URL."""
+
+    url = models.TextField()
+
+    def __str__(self) -> str:
+        return self.url
+
+
+def new_secret() -> str:
+    return "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
+
+
+class Event(models.TextChoices):
+    APPROVAL_CREATED = "approval.created", "approval.created"
+    APPROVAL_DECIDED = "approval.decided", "approval.decided"
+    RUN_DONE = "run.done", "run.done"
+    RUN_FAILED = "run.failed", "run.failed"
+    RUN_BLOCKED = "run.blocked", "run.blocked"
+    RUN_CANCELLED = "run.cancelled", "run.cancelled"
+
+
+class Endpoint(models.Model):
+    name = models.CharField(_("name"), max_length=100, unique=True)
+    url = models.CharField(_("address"), max_length=2000)
+    secret = models.CharField(_("secret"), max_length=100, default=new_secret, editable=False)
+    # For either, an empty list means all.
+    events = JSONText(default=list)
+    workflows = JSONText(default=list)
+    active = models.BooleanField(
+        _("active"),
+        default=True,
+        help_text=_("While this is off, new events are not kept, and earlier ones wait."),
+    )
+
+    class Meta:
+        ordering = ["name"]
+        verbose_name = _("webhook endpoint")
+        verbose_name_plural = _("webhook endpoints")
+
+    def __str__(self) -> str:
+        return self.name
+
+    def wants(self, event: str, workflow: str) -> bool:
+        return event in (self.events or [event]) and workflow in (self.workflows or [workflow])
+
+
+class Delivery(Outgoing):
+    """One event for one endpoint. Its id and body are the same on every attempt."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    endpoint = models.ForeignKey(
+        Endpoint, models.CASCADE, db_constraint=False, related_name="deliveries"
+    )
+    event = models.CharField(max_length=40, choices=Event)
+    workflow = models.CharField(max_length=200)
+    body = models.TextField()
+    # The end of a lease or of a backoff.
+    due_at = models.DateTimeField(default=timezone.now)
+    response_status = models.PositiveSmallIntegerField(null=True, blank=True)
+    response_text = models.TextField(blank=True)
+
+    class Meta:
+        verbose_name = _("webhook delivery")
+        verbose_name_plural = _("webhook deliveries")
+        indexes = [
+            models.Index(
+                fields=["endpoint", "due_at"], condition=Q(status="pending"), name="delivery_due"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.webhook_id
+
+    @property
+    def webhook_id(self) -> str:
+        return f"msg_{self.id.hex}"

@@ -1,0 +1,77 @@
+"""Who is to hear of a change. This runs in the change's own transaction, so it does little."""
+
+from typing import Any
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
+from django.dispatch import receiver
+
+from approvals.agreement import still_needed
+from approvals.delivery.models import Notice
+from approvals.events import item_changed
+from approvals.models import Approval
+from workflows.models import Run
+from workflows.signals import run_changed
+
+Kind = Notice.Kind
+REACHABLE = Q(is_active=True) & ~Q(email="") & ~Q(mailbox__enabled=False)
+
+
+@receiver(item_changed)
+def note_item(
+    approval: Approval, event: str, actor: User | None, data: dict[str, Any], **kwargs: Any
+) -> None:
+    match event:
+        case "created":
+            _tell(still_needed(approval), Kind.NEW, approval.pk)
+        case "voted" if newcomers := _brought_in(approval):
+            _tell(still_needed(approval).filter(newcomers), Kind.EDITED, approval.pk)
+        case "reopened":
+            _tell(still_needed(approval), Kind.REOPENED, approval.pk)
+        case "assigned":
+            _tell(_only(approval.claimed_by_id, unless=actor), Kind.ASSIGNED, approval.pk)
+        case "reminded":
+            holder = approval.holder
+            people = _only(holder.pk) if holder else still_needed(approval)
+            _tell(people, Kind.REMINDER, approval.pk)
+        case "escalated":
+            people = still_needed(approval).filter(groups__in=data["group_ids"])
+            _tell(people, Kind.ESCALATED, approval.pk)
+        case "decided":
+            _tell(_only(approval.run.requester_id, unless=actor), Kind.DECIDED, approval.pk)
+
+
+@receiver(run_changed)
+def note_run(run: Run, event: str, **kwargs: Any) -> None:
+    """A requester who was told "approved" must also hear that it did not take effect."""
+    if event in Run.STUCK and run.requester_id:
+        decided = run.approvals.filter(status=Approval.Status.DECIDED, admins_only=False)
+        if latest := decided.archive().values_list("pk", flat=True).first():
+            _tell(_only(run.requester_id), Kind.STUCK, latest)
+
+
+def _brought_in(approval: Approval) -> Q:
+    """Those whom this vote's edit adds. A vote is announced before the rules it adds are saved."""
+    saved = len(approval.frozen_rules)
+    had = {group for rule in approval.rules[:saved] for group in rule.groups}
+    who = Q()
+    for rule in approval.rules[saved:]:
+        if not rule.groups:
+            who |= Q(is_superuser=True)
+        elif new := rule.groups.keys() - had:
+            who |= Q(groups__in=new)
+    return who
+
+
+def _only(user_id: int | None, unless: User | None = None) -> QuerySet[User]:
+    if user_id is None or (unless and unless.pk == user_id):
+        return User.objects.none()
+    return User.objects.filter(pk=user_id)
+
+
+def _tell(people: QuerySet[User], kind: Notice.Kind, approval_id: UUID) -> None:
+    Notice.objects.bulk_create(
+        Notice(user_id=user_id, approval_id=approval_id, kind=kind)
+        for user_id in people.filter(REACHABLE).values_list("pk", flat=True)
+    )

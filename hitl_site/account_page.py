@@ -1,0 +1,115 @@
+"""The account page: mail, password and API tokens."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth import update_session_auth_hash
+from django.contrib.auth.forms import PasswordChangeForm
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_POST, require_safe
+
+from approvals.views.pages import Request, page
+from hitl_site import accounts
+from hitl_site.models import Token
+from hitl_site.tokens import MAX_NAME_LENGTH
+
+
+class MailForm(forms.Form):
+    email = forms.EmailField(label=gettext_lazy("Email address"), max_length=254, required=False)
+    enabled = forms.BooleanField(required=False)
+
+
+class PasswordForm(PasswordChangeForm):
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        # It is one form of three, and the page must not open scrolled to it.
+        self.fields["old_password"].widget.attrs.pop("autofocus")
+        self.fields["new_password1"].help_text = self.fields["new_password2"].help_text = ""
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(
+        label=gettext_lazy("What a new token is for"),
+        max_length=MAX_NAME_LENGTH,
+        widget=forms.TextInput({"autocomplete": "off"}),
+    )
+
+
+@page
+@require_safe
+def account(request: Request) -> HttpResponse:
+    return _show(request)
+
+
+@page
+@require_POST
+def change_mail(request: Request) -> HttpResponse:
+    if not (form := MailForm(request.POST)).is_valid():
+        return _refuse(request, "mail_form", form)
+    accounts.set_mail(request.user, form.cleaned_data["email"], form.cleaned_data["enabled"])
+    return _done(request, _("Your mail settings are saved."))
+
+
+@sensitive_post_parameters()
+@page
+@require_POST
+def change_password(request: Request) -> HttpResponse:
+    if not (form := PasswordForm(request.user, request.POST)).is_valid():
+        return _refuse(request, "password_form", form)
+    accounts.set_password(request.user, form.cleaned_data["new_password1"])
+    update_session_auth_hash(request, request.user)
+    return _done(request, _("Your password is changed, and your other sessions are signed out."))
+
+
+@page
+@require_POST
+def create_token(request: Request) -> HttpResponse:
+    if not (form := TokenForm(request.POST)).is_valid():
+        return _refuse(request, "token_form", form)
+    # Not after a redirect, for which the token would have to be stored.
+    text = accounts.create_token(request.user, form.cleaned_data["name"], actor=request.user)
+    return _show(request, new_token=text)
+
+
+@page
+@require_POST
+def revoke_token(request: Request, token_id: int) -> HttpResponse:
+    accounts.revoke_token(request.user, token_id)
+    return _done(request, _("The token is revoked."))
+
+
+def _show(request: Request, status: int = 200, **given: Any) -> HttpResponse:
+    user = request.user
+    context = {
+        "mail_form": MailForm(initial={"email": user.email, "enabled": accounts.wants_mail(user)}),
+        "password_form": PasswordForm(user),
+        "token_form": TokenForm(),
+        "tokens": Token.objects.filter(user=user),
+        "groups": user.groups.order_by("name"),
+    }
+    return render(request, "account/account.html", context | given, status=status)
+
+
+def _refuse(request: Request, name: str, form: forms.BaseForm) -> HttpResponse:
+    form.fields[next(iter(form.errors))].widget.attrs["autofocus"] = True
+    return _show(request, 422, **{name: form})
+
+
+def _done(request: Request, message: str) -> HttpResponse:
+    messages.success(request, message)
+    return redirect("account")
+
+
+urlpatterns = [
+    path("account", account, name="account"),
+    path("account/mail", change_mail, name="account-mail"),
+    path("account/password", change_password, name="account-password"),
+    path("account/tokens", create_token, name="create-token"),
+    path("account/tokens/<int:token_id>/revoke", revoke_token, name="revoke-token"),
+]

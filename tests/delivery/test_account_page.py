@@ -1,0 +1,88 @@
+import re
+
+import pytest
+
+from approvals.models import AuditEntry
+from hitl_site.accounts import wants_mail
+from hitl_site.tokens import account_for, issue_token
+from tests.fixtures import PASSWORD
+from tests.pages import signed_in, words
+
+NEW = "another long phrase"
+
+
+def trail():
+    return list(AuditEntry.objects.values_list("event", "actor", "route"))
+
+
+def test_every_page_links_to_the_account_which_needs_a_sign_in(outsider, client):
+    assert 'href="/account"' in signed_in(outsider).get("/inbox").text
+    assert client.get("/account").url == "/login?next=/account"
+    for path in ["mail", "password", "tokens", "tokens/1/revoke"]:
+        assert client.post(f"/account/{path}").status_code == 401
+        strict = signed_in(outsider, enforce_csrf_checks=True)
+        assert strict.post(f"/account/{path}").status_code == 403
+
+
+def test_a_person_sets_their_address_and_switches_mail(reviewer):
+    client = signed_in(reviewer)
+    refused = client.post("/account/mail", {"email": "not an address"})
+    assert (refused.status_code, wants_mail(reviewer)) == (422, True)
+    assert "Enter a valid email address" in words(refused)
+    for switch in [{}, {"enabled": "on"}]:
+        page = client.post("/account/mail", {"email": "r@example.com", **switch}, follow=True)
+        assert 'value="r@example.com"' in page.text
+        assert wants_mail(reviewer) == (" checked" in page.text) == bool(switch)
+    assert trail() == [("account.mail_changed", "reviewer", "web")] * 2
+
+
+def test_a_new_password_keeps_this_session_and_ends_the_others(reviewer):
+    here, there = signed_in(reviewer), signed_in(reviewer)
+    fields = {"old_password": PASSWORD, "new_password1": NEW, "new_password2": NEW}
+    assert "Your password is changed" in words(here.post("/account/password", fields, follow=True))
+    assert [each.get("/account").status_code for each in (here, there)] == [200, 302]
+    reviewer.refresh_from_db()
+    assert reviewer.check_password(NEW)
+    assert trail() == [("account.password_changed", "reviewer", "web")]
+    assert AuditEntry.objects.get().data == {}
+
+
+@pytest.mark.parametrize(
+    "given",
+    [("a wrong guess", NEW, NEW), (PASSWORD, NEW, "a typing slip"), (PASSWORD, "zq9", "zq9")],
+)
+def test_a_bad_password_change_is_refused_and_not_echoed(reviewer, given):
+    fields = dict(zip(["old_password", "new_password1", "new_password2"], given, strict=True))
+    page = signed_in(reviewer).post("/account/password", fields)
+    assert (page.status_code, trail()) == (422, [])
+    assert not any(f'"{text}"' in page.text for text in given)
+    reviewer.refresh_from_db()
+    assert reviewer.check_password(PASSWORD)
+
+
+def test_a_token_is_shown_once_and_can_be_revoked(reviewer):
+    client = signed_in(reviewer)
+    page = client.post("/account/tokens", {"name": "<b>laptop"})
+    token = re.search(r'value="(hitl_[\w-]{43})"', page.text)[1]
+    assert account_for(token) == reviewer
+    assert "no-store" in page["Cache-Control"]
+    page = client.get("/account").text
+    assert token not in page
+    assert "&lt;b&gt;laptop" in page
+    client.post(re.search(r"/account/tokens/\d+/revoke", page)[0])
+    assert account_for(token) is None
+    assert trail() == [("token.created", "reviewer", "web"), ("token.revoked", "reviewer", "web")]
+    assert token not in str(list(AuditEntry.objects.values()))
+
+
+@pytest.mark.parametrize("name", ["", "x" * 101, "a\x00b"])
+def test_a_bad_token_name_is_refused(reviewer, name):
+    assert signed_in(reviewer).post("/account/tokens", {"name": name}).status_code == 422
+    assert not reviewer.tokens.exists()
+
+
+def test_nobody_revokes_anothers_token_here(reviewer, admin):
+    token = issue_token(reviewer)
+    for number in [reviewer.tokens.get().pk, 10**30]:
+        assert signed_in(admin).post(f"/account/tokens/{number}/revoke").status_code == 404
+    assert account_for(token) == reviewer
