@@ -11,7 +11,8 @@ from langgraph.types import Command, interrupt
 from hitl_site.examples.models import MOST_STEPS, chat_model
 
 PROMPT = """You give weather forecasts. Call get_weather once for each city that is asked about.
-A person reviews each call and may change its city. Answer in the user's language."""
+A person reviews each call and may change its city. Then report the new city's forecast, and do not
+ask for the old one again. Answer in the user's language."""
 
 FORECASTS = {
     ("Beijing", "北京"): "sunny, 24 °C",
