@@ -19,11 +19,12 @@ class Formatter(logging.Formatter):
     """Only a record's first line starts in the first column, so no text can pose as a record."""
 
     def format(self, record: logging.LogRecord) -> str:
-        message = record.getMessage()
+        outage = _outage(record)
+        message = outage or record.getMessage()
         if not message.startswith(tag := _run_tag()):
             message = tag + message
         lines = [redact(f"{self.formatTime(record)} {record.levelname} {record.name} {message}")]
-        trace = self.formatException(record.exc_info) if record.exc_info else ""
+        trace = self.formatException(record.exc_info) if record.exc_info and not outage else ""
         for block in filter(None, [trace, record.stack_info]):
             lines += [f"  | {line}" for line in redact(block).split("\n")]
         return "\n".join(CONTROLS.sub(lambda found: ascii(found[0])[1:-1], each) for each in lines)
@@ -38,6 +39,17 @@ def _run_tag() -> str:
     return f"run={run_id} " if run_id else ""
 
 
+def _outage(record: logging.LogRecord) -> str:
+    """What to say instead, if the record is of a request that could not use the database."""
+    if record.name.partition(".")[0] not in SERVES_REQUESTS or _run_tag():
+        return ""
+    message = "Requests get a 503, as the database cannot be used"
+    error = record.exc_info[1] if record.exc_info else None
+    if isinstance(error, OperationalError | InterfaceError):
+        return f"{message}: " + str(error).strip().partition("\n")[0]
+    return f"{message}." if getattr(record, "status_code", None) == 503 else ""
+
+
 class OneLinePerOutage(logging.Filter):
     """Without a database, every request, socket and reconnection would log the same failure."""
 
@@ -49,18 +61,7 @@ class OneLinePerOutage(logging.Filter):
         if record.name == "psycopg.pool":
             # Only the pool knows the cause. Its other warnings are about clearing up.
             return str(record.msg).startswith("error connecting") and self._is_due("pool")
-        if record.name.partition(".")[0] not in SERVES_REQUESTS or _run_tag():
-            return True
-        error = record.exc_info[1] if record.exc_info else None
-        if isinstance(error, OperationalError | InterfaceError):
-            why = ": " + str(error).strip().partition("\n")[0]
-        elif getattr(record, "status_code", None) == 503:
-            why = "."
-        else:
-            return True
-        record.msg, record.args = "Requests get a 503, as the database cannot be used%s", (why,)
-        record.exc_info = record.exc_text = None
-        return self._is_due("requests")
+        return not _outage(record) or self._is_due("requests")
 
     def _is_due(self, source: str) -> bool:
         now = time.monotonic()

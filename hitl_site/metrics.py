@@ -36,7 +36,7 @@ def metrics(request: HttpRequest) -> HttpResponse:
 
 class Figures(Collector):
     def collect(self) -> Iterator[Metric]:
-        counts = dict(Run.objects.order_by().values_list("status").annotate(Count("*")))
+        counts = dict(Run.objects.order_by().values_list("status").annotate(count=Count("*")))
         runs = GaugeMetricFamily("hitl_runs", "Runs, by status.", labels=["status"])
         for status in Run.Status.values:
             runs.add_metric([status], counts.get(status, 0))
