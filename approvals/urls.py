@@ -1,7 +1,7 @@
 from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import path
 
-from approvals.views import decisions, inbox, polling, runs, start
+from approvals.views import bulk, decisions, inbox, polling, runs, start, teamwork
 
 urlpatterns = [
     path("", inbox.home, name="home"),
@@ -12,6 +12,14 @@ urlpatterns = [
     path("inbox/<uuid:approval_id>/decide", decisions.decide, name="decide"),
     path("inbox/<uuid:approval_id>/preview", decisions.preview, name="preview"),
     path("inbox/<uuid:approval_id>/cancel", decisions.cancel, name="cancel-item"),
+    path("inbox/<uuid:approval_id>/agree", teamwork.agree, name="agree"),
+    path("inbox/<uuid:approval_id>/reload", teamwork.reload, name="reload"),
+    path("inbox/<uuid:approval_id>/claim", teamwork.claim, name="claim"),
+    path("inbox/<uuid:approval_id>/assign", teamwork.assign, name="assign"),
+    path("inbox/<uuid:approval_id>/comment", teamwork.comment, name="comment"),
+    path("inbox/take-next", teamwork.take_next, name="take-next"),
+    path("inbox/bulk", bulk.confirm, name="bulk"),
+    path("inbox/bulk/apply", bulk.apply, name="bulk-apply"),
     path("decided", inbox.decided, name="decided"),
     path("runs", runs.run_list, name="runs"),
     path("runs/<uuid:run_id>", runs.run_detail, name="run"),

@@ -13,6 +13,7 @@ from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
 
 from approvals.live import regions
+from approvals.live.access import user_topic
 from approvals.live.regions import Drawn
 from approvals.live.visitors import current_user, is_our_page
 from workflows import jsontext
@@ -33,9 +34,10 @@ class PageConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
     subscription: Subscription | None = None
 
     async def connect(self) -> None:
-        if not is_our_page(self.scope) or not await self._signed_in():
+        if not is_our_page(self.scope) or not (user_id := await self._signed_in()):
             await self.close()
             return
+        self.own_topic = user_topic(user_id)
         self.turn = 0
         self.shown: dict[str, str] = {}
         self.stale: set[str] = set()
@@ -64,7 +66,7 @@ class PageConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
 
     async def _push_until_closed(self) -> None:
         try:
-            with hub.subscribe(NEW_TURN) as self.subscription:
+            with hub.subscribe(NEW_TURN, self.own_topic) as self.subscription:
                 await self._follow(self.subscription)
         except Exception:
             logger.exception("A page's live updates stopped. It will connect again.")
@@ -90,6 +92,9 @@ class PageConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
             waits = [self.rests_until[name] - time.monotonic() for name in self.stale]
             news = await subscription.changes(max(min([TICK_SECONDS, *waits]), 0))
             self.stale |= {name for name, topics in self.topics.items() if topics & news}
+            if self.own_topic in news:
+                # What this person may see has changed, so no region finishes its rest first.
+                recheck_at, self.rests_until = 0, dict.fromkeys(self.shown, 0)
 
     def _note(self, drawn: dict[str, Drawn], subscription: Subscription) -> None:
         for name, each in drawn.items():
@@ -99,7 +104,7 @@ class PageConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
             elif self.topics[name]:
                 self.rests_until[name] = time.monotonic() + each.rest_seconds
             self.topics[name] = set(each.topics)
-        subscription.topics = {NEW_TURN}.union(*self.topics.values())
+        subscription.topics = {NEW_TURN, self.own_topic}.union(*self.topics.values())
 
     async def _push(self, drawn: dict[str, Drawn], *, always: bool) -> None:
         """Even an empty push now and then lets the page tell a quiet socket from a dead one."""
@@ -111,8 +116,9 @@ class PageConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
             await self.send(jsontext.dumps(message))
 
     @database_sync_to_async  # type: ignore[untyped-decorator]
-    def _signed_in(self) -> bool:
-        return current_user(self.scope) is not None
+    def _signed_in(self) -> int | None:
+        user = current_user(self.scope)
+        return user.pk if user else None
 
     @database_sync_to_async  # type: ignore[untyped-decorator]
     def _draw(self, names: set[str]) -> dict[str, Drawn] | None:

@@ -1,61 +1,122 @@
-"""The regions of the inbox and of the decided items."""
+"""The regions of one item. Their argument is its id, and may go on with `?` and a query."""
+
+from typing import Any
 
 from django.contrib.auth.models import User
-from django.db.models import Prefetch
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
-from approvals.live.lists import capped_count, page_of
+from approvals import agreement
+from approvals.live import proposals
+from approvals.live.listing import Listing
 from approvals.live.regions import Content, as_id, region
-from approvals.live.runs import BRIEF_DECISIONS, progress_of
+from approvals.live.runs import progress_of
 from approvals.models import Approval
 from approvals.people import roles_of
 from approvals.runs import get_run
 from approvals.services import may_decide, why_closed
-from approvals.topics import INBOX
 from workflows.errors import NotFound
 from workflows.live import run_topic
 
-
-@region("queue")
-def queue(user: User, query: str) -> Content:
-    items, roles = Approval.objects.visible_to(user).inbox(), roles_of(user)
-    context = {
-        "page": page_of(items.defer("error"), QueryDict(query)),
-        "count": capped_count(items),
-        "has_role": roles.is_admin or bool(roles.group_ids),
-    }
-    return Content(context, [INBOX])
-
-
-@region("decided")
-def decided(user: User, query: str) -> Content:
-    items = Approval.objects.visible_to(user).archive()
-    items = items.prefetch_related(Prefetch("decisions", BRIEF_DECISIONS))
-    return Content({"page": page_of(items, QueryDict(query))}, [INBOX], rest_seconds=1)
+MOST_COMMENTS = 100
+STEPS_IN_A_LINE = 4
 
 
 @region("item-status")
-def item_status(user: User, approval_id: str) -> Content:
-    approval = _find(user, approval_id)
-    return Content({"approval": approval}, [run_topic(approval.run_id)], rest_seconds=0.1)
+def item_status(user: User, argument: str) -> Content:
+    return _content(_find(user, argument))
+
+
+@region("item-facts")
+def item_facts(user: User, argument: str) -> Content:
+    return _content(_find(user, argument))
+
+
+@region("claim")
+def claim(user: User, argument: str) -> Content:
+    approval = _find(user, argument)
+    return _content(
+        approval,
+        viewer=user,
+        may_decide=approval.is_pending and may_decide(user, approval),
+        is_admin=roles_of(user).is_admin,
+    )
 
 
 @region("item")
-def item(user: User, approval_id: str) -> Content:
-    """What became of an item, and of its run since."""
-    approval = _find(user, approval_id)
-    context = {"approval": approval, "may_decide": may_decide(user, approval)}
-    if not approval.is_pending:
-        following = Approval.objects.visible_to(user).inbox().filter(run=approval.run_id).first()
-        context |= progress_of(user, get_run(user, approval.run_id))
-        context |= {"why_closed": why_closed(approval), "following": following}
-    return Content(context, [run_topic(approval.run_id)], rest_seconds=0.1)
+def item(user: User, argument: str) -> Content:
+    """Who is behind which answer, and once that is settled, what became of the run."""
+    approval = _find(user, argument)
+    context = _progress(user, approval, argument) | {
+        "may_decide": may_decide(user, approval),
+        "cleared": [decision for decision in approval.decisions.all() if decision.void],
+    }
+    if proposals.departs(approval):
+        context["proposal"] = proposals.describe(user, approval)
+    return _content(approval, **context)
 
 
-def _find(user: User, approval_id: str) -> Approval:
+@region("outcome")
+def outcome(user: User, argument: str) -> Content:
+    """The item that was answered last, in two lines above the next one."""
+    approval = _find(user, argument)
+    context = _progress(user, approval, argument)
+    return _content(approval, **context, last_steps=context.get("steps", [])[-STEPS_IN_A_LINE:])
+
+
+@region("standing")
+def standing(user: User, argument: str) -> Content:
+    """What this person can do with forms that were drawn for the stamp `seen`."""
+    approval = _find(user, argument)
+    if not approval.is_pending or not may_decide(user, approval):
+        return _content(approval)
+    departs = proposals.departs(approval)
+    return _content(
+        approval,
+        may_decide=True,
+        changed=QueryDict(argument.partition("?")[2]).get("seen") != proposals.stamp(approval),
+        rival=approval.holder if approval.holder != user else None,
+        agreed=any(v.user_id == user.pk and not v.void for v in approval.decisions.all()),
+        own_run=not agreement.may_agree(user, approval),
+        departs=departs,
+        offers_agree=departs and not proposals.approve_backs_it(approval.question),
+    )
+
+
+@region("comments")
+def comments(user: User, argument: str) -> Content:
+    approval = _find(user, argument)
+    latest = list(approval.comments.order_by("-id")[: MOST_COMMENTS + 1])
+    shown = latest[:MOST_COMMENTS][::-1]
+    return _content(approval, comments=shown, has_earlier=len(latest) > MOST_COMMENTS)
+
+
+def _progress(user: User, approval: Approval, argument: str) -> dict[str, Any]:
+    context: dict[str, Any] = {"listing": Listing.read(argument.partition("?")[2])}
+    if approval.is_pending:
+        standings = agreement.standings(approval)
+        needed = sum(each.rule.needed for each in standings)
+        agreed = needed - sum(each.missing for each in standings)
+        context |= {"standings": standings, "needed": needed, "agreed": agreed}
+        # Where any one reviewer will do, there is nothing to explain.
+        if needed > 1 or any(rule.policy for rule in approval.rules):
+            wanted = agreement.still_needed(approval).order_by("username")
+            context |= {"governed": True, "wanted": wanted.values_list("username", flat=True)[:9]}
+        return context
+    asks = Approval.objects.visible_to(user).inbox().filter(run=approval.run_id)
+    context |= progress_of(user, get_run(user, approval.run_id))
+    return context | {"why_closed": why_closed(approval), "following": asks.only("title").first()}
+
+
+def _content(approval: Approval, **context: Any) -> Content:
+    topics = [run_topic(approval.run_id)]
+    return Content({"approval": approval, **context}, topics, rest_seconds=0.1)
+
+
+def _find(user: User, argument: str) -> Approval:
     """Unlike `get_approval`, this leaves the payload in the database."""
-    items = Approval.objects.visible_to(user).prefetch_related("decisions")
-    if found := items.filter(pk=as_id(approval_id)).first():
+    items = Approval.objects.visible_to(user).defer("search").select_related("claimed_by")
+    key = as_id(argument.partition("?")[0])
+    if found := items.prefetch_related("decisions").filter(pk=key).first():
         return found
     raise NotFound(_("There is no such item, or you may not see it."))

@@ -3,15 +3,14 @@
 from uuid import UUID
 
 from django.http import HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
-from django_htmx.http import reswap, retarget
 
 from approvals import runs, services
 from approvals.models import Approval, Decision
 from approvals.questions.model import pick
-from approvals.views.inbox import show_item
+from approvals.views.inbox import move_on, show_item
 from approvals.views.offers import Offer, offers_of
 from approvals.views.pages import Request, by_script, page, show_again, typed_text
 from approvals.views.runs import reason_from
@@ -42,7 +41,7 @@ def decide(request: Request, approval_id: UUID) -> HttpResponse:
         offer.refuse(error)
         approval = services.get_approval(request.user, approval_id)
         return _again(request, approval, offers, offer, error.status)
-    return _settled(request, approval_id)
+    return move_on(request, approval_id)
 
 
 @page
@@ -71,8 +70,8 @@ def cancel(request: Request, approval_id: UUID) -> HttpResponse:
     except Refused as error:
         reason = request.POST.get("reason", "")
         response = show_item(request, approval, cancel_error=str(error), reason=reason)
-        return _in_place(request, approval, response, "cancel-run", error.status)
-    return _settled(request, approval_id)
+        return show_again(request, response, "cancel-run", error.status)
+    return move_on(request, approval_id)
 
 
 def _theirs(request: Request, approval_id: UUID) -> Approval:
@@ -105,19 +104,4 @@ def _again(
 ) -> HttpResponse:
     plain = offer if offer.form is None else None
     response = show_item(request, approval, offers=offers, plain=plain)
-    return _in_place(request, approval, response, offer.form_id, status)
-
-
-def _in_place(
-    request: Request, approval: Approval, response: HttpResponse, form_id: str, status: int
-) -> HttpResponse:
-    # A form may only carry a new version together with the content that it stands for.
-    part = form_id if _same_version(request, approval) else "item"
-    return show_again(request, response, part, status)
-
-
-def _settled(request: Request, approval_id: UUID) -> HttpResponse:
-    if not by_script(request):
-        return redirect("item", approval_id)
-    response = show_item(request, services.get_approval(request.user, approval_id))
-    return reswap(retarget(response, "#pane"), "innerHTML")
+    return show_again(request, response, offer.form_id, status)

@@ -1,19 +1,31 @@
 """The queue, the open item beside it, and the decided items."""
 
+from copy import copy
+from dataclasses import replace
 from typing import Any
+from urllib.parse import urlsplit
 from uuid import UUID
 
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.template.loader import select_template
+from django.urls import reverse
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
+from django_htmx.http import push_url, reswap, retarget, trigger_client_event
 
+from approvals import teamwork
+from approvals.live import proposals
+from approvals.live.listing import Listing
+from approvals.live.regions import as_id
 from approvals.models import Approval
 from approvals.people import roles_of
 from approvals.secrecy import question_for
 from approvals.services import get_approval, may_decide
 from approvals.views.offers import offers_of
 from approvals.views.pages import Request, by_script, page
+
+MOST_ASSIGNEES = 500
 
 
 @page
@@ -29,31 +41,110 @@ def home(request: Request) -> HttpResponse:
 @page
 @require_safe
 def inbox(request: Request) -> HttpResponse:
-    return render(request, "approvals/inbox.html")
+    return render(request, "approvals/inbox.html", {"listing": listing_of(request)})
 
 
 @page
 @require_safe
 def item(request: Request, approval_id: UUID) -> HttpResponse:
-    return show_item(request, get_approval(request.user, approval_id))
+    approval = get_approval(request.user, approval_id)
+    if by_script(request):
+        return open_item(request, approval)
+    last = as_id(request.GET["last"]) if request.GET.get("last") else None
+    return _render(request, _context(request, approval) | {"last": last})
 
 
 @page
 @require_safe
 def decided(request: Request) -> HttpResponse:
-    return render(request, "approvals/decided.html")
+    return render(request, "approvals/decided.html", {"listing": listing_of(request)})
+
+
+def listing_of(request: Request) -> Listing:
+    """With scripts, filters change while an item stays open, so the address bar knows best."""
+    query = request.GET.urlencode()
+    if by_script(request) and (address := request.headers.get("HX-Current-URL")):
+        query = _query_of(address)
+    elif request.method == "POST" and not query:
+        query = _query_of(request.headers.get("Referer", ""))
+    return Listing.read(query)
+
+
+def item_url(request: Request, approval_id: UUID, last: UUID | None = None) -> str:
+    query = "&".join(filter(None, [listing_of(request).query, last and f"last={last}"]))
+    return reverse("item", args=[approval_id]) + (query and f"?{query}")
+
+
+def open_item(request: Request, approval: Approval, **more: Any) -> HttpResponse:
+    """Go to an item. `last` is the one to keep in sight above it."""
+    url = item_url(request, approval.pk, more.get("last"))
+    if not by_script(request):
+        return redirect(url)
+    response = _render(request, _context(request, approval) | more)
+    return push_url(reswap(retarget(response, "#pane"), "innerHTML"), url)
+
+
+def move_on(request: Request, approval_id: UUID) -> HttpResponse:
+    """After an answer: open the next item, or stay if there is none."""
+    done = get_approval(request.user, approval_id)
+    following = listing_of(request).next_after(request.user, done)
+    shown = get_approval(request.user, following.pk) if following else done
+    response = open_item(request, shown, answered=True, last=done.pk if following else None)
+    return trigger_client_event(response, "item:answered", {"id": done.pk})
 
 
 def show_item(request: Request, approval: Approval, **posted: Any) -> HttpResponse:
     """`posted` is a form to show again. It is shown on a closed item too, to keep its text."""
-    question = question_for(request.user, approval)
+    sent = request.POST.get("version")
+    if posted and sent != str(approval.version):
+        # The forms keep the version that their reader saw. Only "reload" hands out the new one.
+        approval = copy(approval)
+        approval.version = int(sent) if sent and sent.isdecimal() and len(sent) < 10 else 0
+        posted["typed"] = [
+            (name, text)
+            for name, texts in request.POST.lists()
+            for text in texts
+            if name not in ("csrfmiddlewaretoken", "version", "confirmed")
+        ]
+    return show_current(request, approval, **posted)
+
+
+def show_current(request: Request, approval: Approval, **posted: Any) -> HttpResponse:
+    return _render(request, _context(request, approval, **posted))
+
+
+def _context(request: Request, approval: Approval, **posted: Any) -> dict[str, Any]:
+    question, theirs = question_for(request.user, approval), may_decide(request.user, approval)
     context = {
         "approval": approval,
         "question": question,
         "body_template": [f"approvals/kinds/{question.kind}.html", "approvals/parts.html"],
+        "listing": listing_of(request),
+        "seen": f"{approval.pk}?seen={proposals.stamp(approval)}",
+        "may_comment": theirs,
     }
-    if posted or (approval.is_pending and may_decide(request.user, approval)):
-        names = [f"approvals/actions/{question.kind}.html", "approvals/actions.html"]
-        context |= {"actions_template": select_template(names), "offers": offers_of(question)}
+    if approval.is_pending and theirs:
+        people = teamwork.eligible(approval).values_list("username", flat=True)
+        context["assignees"] = people[:MOST_ASSIGNEES]
+    if not posted and not (approval.is_pending and theirs):
+        return context
+    names = [f"approvals/actions/{question.kind}.html", "approvals/actions.html"]
+    offers = posted.get("offers") or offers_of(question)
+    if proposals.departs(approval) and proposals.approve_backs_it(question):
+        for offer in offers:
+            if offer.action.name == "approve":
+                label = _("Approve the proposed answer")
+                offer.action = replace(offer.action, label=label, help="")
+    return context | {"actions_template": select_template(names), "offers": offers} | posted
+
+
+def _render(request: Request, context: dict[str, Any]) -> HttpResponse:
     template = "approvals/pane.html" if by_script(request) else "approvals/inbox.html"
-    return render(request, template, context | posted)
+    return render(request, template, context)
+
+
+def _query_of(address: str) -> str:
+    try:
+        return urlsplit(address).query
+    except ValueError:
+        return ""

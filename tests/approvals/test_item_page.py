@@ -63,13 +63,14 @@ def test_a_latecomer_is_told_who_decided_and_keeps_their_text(client, drive):
     assert run.state["approved"] is True
 
 
-def test_htmx_replaces_one_form_unless_the_item_has_changed(client, drive):
+def test_htmx_replaces_one_form_and_never_hands_it_a_new_version(client, drive):
     run = drive("order_risk", ORDER)
     page = opened(client, run)
     assert press(client, page, "Reject", headers=HTMX)["HX-Retarget"] == "#decide-1"
     Approval.objects.update(version=2)
     stale = press(client, page, "Approve", headers=HTMX)
-    assert stale["HX-Retarget"] == "#item"
+    assert stale["HX-Retarget"] == "#decide-plain"
+    assert find_form(stale, id="decide-plain")["version"].value == "1"
     assert "has changed since you opened it" in words(stale)
     assert run.status == "waiting"
 

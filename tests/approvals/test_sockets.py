@@ -12,7 +12,6 @@ from approvals.live import consumer
 from hitl_site.asgi import application
 from tests.pages import ORDER, signed_in, words
 from workflows.live import hub
-from workflows.starting import start_run
 
 HOST = "127.0.0.1:8000"
 OURS = f"http://{HOST}"
@@ -113,39 +112,63 @@ def test_only_what_changed_is_pushed(drive, reviewer, monkeypatch):
     async_to_sync(check)()
 
 
-def test_leaving_a_group_empties_an_open_queue(drive, reviewer, monkeypatch):
-    monkeypatch.setattr(consumer, "RECHECK_SECONDS", 0)
-    monkeypatch.setattr(consumer, "TICK_SECONDS", 0.05)
-    drive("order_risk", ORDER)
-    client = signed_in(reviewer)
+@pytest.fixture
+def no_recheck(monkeypatch):
+    """So that only a notice can explain a push."""
+    monkeypatch.setattr(consumer, "RECHECK_SECONDS", 10 * PATIENCE)
+
+
+async def settled(socket):
+    """The first drawing, once the socket hears notices and has caught up with them."""
+    first = await next_push(socket)
+    await socket.send_json_to({"turn": 2, "regions": dict.fromkeys(first, "")})
+    async with asyncio.timeout(PATIENCE):
+        while (message := await socket.receive_json_from(PATIENCE))["turn"] < 2 or not message[
+            "live"
+        ]:
+            pass
+    return first
+
+
+LEAVING = {
+    "user removes": lambda user, group: user.groups.remove(group),
+    "user clears": lambda user, group: user.groups.clear(),
+    "group removes": lambda user, group: group.user_set.remove(user),
+    "group clears": lambda user, group: group.user_set.clear(),
+    "group deleted": lambda user, group: group.delete(),
+}
+ENDING = {
+    "signed out": lambda user, client: client.post("/logout"),
+    "deactivated": lambda user, client: (setattr(user, "is_active", False), user.save()),
+    "new password": lambda user, client: (user.set_password("another password"), user.save()),
+    "deleted": lambda user, client: user.delete(),
+}
+
+
+@pytest.mark.parametrize("how", LEAVING)
+def test_leaving_a_group_empties_an_open_page_at_once(drive, reviewer, no_recheck, how):
+    item = f"item:{drive('order_risk', ORDER).item.pk}"
+    client, group = signed_in(reviewer), reviewer.groups.get()
 
     async def check():
-        async with watching(client, "queue") as socket:
-            assert "ORD-001" in (await next_push(socket))["queue"]
-            await reviewer.groups.aclear()
-            assert "ORD-001" not in (await next_push(socket))["queue"]
+        async with watching(client, "queue", item) as socket:
+            shown = await settled(socket)
+            assert "ORD-001" in shown["queue"]
+            await sync_to_async(LEAVING[how])(reviewer, group)
+            while "ORD-001" in shown["queue"] or "may not see it" not in shown[item]:
+                shown |= await next_push(socket)
 
     async_to_sync(check)()
 
 
-@pytest.mark.parametrize("how", ["signed out", "deactivated", "new password"])
-def test_a_socket_closes_when_its_session_no_longer_holds(reviewer, how):
+@pytest.mark.parametrize("how", ENDING)
+def test_a_socket_closes_as_soon_as_its_session_no_longer_holds(reviewer, no_recheck, how):
     client = signed_in(reviewer)
-
-    def end_session_then_start_a_run():
-        if how == "signed out":
-            client.logout()
-        elif how == "deactivated":
-            reviewer.is_active = False
-        else:
-            reviewer.set_password("another password")
-        reviewer.save()
-        start_run("order_risk", ORDER)
 
     async def check():
         async with watching(client, "runs") as socket:
-            await next_push(socket)
-            await sync_to_async(end_session_then_start_a_run)()
+            await settled(socket)
+            await sync_to_async(ENDING[how])(reviewer, client)
             assert await close_code(socket) == consumer.SIGNED_OUT
 
     async_to_sync(check)()

@@ -28,8 +28,15 @@ def site(module_desk):
     module_desk.config(
         {"order_risk": "hitl_site.examples.order_risk:graph", "question": "./question.py:graph"}
     )
-    module_desk.add_users({"first": "Reviewers", "second": "Reviewers", "shop": "Requesters"})
+    people = {"first": "Reviewers", "second": "Reviewers", "leaver": "Reviewers"}
+    people |= {"treasurer": "finance", "controller": "finance", "shop": "Requesters"}
+    module_desk.add_users(people, admins=["admin"])
     module_desk.serve()
+    large = {"groups": ["finance"], "approvals_needed": 2}
+    large["when"] = [{"field": "amount", "op": ">", "value": 50000}]
+    for workflow in ("order_risk", "ask"):
+        policy = {"workflow": workflow, **large}
+        module_desk.api("admin").put(f"/policies/{workflow}", json=policy).raise_for_status()
     return module_desk
 
 
@@ -197,7 +204,7 @@ def test_typed_text_is_previewed_and_a_refusal_needs_confirming(sign_in, start):
     expect(page.get_by_text("Not sent yet")).to_be_visible()
     page.get_by_label("Send this text anyway").check()
     button(page, "Reply").click()
-    expect(page.locator(".result")).to_contain_text("拒绝")
+    expect(page.locator(".last, .result")).to_contain_text("拒绝")
 
 
 def test_a_requester_starts_a_run_follows_it_and_cancels_it(sign_in):
@@ -215,3 +222,164 @@ def test_a_requester_starts_a_run_follows_it_and_cancels_it(sign_in):
     page.get_by_label("Reason for cancelling").fill("Ordered twice")
     button(page, "Cancel run").click()
     expect(page.locator(".result")).to_contain_text("Ordered twice")
+
+
+def press_when_ready(page, title, *keys):
+    """An item that opened by itself takes no answer for a moment."""
+    expect(page.locator("#item-title")).to_contain_text(title)
+    expect(page.locator(".actions")).to_have_css("pointer-events", "auto")
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def search(page, text, rows):
+    page.keyboard.press("/")
+    page.keyboard.type(text)
+    page.keyboard.press("Enter")
+    expect(page.locator("[data-rows]")).to_have_attribute("data-rows", f"q={text}")
+    expect(page.locator(".row")).to_have_count(rows)
+
+
+def actions_on(site, item):
+    decisions = site.api("admin").get(f"/approvals/{item}").json()["decisions"]
+    return [(each["by"], each["action"], each["value"]) for each in decisions]
+
+
+def test_ten_items_are_cleared_by_keyboard_alone(site, sign_in, hold):
+    items = [hold(f"KEY-{number}") for number in range(10)]
+    page = sign_in("first")
+    page.keyboard.press("?")
+    expect(page.get_by_role("dialog")).to_contain_text("Take next")
+    page.keyboard.press("Escape")
+    search(page, "key-", rows=10)
+    page.keyboard.press("j")
+    press_when_ready(page, "KEY-0", "j")
+    press_when_ready(page, "KEY-1", "k")
+    press_when_ready(page, "KEY-0", "c")
+    expect(page.get_by_text("Claimed by you")).to_be_visible()
+    for number in range(8):
+        if number % 3 == 1:
+            press_when_ready(page, f"KEY-{number}", "r")
+            page.keyboard.type("a jack, x? r")
+            page.keyboard.press("Control+Enter")
+        else:
+            press_when_ready(page, f"KEY-{number}", "a")
+    expect(page.locator(".last")).to_contain_text("KEY-7 was rejected: a jack, x? r")
+    assert "q=key-" in page.url
+    expect(page.locator(".row")).to_have_count(2)
+    press_when_ready(page, "KEY-8", "X", "A")
+    press_when_ready(page, "Approve 2 items?", "Control+Enter")
+    expect(page.get_by_text("You approved 2 items")).to_be_visible()
+    expect(page.locator(".row")).to_have_count(0)
+    approved, rejected = ("first", "approve", None), ("first", "reject", "a jack, x? r")
+    expected = [[rejected if number in (1, 4, 7) else approved] for number in range(10)]
+    assert [actions_on(site, item) for item in items] == expected
+    assert page.evaluate("window.neverReloaded")
+
+
+def test_one_order_goes_through_two_approvers(sign_in, start):
+    start("order_risk", order_id="TWO-1", amount="90000")
+    first, second = sign_in("treasurer"), sign_in("controller")
+    for page in (first, second):
+        open_item(page, "TWO-1")
+    button(first, "Claim").click()
+    expect(row(second, "TWO-1")).to_contain_text("treasurer")
+    expect(button(second, "Approve")).to_be_disabled()
+    button(first, "Approve").click()
+    expect(first.get_by_text("You have agreed")).to_be_visible()
+    expect(button(first, "Approve")).to_be_disabled()
+    expect(row(second, "TWO-1")).to_contain_text("1 of 2")
+    expect(second.get_by_text("Still needed, from: controller")).to_be_visible()
+    button(second, "Approve").click()
+    for page in (first, second):
+        expect(page.get_by_text("Order TWO-1 was executed")).to_be_visible()
+        expect(page.locator(".outcome .decision")).to_contain_text(["treasurer", "controller"])
+        assert page.evaluate("window.neverReloaded")
+
+
+def test_an_edit_by_another_needs_a_reload_that_keeps_typed_text(site, sign_in, start):
+    item = start("ask", title="Refund it?", details={"amount": 60000}, editable=["amount"])
+    page = sign_in("controller")
+    begin_rejecting(page, "Refund it?", "Too much")
+    edit = {"action": "edit", "value": {"amount": 55000}}
+    site.api("treasurer").post(f"/approvals/{item}/decisions", json=edit).raise_for_status()
+    expect(page.get_by_label("Proposed answer")).to_contain_text("55000")
+    expect(button(page, "Approve")).to_be_disabled()
+    button(page, "Reload the item").click()
+    expect(button(page, "Approve the proposed answer")).to_be_enabled()
+    expect(page.get_by_label("Reason")).to_have_value("Too much")
+    button(page, "Approve the proposed answer").click()
+    expect(page.locator(".outcome")).to_contain_text("controller agreed")
+
+
+def test_a_held_key_or_a_double_click_answers_one_item(site, sign_in, hold):
+    items = [hold(f"ONCE-{number}") for number in range(3)]
+    page = sign_in("first")
+    search(page, "once-", rows=3)
+    page.keyboard.press("j")
+    press_when_ready(page, "ONCE-0")
+    page.keyboard.down("a")
+    press_when_ready(page, "ONCE-1")
+    page.keyboard.down("a")
+    page.keyboard.up("a")
+    page.keyboard.press("Alt+a")
+    for options in ({"isComposing": True}, {"keyCode": 229}):
+        page.locator("#item-title").dispatch_event("keydown", {"key": "a", **options})
+    page.keyboard.press("c")
+    expect(page.get_by_text("Claimed by you")).to_be_visible()
+    assert actions_on(site, items[1]) == []
+
+    button(page, "Approve").click()
+    press_when_ready(page, "ONCE-2")
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    page.keyboard.press("c")
+    expect(page.get_by_text("Claimed by you")).to_be_visible()
+    assert [len(actions_on(site, item)) for item in items] == [1, 1, 0]
+
+
+def test_drafts_survive_moving_and_reloading_until_a_decision_or_sign_out(sign_in, hold):
+    hold("DRAFT-1"), hold("DRAFT-2")
+    page = sign_in("first")
+
+    def drafts():
+        return page.evaluate("Object.keys(sessionStorage).filter(k => k.includes('draft')).length")
+
+    begin_rejecting(page, "DRAFT-1", "First thought")
+    begin_rejecting(page, "DRAFT-2", "Second thought")
+    open_item(page, "DRAFT-1")
+    expect(page.get_by_label("Reason")).to_have_value("First thought")
+    page.reload()
+    expect(page.get_by_label("Reason")).to_have_value("First thought")
+    button(page, "Reject").click()
+    expect(page.get_by_label("Reason")).to_have_value("Second thought")
+    assert drafts() == 1
+    button(page, "Sign out").click()
+    expect(page.get_by_label("Username")).to_be_visible()
+    assert drafts() == 0
+
+
+def test_a_selection_survives_pushes_and_never_grows(sign_in, hold):
+    hold("PICK-1"), hold("PICK-2")
+    page = sign_in("first")
+    search(page, "pick-", rows=2)
+    page.keyboard.press("X")
+    hold("PICK-3")
+    expect(page.get_by_label("Select Order PICK-3")).not_to_be_checked()
+    expect(page.get_by_text("2 selected")).to_be_visible()
+    button(page, "Approve selected").click()
+    expect(page.locator(".totals")).to_contain_text("100,000.00")
+
+
+@pytest.mark.parametrize("change", ["groups.clear()", "is_active = False"])
+def test_an_open_item_goes_away_with_its_readers_access(site, sign_in, hold, change):
+    account = "from django.contrib.auth.models import *; user = User.objects.get(username='leaver')"
+    site.python(f"{account}; user.groups.add(Group.objects.get(name='Reviewers'))")
+    item, page = hold("GONE-1"), sign_in("leaver", expected_errors="401|WebSocket")
+    page.goto(f"{site.url}/inbox/{item}")
+    expect(page.get_by_text("Live", exact=True)).to_be_visible()
+    site.python(f"{account}; user.{change}; user.save()")
+    hold("GONE-2")
+    expect(page.get_by_text("You can no longer see this item")).to_be_visible()
+    expect(page.locator(".row")).to_have_count(0)
+    assert "GONE-1" not in page.content()

@@ -8,11 +8,12 @@
   const exact = new Intl.DateTimeFormat(language, { dateStyle: "medium", timeStyle: "long" });
 
   function since(moment) {
-    const minutes = Math.floor((Date.now() - moment) / 60000);
+    const ahead = (moment - Date.now()) / 60000;
+    const [minutes, sign] = [Math.floor(Math.abs(ahead)), Math.sign(ahead)];
     if (minutes < 1) return document.body.dataset.justNow;
-    if (minutes < 60) return relative.format(-minutes, "minute");
-    if (minutes < 48 * 60) return relative.format(-Math.floor(minutes / 60), "hour");
-    return minutes < 7 * 1440 ? relative.format(-Math.floor(minutes / 1440), "day") : day.format(moment);
+    if (minutes < 60) return relative.format(sign * minutes, "minute");
+    if (minutes < 48 * 60) return relative.format(sign * Math.floor(minutes / 60), "hour");
+    return minutes < 7 * 1440 ? relative.format(sign * Math.floor(minutes / 1440), "day") : day.format(moment);
   }
 
   function setText(element, text) {
@@ -35,13 +36,15 @@
     for (const area of all("[data-needs]")) {
       const off = !document.querySelector(`[data-offers~="${area.dataset.needs}"]`);
       area.classList.toggle("is-off", off);
-      for (const button of all("button[type=submit]", area)) button.disabled = off;
+      const barred = document.querySelector("[data-bars]")?.dataset.bars;
+      for (const button of all("button[type=submit]", area)) button.disabled = off || Boolean(barred && button.matches(barred));
     }
     const closed = document.querySelector("[data-closed]")?.dataset.closed ?? "";
     for (const note of all("[data-closed-text]")) setText(note, closed);
   }
 
   dress(document);
+  followOffers();
   setInterval(() => dress(document), 30000);
   document.querySelector(".row[aria-current]")?.scrollIntoView({ block: "nearest" });
   document.addEventListener("live:arriving", ({ detail }) => dress(detail.content));
@@ -51,9 +54,9 @@
     dress(document);
     followOffers();
     if (target.id === "pane") {
-      // From the queue, focus stays there. It only needs a new place if its own has gone.
-      const lost = document.activeElement === document.body || !document.activeElement.offsetParent;
-      if (lost) document.getElementById("item-title")?.focus();
+      // Never a button: a key that is still down must not press it.
+      (target.querySelector("[role=alert][tabindex]") ?? document.getElementById("item-title"))?.focus();
+      document.querySelector(".row[aria-current]")?.scrollIntoView({ block: "nearest" });
     } else if (detail.requestConfig?.elt.matches("form")) {
       target.querySelector("[aria-invalid=true], [role=alert]")?.focus();
     }
@@ -103,6 +106,7 @@
     failure.hidden = false;
   }
 
+  document.addEventListener("notice", (event) => fail(event, event.detail.text));
   document.addEventListener("htmx:beforeRequest", () => (failure.hidden = true));
   for (const name of ["htmx:sendError", "htmx:timeout"]) {
     document.addEventListener(name, (event) => fail(event, failure.dataset.network));

@@ -28,7 +28,7 @@
     const rows = hold && matchMedia("(hover: hover)").matches && region.querySelector("[data-rows]:hover");
     held.delete(region);
     if (rows && holdRows(rows, content.querySelector("[data-rows]"))) held.set(region, html);
-    emit("live:arriving", { content });
+    emit("live:arriving", { content, region });
     Idiomorph.morph(region, [...content.childNodes], {
       morphStyle: "innerHTML",
       callbacks: { beforeAttributeUpdated: (name) => name !== "open" },
@@ -38,7 +38,8 @@
 
   // Each row keeps its place: one that has gone leaves a gap, and new ones join at the end.
   function holdRows(rows, incoming) {
-    if (!incoming) return false;
+    // Another search is another list.
+    if (incoming?.dataset.rows !== rows.dataset.rows) return false;
     const fresh = new Map([...incoming.children].map((row) => [row.id, row]));
     const gap = (id) => Object.assign(document.createElement("li"), { id, className: "gone", textContent: rows.dataset.gone });
     incoming.prepend(...[...rows.children].map(({ id }) => fresh.get(id) ?? gap(id)));
@@ -96,6 +97,17 @@
     poll();
   }
 
+  // What the page showed is no longer this person's to see. It returns if they sign in again.
+  function signOut() {
+    setState("signed-out");
+    held.clear();
+    for (const region of document.querySelectorAll("#main [data-live]")) {
+      region.replaceChildren();
+      region.dataset.digest = "";
+    }
+    emit("live:updated");
+  }
+
   async function poll() {
     if (polling) return;
     polling = true;
@@ -103,7 +115,7 @@
     try {
       const options = { headers: { "HX-Request": "true" }, signal: AbortSignal.timeout(10000) };
       const response = await fetch(`${url}?${new URLSearchParams(shown())}`, options);
-      if (response.status === 401) return setState("signed-out");
+      if (response.status === 401) return signOut();
       const answer = await response.json();
       if (live) return;
       setState("polling");
@@ -126,6 +138,10 @@
 
   document.addEventListener("htmx:afterSettle", ({ target }) => {
     if (target.querySelector("[data-live]")) tell();
+  });
+  document.addEventListener("live:refresh", () => {
+    tell();
+    if (!live) poll();
   });
   addEventListener("offline", drop);
   connect();

@@ -1,0 +1,121 @@
+"""The answer that people are behind, put so that the next person can judge it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.utils.translation import gettext as _
+
+from approvals.agreement import Answer, proposal_of
+from approvals.models import Approval
+from approvals.questions import NOTHING, Asked, Question, read
+from approvals.secrecy import SECRET_KIND, question_for
+from workflows.values import same
+
+MOST_CHANGES = 100
+Path = tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Change:
+    path: Path
+    # NOTHING on the side where the field is absent.
+    old: Any
+    new: Any
+
+    @property
+    def is_added(self) -> bool:
+        return self.old is NOTHING
+
+    @property
+    def is_removed(self) -> bool:
+        return self.new is NOTHING
+
+
+@dataclass(frozen=True)
+class Proposal:
+    label: str
+    changes: tuple[Change, ...] = ()
+    # For a batch: each call's name, what is to happen to it, and any words that go with that.
+    verdicts: tuple[tuple[str, str, Any], ...] = ()
+    value: Any = NOTHING
+
+    @property
+    def has_value(self) -> bool:
+        return self.value is not NOTHING
+
+
+def departs(approval: Approval) -> bool:
+    """Whether the answer now proposed is anything but the plain approval."""
+    answer = proposal_of(approval)
+    return answer is not None and (answer.action != "approve" or approval.kind == "choice")
+
+
+def approve_backs_it(question: Question) -> bool:
+    """If not, the page offers "Agree"."""
+    return question.kind != "choice" and any(each.name == "approve" for each in question.actions)
+
+
+def stamp(approval: Approval) -> str:
+    """Changes when a page's buttons would change their meaning.
+
+    The version is not enough: a first answer to a question with no `approve` leaves it alone.
+    """
+    return f"{approval.version}{'p' if departs(approval) else ''}"
+
+
+def describe(user: User, approval: Approval) -> Proposal | None:
+    if not (answer := proposal_of(approval)):
+        return None
+    question = approval.question
+    action = question.action(answer.action)
+    # A replacement may quote the result that is hidden from this person.
+    hidden = action.rewrite and question_for(user, approval) is not question
+    if answer.value is NOTHING or hidden:
+        return Proposal(action.label)
+    if action.rewrite is None:
+        return Proposal(action.label, value=answer.value)
+    asked = Asked.at(approval.pause)
+    edited = replace(asked, payload=action.rewrite(asked.payload, answer.value), stored=None)
+    changes = tuple(_changes(question, asked, edited))
+    if len(changes) > MOST_CHANGES:
+        return Proposal(action.label, value=answer.value)
+    return Proposal(action.label, changes, _verdicts(question, answer))
+
+
+def _changes(question: Question, asked: Asked, edited: Asked) -> Iterator[Change]:
+    calls = question.parts.get("calls", [])
+    if not calls or question.kind == SECRET_KIND:
+        for change in _differences((), asked.payload, edited.payload):
+            # The first key is only where the payload keeps the part that can be edited.
+            yield replace(change, path=change.path[1:] or change.path)
+        return
+    after = read(edited, question.kind).parts["calls"]
+    for number, (old, new) in enumerate(zip(calls, after, strict=True), 1):
+        name = (f"{number}. {old.name}",) if len(calls) > 1 else ()
+        yield from _differences(name, old.args, new.args)
+
+
+def _differences(path: Path, old: Any, new: Any) -> Iterator[Change]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in old | new:
+            yield from _differences((*path, key), old.get(key, NOTHING), new.get(key, NOTHING))
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        for number, pair in enumerate(zip(old, new, strict=True), 1):
+            yield from _differences((*path, number), *pair)
+    elif old is NOTHING or new is NOTHING or not same(old, new):
+        yield Change(path, old, new)
+
+
+def _verdicts(question: Question, answer: Answer) -> tuple[tuple[str, str, Any], ...]:
+    if not question.batch or answer.action != "submit":
+        return ()
+    runs, refused, answered = _("Runs"), _("Rejected"), _("Answered in its place")
+    words = {"approve": runs, "accept": runs, "edit": _("Runs as edited")}
+    words |= {"reject": refused, "ignore": refused, "respond": answered, "response": answered}
+    verdicts = []
+    for call, decision in zip(question.parts["calls"], answer.value, strict=True):
+        said = decision.get("args") if decision["type"] == "response" else decision.get("message")
+        verdicts.append((call.name, words.get(decision["type"], decision["type"]), said))
+    return tuple(verdicts)

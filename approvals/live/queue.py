@@ -1,0 +1,93 @@
+"""The regions that list items. Each takes as many queries for a full page as for one row."""
+
+from collections import defaultdict
+from typing import Any
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.db.models import Prefetch
+from django.http import QueryDict
+
+from approvals.live.listing import DECIDED, VIEWS, Listing
+from approvals.live.lists import Page, capped_count, page_of
+from approvals.live.regions import Content, region
+from approvals.live.runs import BRIEF_DECISIONS
+from approvals.models import Approval, Decision
+from approvals.people import roles_of
+from approvals.topics import INBOX
+
+COUNTED_VIEWS = ("", "mine", "overdue")
+
+
+@region("queue")
+def queue(user: User, query: str) -> Content:
+    listing, roles = Listing.read(query), roles_of(user)
+    page = _page(user, listing)
+    counted = {*COUNTED_VIEWS, listing.view} - {DECIDED}
+    counts = {view: capped_count(listing.in_view(view).items(user)) for view in counted}
+    context = {
+        "listing": listing,
+        "page": page,
+        "rows": _rows(user, page.rows),
+        "count": counts.get(listing.view),
+        "tabs": [(listing.in_view(view), name, counts.get(view)) for view, name in VIEWS.items()],
+        "viewer": user,
+        "has_role": roles.is_admin or bool(roles.group_ids),
+    }
+    return Content(context, [INBOX])
+
+
+@region("decided")
+def decided(user: User, query: str) -> Content:
+    given = Listing.read(query)
+    listing = Listing.read(f"{given.query}&view={DECIDED}")
+    return Content({"listing": listing, "page": _page(user, listing)}, [INBOX], rest_seconds=1)
+
+
+def _page(user: User, listing: Listing) -> Page:
+    items = listing.items(user).defer("error", "proposal").select_related("claimed_by")
+    if listing.view == DECIDED:
+        items = items.prefetch_related(Prefetch("decisions", BRIEF_DECISIONS))
+    return page_of(items, QueryDict(listing.query))
+
+
+def _rows(user: User, items: list[Approval]) -> list[dict[str, Any]]:
+    pending = [item.pk for item in items if item.is_pending]
+    theirs = set(
+        Approval.objects.routed_to(user).filter(pk__in=pending).values_list("pk", flat=True)
+    )
+    votes = _votes(pending)
+    return [
+        {
+            "item": item,
+            "selectable": item.pk in theirs,
+            "needed": sum(rule.needed for rule in item.rules),
+            "agreed": _agreed(item, votes[item.pk]),
+            "answered": any(vote["user"] == user.pk for vote in votes[item.pk]),
+        }
+        for item in items
+    ]
+
+
+def _votes(keys: list[UUID]) -> dict[UUID, list[Any]]:
+    """One entry for each vote and each group of its voter."""
+    votes = Decision.objects.filter(approval__in=keys, void=False, user__is_active=True)
+    columns = ("user", "user__is_superuser", "user__groups", "approval__run__requester")
+    found = defaultdict(list)
+    for vote in votes.values("approval", *columns):
+        found[vote["approval"]].append(vote)
+    return found
+
+
+def _agreed(item: Approval, votes: list[Any]) -> int:
+    """What `agreement.standings` would count, without its queries for each voter."""
+    total = 0
+    for rule in item.rules:
+        people = {
+            vote["user"]
+            for vote in votes
+            if (vote["user__is_superuser"] or vote["user__groups"] in rule.groups)
+            and (rule.allow_self or vote["user"] != vote["approval__run__requester"])
+        }
+        total += min(len(people), rule.needed)
+    return total

@@ -1,0 +1,47 @@
+"""Small pieces of the inbox's templates."""
+
+from typing import Any
+
+from django import template
+
+from approvals.live.listing import DECIDED, MOST_TYPED, PRIORITIES, SORTS, Listing
+from approvals.models import Approval, Decision
+from approvals.questions import KINDS
+from approvals.questions.calls import summarise
+from approvals.questions.common import one_line
+from workflows import jsontext, registry
+
+register = template.Library()
+
+
+@register.filter
+def backers(approval: Approval) -> list[Decision]:
+    """The decisions that count. The first gave the answer, and the others agreed to it."""
+    return [decision for decision in approval.decisions.all() if not decision.void]
+
+
+@register.filter
+def within(approval_id: object, listing: Listing) -> str:
+    """The argument of a region whose links must keep the list's filters."""
+    return f"{approval_id}{listing.suffix}"
+
+
+@register.filter
+def in_a_line(value: Any) -> str:
+    if isinstance(value, dict) and value:
+        return summarise(value)
+    return one_line(value if isinstance(value, str) else jsontext.dumps(value))
+
+
+@register.inclusion_tag("approvals/filters.html")
+def filters(listing: Listing, path: str, closed: bool = False) -> dict[str, Any]:
+    return {
+        "listing": listing,
+        "path": path,
+        "closed": closed or listing.view == DECIDED,
+        "workflows": sorted({*registry.workflows(), listing.workflow} - {""}),
+        "priorities": [(name, priority.label) for name, priority in PRIORITIES.items()],
+        "kinds": sorted(KINDS),
+        "sorts": list(SORTS.items()),
+        "most_typed": MOST_TYPED,
+    }

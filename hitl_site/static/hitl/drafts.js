@@ -1,0 +1,95 @@
+// Keeps what is typed into an item, in this tab, for this person and this version of the item.
+(() => {
+  const ROOT = "hitl.draft:";
+  const OWN = `${ROOT}${document.body.dataset.user}:`;
+  const item = () => document.querySelector("[data-open-item]");
+  const keyOf = ({ dataset }) => `${OWN}${dataset.openItem}:${dataset.version}`;
+  const isBox = (field) => field.type === "checkbox" || field.type === "radio";
+  let storage;
+  try {
+    storage = sessionStorage;
+  } catch {
+    return;
+  }
+  const keys = (prefix) => Object.keys(storage).filter((key) => key.startsWith(prefix));
+  const forget = (prefix) => keys(prefix).forEach((key) => storage.removeItem(key));
+  const read = (key) => JSON.parse(storage.getItem(key));
+
+  function write(key, draft) {
+    try {
+      storage.setItem(key, JSON.stringify(draft));
+    } catch {
+      // Storage is full. An older draft would be worse than none.
+      storage.removeItem(key);
+    }
+  }
+
+  // A confirmation is given afresh each time, and a secret is never stored.
+  const isKept = (field) =>
+    field.name && !["confirmed", "to"].includes(field.name) && field.matches("textarea, select, input:not([type=hidden], [type=password], [type=file])");
+  const nameOf = (field) => (field.name === "comment" ? "comment" : [field.form?.getAttribute("id"), field.name, isBox(field) ? field.value : ""].join(" "));
+  const valueOf = (field) => (isBox(field) ? field.checked : field.multiple ? [...field.selectedOptions].map(({ value }) => value) : field.value);
+
+  function setValue(field, value) {
+    if (isBox(field)) field.checked = value;
+    else if (field.multiple) for (const option of field.options) option.selected = value.includes(option.value);
+    else field.value = value;
+  }
+
+  document.addEventListener("input", ({ target }) => {
+    if (!item()?.contains(target) || !isKept(target)) return;
+    const draft = read(keyOf(item())) ?? { fields: {} };
+    const group = target.type === "radio" ? [...target.form.elements].filter(({ name }) => name === target.name) : [target];
+    for (const field of group) draft.fields[nameOf(field)] = valueOf(field);
+    if (target.closest(".choice")) draft.open = target.form.getAttribute("id");
+    write(keyOf(item()), draft);
+  });
+
+  function restore() {
+    if (!item()) return;
+    const key = keyOf(item());
+    // Text follows an item to its next version only for someone who was told of the change.
+    for (const earlier of keys(`${OWN}${item().dataset.openItem}:`).filter((each) => each !== key)) {
+      if (read(earlier).told) write(key, { ...read(earlier), told: false });
+      storage.removeItem(earlier);
+    }
+    const draft = read(key);
+    if (!draft) return;
+    const changed = [...item().querySelectorAll("[name]")].filter(
+      (field) => isKept(field) && Object.hasOwn(draft.fields, nameOf(field)) && String(valueOf(field)) !== String(draft.fields[nameOf(field)]),
+    );
+    for (const field of changed) setValue(field, draft.fields[nameOf(field)]);
+    for (const field of changed) field.dispatchEvent(new Event("input", { bubbles: true }));
+    write(key, draft);
+    const fold = draft.open && changed.some((field) => field.form?.getAttribute("id") === draft.open) && document.getElementById(draft.open).closest(".choice");
+    if (fold) fold.open = true;
+  }
+
+  function amend(change) {
+    const draft = item() && read(keyOf(item()));
+    if (!draft) return;
+    change(draft);
+    write(keyOf(item()), draft);
+  }
+
+  document.addEventListener("live:updated", () => document.querySelector("[data-changed]") && amend((draft) => (draft.told = true)));
+  document.addEventListener("htmx:afterSettle", ({ target }) => {
+    if (target.id === "pane") restore();
+    if (target.id === "discuss") amend((draft) => delete draft.fields["discuss text "]);
+  });
+  document.addEventListener("item:answered", ({ detail }) => forget(`${OWN}${detail.id}:`));
+  document.addEventListener("bulk:answered", ({ detail }) => detail.ids.forEach((id) => forget(`${OWN}${id}:`)));
+
+  // Each tab has storage of its own, so the others must be told of a sign-out.
+  const tabs = new BroadcastChannel("hitl.signed-out");
+  tabs.onmessage = () => forget(ROOT);
+  document.addEventListener("submit", ({ target }) => {
+    if (!target.matches("[data-signs-out]")) return;
+    forget(ROOT);
+    tabs.postMessage("");
+  });
+
+  for (const key of keys(ROOT)) if (!key.startsWith(OWN)) storage.removeItem(key);
+  // By then the other scripts listen, and mark the restored fields as changed.
+  document.addEventListener("DOMContentLoaded", restore);
+})();
