@@ -10,5 +10,5 @@ class DeliveryConfig(AppConfig):
     verbose_name = _("Mail and webhooks")
 
     def ready(self) -> None:
-        for module in ("notices", "mail", "tidying"):
+        for module in ("notices", "mail", "events", "webhooks", "tidying"):
             import_module(f"{self.name}.{module}")

@@ -1,5 +1,7 @@
 import pytest
 
+from approvals.delivery.models import Endpoint
+from tests.delivery.receiver import Receiver, status
 from tests.delivery.servers import MailServer
 
 
@@ -33,3 +35,30 @@ def refund(drive):
         return drive("ask", request, **options)
 
     return start
+
+
+@pytest.fixture
+def listen():
+    receivers = []
+
+    def start(answer=None):
+        receivers.append(Receiver(answer or status(204)))
+        return receivers[-1]
+
+    yield start
+    for receiver in receivers:
+        receiver.close()
+
+
+@pytest.fixture
+def hook(listen, transactional_db):
+    """A receiver, with its `endpoint`."""
+
+    def add(answer=None, **fields):
+        receiver = listen(answer)
+        name = f"receiver {Endpoint.objects.count()}"
+        receiver.endpoint = Endpoint.objects.create(name=name, url=receiver.url, **fields)
+        receiver.secret = receiver.endpoint.secret
+        return receiver
+
+    return add

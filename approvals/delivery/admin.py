@@ -1,0 +1,108 @@
+"""Endpoints are for admins alone, whatever permissions a group has. Auditors read the logs."""
+
+from typing import TYPE_CHECKING, Any, cast
+
+from django.contrib import admin
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import ngettext
+
+from approvals.delivery import endpoints
+from approvals.delivery.forms import EndpointForm
+from approvals.delivery.models import Delivery, Endpoint, Notice
+from approvals.people import roles_of
+
+if TYPE_CHECKING:
+    ModelAdmin = admin.ModelAdmin[Any]
+else:
+    ModelAdmin = admin.ModelAdmin
+
+
+def _is_admin(self: ModelAdmin, request: HttpRequest, obj: Any = None) -> bool:
+    return roles_of(request.user).is_admin
+
+
+def _reads_everything(self: ModelAdmin, request: HttpRequest, obj: Any = None) -> bool:
+    return roles_of(request.user).reads_everything
+
+
+def _nobody(self: ModelAdmin, request: HttpRequest, obj: Any = None) -> bool:
+    return False
+
+
+@admin.register(Endpoint)
+class EndpointAdmin(ModelAdmin):
+    form = EndpointForm
+    list_display = ["name", "url", "active"]
+    actions = ["replace_secret"]
+    has_module_permission = has_view_permission = has_add_permission = _is_admin
+    has_change_permission = has_delete_permission = _is_admin
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        # A new one has no secret until it is saved.
+        return ["secret"] if obj else []
+
+    def save_model(self, request: HttpRequest, obj: Endpoint, form: Any, change: bool) -> None:
+        endpoints.save(obj, cast(User, request.user), form.changed_data)
+
+    def delete_model(self, request: HttpRequest, obj: Endpoint) -> None:
+        endpoints.delete(obj, cast(User, request.user))
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Endpoint]) -> None:
+        for endpoint in queryset:
+            self.delete_model(request, endpoint)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Its deliveries go with it, though nobody may delete one by itself."""
+        counts = {
+            Endpoint._meta.verbose_name_plural: len(objs),
+            Delivery._meta.verbose_name_plural: Delivery.objects.filter(endpoint__in=objs).count(),
+        }
+        return [str(each) for each in objs], counts, set(), []
+
+    @admin.action(description=_("Replace the secret"), permissions=["change"])
+    def replace_secret(self, request: HttpRequest, queryset: QuerySet[Endpoint]) -> None:
+        for endpoint in queryset:
+            endpoints.replace_secret(endpoint, cast(User, request.user))
+        self.message_user(request, _("Replaced. Give each receiver its new secret."))
+
+
+class Log(ModelAdmin):
+    ordering = ["-created_at"]
+    has_module_permission = has_view_permission = _reads_everything
+    has_add_permission = has_change_permission = has_delete_permission = _nobody
+
+
+@admin.register(Delivery)
+class DeliveryAdmin(Log):
+    list_display = ["created_at", "endpoint", "event", "workflow", "status", "attempts", "error"]
+    list_filter = ["status", "event", "endpoint"]
+    list_select_related = ["endpoint"]
+    search_fields = ["body"]
+    search_help_text = _("The id or key of a run, the id of an item, or other text in the body.")
+    fields = ["webhook_id", *list_display, "tried_at", "response_status", "response_text", "body"]
+    actions = ["resend"]
+    has_resend_permission = _is_admin
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Delivery]:
+        return super().get_queryset(request).defer("body")
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        """A filter on an endpoint's other columns would spell out its secret."""
+        return lookup in {"status__exact", "event__exact", "endpoint__id__exact"}
+
+    @admin.action(description=_("Resend"), permissions=["resend"])
+    def resend(self, request: HttpRequest, queryset: QuerySet[Delivery]) -> None:
+        count = endpoints.resend(queryset, cast(User, request.user))
+        words = ngettext("%d delivery is queued.", "%d deliveries are queued.", count)
+        self.message_user(request, words % count)
+
+
+@admin.register(Notice)
+class NoticeAdmin(Log):
+    list_display = ["created_at", "user", "kind", "approval", "status", "attempts", "error"]
+    list_filter = ["status", "kind"]
+    list_select_related = ["user", "approval"]
+    fields = [*list_display, "tried_at"]

@@ -1,0 +1,61 @@
+"""What admins do to endpoints and deliveries. Each change goes in the audit trail."""
+
+from collections.abc import Sequence
+from urllib.parse import urlsplit
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from approvals import audit
+from approvals.delivery.models import Delivery, Endpoint, Status, new_secret
+
+RESENT_PER_ENTRY = 500
+
+
+@transaction.atomic
+def save(endpoint: Endpoint, actor: User, changed: Sequence[str] = ()) -> None:
+    if endpoint.pk is None:
+        endpoint.save()
+        _audit("created", endpoint, actor)
+    elif changed:
+        endpoint.save(update_fields=changed)
+        _audit("changed", endpoint, actor, changed=list(changed))
+
+
+def replace_secret(endpoint: Endpoint, actor: User) -> None:
+    endpoint.secret = new_secret()
+    save(endpoint, actor, ["secret"])
+
+
+@transaction.atomic
+def delete(endpoint: Endpoint, actor: User) -> None:
+    Endpoint.objects.filter(pk=endpoint.pk).delete()
+    _audit("deleted", endpoint, actor)
+
+
+def resend(deliveries: QuerySet[Delivery], actor: User) -> int:
+    """With the same id and body, and a fresh set of attempts."""
+    chosen = list(deliveries.values_list("pk", flat=True))
+    for start in range(0, len(chosen), RESENT_PER_ENTRY):
+        rows = Delivery.objects.filter(pk__in=chosen[start : start + RESENT_PER_ENTRY])
+        with transaction.atomic():
+            rows.update(status=Status.PENDING, attempts=0, lease=None, due_at=timezone.now())
+            ids = [each.webhook_id for each in rows.only("pk")]
+            audit.record("webhook.resent", actor, data={"deliveries": ids})
+    return len(chosen)
+
+
+def _audit(what: str, endpoint: Endpoint, actor: User, **more: object) -> None:
+    # Only the host: at many services, the rest of the address is itself a secret.
+    url = urlsplit(endpoint.url)
+    about = {
+        "id": endpoint.pk,
+        "name": endpoint.name,
+        "host": f"{url.scheme}://{url.netloc}",
+        "events": endpoint.events,
+        "workflows": endpoint.workflows,
+        "active": endpoint.active,
+    }
+    audit.record(f"webhook.{what}", actor, data=about | more)

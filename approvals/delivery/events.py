@@ -1,0 +1,94 @@
+"""Turns changes into webhook deliveries, in their own transaction. With no endpoint, one query."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib.auth.models import AnonymousUser
+from django.dispatch import receiver
+from django.urls import reverse
+from django.utils import timezone
+
+from approvals.delivery.links import base_url
+from approvals.delivery.models import Delivery, Endpoint, Event
+from approvals.events import item_changed
+from approvals.models import Approval
+from approvals.secrecy import SECRET_KIND, payload_for
+from workflows import jsontext
+from workflows.models import Run
+from workflows.signals import run_changed
+from workflows.values import jsonable
+
+EVENTS = frozenset(Event.values)
+
+
+@receiver(item_changed)
+def queue_item(approval: Approval, event: str, **kwargs: Any) -> None:
+    _queue(f"approval.{event}", approval.workflow, lambda: _item(approval))
+
+
+@receiver(run_changed)
+def queue_run(run: Run, event: str, **kwargs: Any) -> None:
+    _queue(f"run.{event}", run.workflow, lambda: _run(run))
+
+
+def _queue(event: str, workflow: str, describe: Callable[[], dict[str, Any]]) -> None:
+    if event not in EVENTS:
+        return
+    active = Endpoint.objects.filter(active=True)
+    if endpoints := [each for each in active if each.wants(event, workflow)]:
+        stamp = timezone.now().isoformat()
+        body = jsontext.dumps({"type": event, "timestamp": stamp, "data": describe()})
+        Delivery.objects.bulk_create(
+            Delivery(endpoint=each, event=event, workflow=workflow, body=body) for each in endpoints
+        )
+
+
+def _item(approval: Approval) -> dict[str, Any]:
+    """In the API's words. A replaced tool result, or a comment on one, may quote it."""
+    secret = approval.kind == SECRET_KIND
+    return {
+        "id": str(approval.pk),
+        "run": str(approval.run_id),
+        "workflow": approval.workflow,
+        "node": approval.node,
+        "status": str(approval.status),
+        "version": approval.version,
+        "kind": approval.kind,
+        "title": approval.title,
+        "payload": payload_for(AnonymousUser(), approval),
+        "decisions": [
+            {
+                "by": each.by or None,
+                "action": each.action,
+                "value": None if secret else each.value,
+                "comment": "" if secret else each.comment,
+                "at": jsonable(each.at),
+            }
+            for each in approval.decisions.filter(void=False)
+        ],
+        "created_at": jsonable(approval.created_at),
+        "run_key": approval.run.key,
+        "url": _link("item", approval),
+    }
+
+
+def _run(run: Run) -> dict[str, Any]:
+    """Without the state, which can be large and can hold a result that is under review."""
+    return {
+        "id": str(run.pk),
+        "workflow": run.workflow,
+        "key": run.key,
+        "status": str(run.status),
+        "error": run.error or None,
+        "usage": {
+            "input_tokens": run.input_tokens,
+            "output_tokens": run.output_tokens,
+            "steps": run.step_count,
+        },
+        "created_at": jsonable(run.created_at),
+        "url": _link("run", run),
+    }
+
+
+def _link(page: str, subject: Approval | Run) -> str | None:
+    return base + reverse(page, args=[subject.pk]) if (base := base_url()) else None
