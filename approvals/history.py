@@ -26,6 +26,8 @@ def plan_fork(user: User, run_id: UUID, checkpoint_id: str, values: Any = None) 
     return forking.plan_fork(run_id, checkpoint_id, values)
 
 
-def fork(user: User, run_id: UUID, checkpoint_id: str, values: Any = None) -> Run:
+def fork(
+    user: User, run_id: UUID, checkpoint_id: str, values: Any = None, fork_id: UUID | None = None
+) -> Run:
     require_admin(user, run_id)
-    return forking.fork_run(run_id, checkpoint_id, values, actor=user)
+    return forking.fork_run(run_id, checkpoint_id, values, actor=user, fork_id=fork_id)

@@ -14,7 +14,7 @@ from ninja.parser import Parser
 from ninja.renderers import JSONRenderer
 from ninja.security import HttpBearer
 
-from approvals.api import approvals, runs, workflows
+from approvals.api import approvals, history, policies, runs, teamwork, workflows
 from hitl_site.api_gate import ACCOUNT, database_is_away, error, no_route
 from hitl_site.installation import DISTRIBUTION
 from workflows import jsontext
@@ -50,7 +50,7 @@ api = NinjaAPI(
     renderer=ReadableRenderer(),
     docs=Swagger({"validatorUrl": None}),
 )
-for routes in (workflows, runs, approvals):
+for routes in (workflows, runs, history, approvals, teamwork, policies):
     api.add_router("", routes.router)
 
 

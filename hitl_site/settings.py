@@ -58,7 +58,7 @@ INSTALLED_APPS = [
     "approvals",
     "approvals.delivery",
     "workflows",
-    "django.contrib.admin",
+    "hitl_site.admin_app.DeskAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",

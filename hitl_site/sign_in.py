@@ -13,6 +13,8 @@ from django.urls import reverse
 from django.utils.cache import add_never_cache_headers
 from django.views.decorators.csrf import csrf_exempt
 
+from approvals.people import roles_of
+
 
 class Throttle(AxesStandaloneBackend):
     def authenticate(self, request: HttpRequest | None, *args: Any, **credentials: Any) -> None:
@@ -55,6 +57,6 @@ def locked_out(request: HttpRequest, *_: Any) -> HttpResponse:
 
 @csrf_exempt  # It reads no form.
 def admin_login(request: HttpRequest) -> HttpResponse:
-    if request.user.is_authenticated and not request.user.is_staff:
+    if request.user.is_authenticated and not roles_of(request.user).reads_everything:
         raise PermissionDenied
     return redirect_to_login(request.GET.get("next") or reverse("admin:index"))

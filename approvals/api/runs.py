@@ -38,6 +38,7 @@ class RunSummary(TypedDict):
     error: str | None
     usage: Usage
     created_at: datetime
+    forked_from: UUID | None
 
 
 class RunOut(RunSummary):
@@ -60,6 +61,7 @@ def summarise(run: Run) -> RunSummary:
             input_tokens=run.input_tokens, output_tokens=run.output_tokens, steps=run.step_count
         ),
         created_at=run.created_at,
+        forked_from=run.forked_from_id,
     )
 
 

@@ -6,6 +6,7 @@ from langchain_core.messages import AIMessage
 from langgraph.graph import MessagesState
 from langgraph.types import interrupt
 
+from approvals.policies.editing import save_policy
 from hitl_site.api import api
 from tests.api_client import ORDER, Api, everything_stored
 from tests.driving import chain
@@ -28,9 +29,21 @@ TABLE = [
     ("POST", "/runs/{failed}/cancel", b"", [401, 404, 404, 200, 403, 403, 200]),
     ("POST", "/runs/{failed}/retry", b"", [401, 404, 404, 403, 403, 403, 200]),
     ("POST", "/runs/{failed}/ask-again", b"", [401, 404, 404, 403, 403, 403, 200]),
+    ("GET", "/runs/{waiting}/history", b"", [401, 404, 404, 403, 403, 200, 200]),
+    # An admin gets as far as being told that there is no such checkpoint.
+    ("POST", "/runs/{waiting}/fork", {"checkpoint": "x"}, [401, 404, 404, 403, 403, 403, 422]),
     ("GET", "/approvals", b"", [401, 200, 200, 200, 200, 200, 200]),
     ("GET", "/approvals/{item}", b"", [401, 404, 404, 200, 200, 200, 200]),
     ("POST", "/approvals/{item}/decisions", APPROVE, [401, 404, 404, 403, 201, 403, 201]),
+    ("POST", "/approvals/{item}/claim", b"", [401, 404, 404, 403, 200, 403, 200]),
+    ("POST", "/approvals/{item}/release", b"", [401, 404, 404, 403, 200, 403, 200]),
+    ("POST", "/approvals/{item}/assign", {"to": "reviewer"}, [401, 404, 404, 403, 200, 403, 200]),
+    ("GET", "/approvals/{item}/comments", b"", [401, 404, 404, 200, 200, 200, 200]),
+    ("POST", "/approvals/{item}/comments", {"text": "Hm"}, [401, 404, 404, 403, 201, 403, 201]),
+    ("GET", "/policies", b"", [401, 403, 403, 403, 403, 200, 200]),
+    ("GET", "/policies/{policy}", b"", [401, 403, 403, 403, 403, 200, 200]),
+    ("PUT", "/policies/{policy}", {"workflow": "ask"}, [401, 403, 403, 403, 403, 403, 200]),
+    ("DELETE", "/policies/{policy}", b"", [401, 403, 403, 403, 403, 403, 200]),
 ]
 
 
@@ -63,7 +76,11 @@ def ids(callers, serve_graphs, work):
     answer = {"action": item["actions"][0]["name"], "value": "yes"}
     assert callers["admin"].post(f"/approvals/{item['id']}/decisions", answer).status_code == 201
     work()
-    return {**ids, "item": requester.item_of(ids["waiting"])["id"]}
+    return {
+        **ids,
+        "policy": save_policy("any", {"workflow": "other"}).name,
+        "item": requester.item_of(ids["waiting"])["id"],
+    }
 
 
 def test_each_role_may_do_what_the_table_says_and_a_refusal_changes_nothing(callers, ids):

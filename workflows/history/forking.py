@@ -75,13 +75,24 @@ def plan_fork(run_id: UUID, checkpoint_id: str, values: Any = None) -> Plan:
 
 @transaction.atomic
 def fork_run(
-    run_id: UUID, checkpoint_id: str, values: Any = None, *, actor: User | None = None
+    run_id: UUID,
+    checkpoint_id: str,
+    values: Any = None,
+    *,
+    actor: User | None = None,
+    fork_id: UUID | None = None,
 ) -> Run:
-    """The fork has its own idempotency keys, and no answer that was given after the checkpoint."""
+    """The fork has its own idempotency keys, and no answer that was given after the checkpoint.
+
+    Given the same `fork_id` again, it returns the fork that it made.
+    """
     Run.objects.lock(run_id)
+    if made := Run.objects.filter(pk=fork_id, forked_from=run_id).first():
+        return made
     plan = plan_fork(run_id, checkpoint_id, values)
     original, start = plan.original, plan.start.checkpoint_id
     fork = Run.objects.create(
+        id=fork_id or uuid4(),
         workflow=original.workflow,
         title=original.title,
         requester=actor,

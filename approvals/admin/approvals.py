@@ -1,0 +1,152 @@
+"""Approvals, decisions and audit entries."""
+
+from typing import Any, get_args
+from uuid import UUID
+
+from django.contrib import admin
+from django.db.models import F, Q, QuerySet
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from approvals import events
+from approvals.admin import records
+from approvals.admin.records import Records, in_a_row, link
+from approvals.audit.trail import Route
+from approvals.chronicle.wording import RUN_EVENTS
+from approvals.models import Approval, AuditEntry, Decision
+
+EVENTS = [
+    *RUN_EVENTS,
+    *(f"approval.{event}" for event in get_args(events.Event)),
+    *("answer.consumed", "policy.saved", "policy.deleted"),
+]
+SYSTEM = _("the system")
+
+
+@admin.register(Approval)
+class ApprovalAdmin(Records):
+    list_display = ("title", "workflow", "node", "standing", "money", "created_at", "of_run")
+    list_filter = ("status", records.by_workflow(), "priority", "created_at")
+    search_fields = ("title", "search")
+    search_help_text = _("Words from the question, or an approval's or run's ID.")
+    ordering = ("-created_at", "-id")
+    large_columns = ("proposal", "frozen_rules", "error", "search")
+    fields = (
+        *("links", "standing", "of_run", "workflow", "node", "kind", "money", "priority"),
+        *("created_at", "due_at", "closed_at", "version", "id", "policies", "asked", "error"),
+    )
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        return super().get_queryset(request).annotate(run_title=F("run__title"))
+
+    def with_id(self, wanted: UUID) -> Q:
+        return Q(pk=wanted) | Q(run=wanted)
+
+    @admin.display(description=_("status"))
+    def standing(self, approval: Approval) -> str:
+        return records.state_badge(approval.status, approval.get_status_display())
+
+    @admin.display(description=_("amount"))
+    def money(self, approval: Approval) -> str:
+        return f"{approval.amount} {approval.currency}".strip() or "-"
+
+    @admin.display(description=_("run"))
+    def of_run(self, approval: Any) -> str:
+        return records.run_link(approval.run_id, approval.run_title)
+
+    @admin.display(description=_("see also"))
+    def links(self, approval: Approval) -> str:
+        return in_a_row(
+            records.history_link(approval.run_id),
+            link(_("Inbox item"), "item", approval.pk),
+            *records.related(approval.pk, "approvals_decision", "approvals_auditentry"),
+        )
+
+    @admin.display(description=_("policies"))
+    def policies(self, approval: Approval) -> str:
+        return records.as_json([rule.describe() for rule in approval.rules])
+
+    @admin.display(description=_("question"))
+    def asked(self, approval: Approval) -> str:
+        return records.as_json(approval.pause.payload)
+
+
+@admin.register(Decision)
+class DecisionAdmin(Records):
+    list_display = ("at", "who", "chose", "question", "route", "links")
+    list_filter = (records.by_workflow("approval__workflow"), "route", "void", "at")
+    search_fields = ("by", "label", "comment", "approval__title")
+    search_help_text = _("A name, an action, a comment, a title, or an approval's or run's ID.")
+    ordering = ("-id",)
+    large_columns = ("action", "value", "comment")
+    fields = ("links", "question", "who", "chose", "at", "route", "version", "given", "comment")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        rows = super().get_queryset(request)
+        return rows.annotate(title=F("approval__title"), run_id=F("approval__run"))
+
+    def with_id(self, wanted: UUID) -> Q:
+        return Q(approval__in=Approval.objects.filter(Q(pk=wanted) | Q(run=wanted)))
+
+    @admin.display(description=_("by"))
+    def who(self, decision: Decision) -> str:
+        return decision.by or str(SYSTEM)
+
+    @admin.display(description=_("action"))
+    def chose(self, decision: Decision) -> str:
+        if decision.void:
+            words = _("%(action)s (no longer counts)") % {"action": decision.label}
+            return records.state_badge("superseded", words)
+        return records.state_badge(decision.tone, decision.label)
+
+    @admin.display(description=_("approval"))
+    def question(self, decision: Any) -> str:
+        return link(decision.title, "admin:approvals_approval_change", decision.approval_id)
+
+    @admin.display(description=_("see also"))
+    def links(self, decision: Any) -> str:
+        run = records.run_link(decision.run_id, str(_("Run")))
+        return in_a_row(run, records.history_link(decision.run_id))
+
+    @admin.display(description=_("value"))
+    def given(self, decision: Decision) -> str:
+        return records.as_json(decision.value)
+
+
+@admin.register(AuditEntry)
+class AuditEntryAdmin(Records):
+    list_display = ("number", "at", "event", "who", "route", "workflow", "links")
+    list_display_links = ("number", "event")
+    list_filter = (
+        "at",
+        records.one_of("route", _("route"), lambda: get_args(Route)),
+        records.by_workflow(),
+        records.one_of("event", _("event"), lambda: EVENTS),
+    )
+    search_fields = ("actor", "event", "workflow")
+    search_help_text = _("A name, an event, a workflow, or a run's or approval's ID.")
+    ordering = ("-number",)
+    large_columns = ("data",)
+    fields = ("links", "number", "at", "event", "who", "route", "workflow", "about", "hash")
+
+    def with_id(self, wanted: UUID) -> Q:
+        # Only the run's id has an index.
+        run = Approval.objects.filter(pk=wanted).values_list("run", flat=True).first()
+        return Q(run_id=run, approval_id=wanted) if run else Q(run_id=wanted)
+
+    @admin.display(description=_("by"))
+    def who(self, entry: AuditEntry) -> str:
+        return entry.actor or str(SYSTEM)
+
+    @admin.display(description=_("see also"))
+    def links(self, entry: AuditEntry) -> str:
+        found = []
+        if entry.run_id:
+            found += [records.run_link(entry.run_id), records.history_link(entry.run_id)]
+        if entry.approval_id:
+            found.append(link(_("Approval"), "admin:approvals_approval_change", entry.approval_id))
+        return in_a_row(*found) or "-"
+
+    @admin.display(description=_("data"))
+    def about(self, entry: AuditEntry) -> str:
+        return records.as_json(entry.data)

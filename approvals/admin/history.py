@@ -1,0 +1,72 @@
+"""A run's history: its timeline, one checkpoint's state, a comparison, and the export."""
+
+from collections.abc import AsyncIterator, Iterator
+from urllib.parse import urlencode
+from uuid import UUID
+
+from asgiref.sync import sync_to_async
+from django.core.handlers.asgi import ASGIRequest
+from django.http import HttpResponse, StreamingHttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from approvals.chronicle import exporting, paging
+from approvals.history import readable_run
+from approvals.transcripts import split_conversation
+from approvals.views.pages import Request
+from workflows.graphs.structure import path_of
+from workflows.history import states
+from workflows.history import timeline as checkpoints
+from workflows.values import column_text
+
+LONGEST_NODE = 250
+
+
+@require_safe
+def timeline(request: Request, run_id: UUID) -> HttpResponse:
+    run = readable_run(request.user, run_id)
+    node = column_text(request.GET.get("node", ""), LONGEST_NODE)
+    marked = request.GET.get("from") and states.find(run_id, request.GET["from"]).checkpoint_id
+    number = paging.first_shown(run, request.GET.get("page", ""), request.GET.get("at", ""), node)
+    query = {"run": run_id, "page": number, "node": node, "from": marked or ""}
+    context = {"run": run, "region": urlencode(query), "is_long": paging.page_count(run) > 1}
+    return render(request, "history/timeline.html", context)
+
+
+@require_safe
+def state(request: Request, run_id: UUID, checkpoint_id: str) -> HttpResponse:
+    run = readable_run(request.user, run_id)
+    row = states.find(run_id, checkpoint_id)
+    whole = states.state_at(run_id, row)
+    conversation, rest = split_conversation(whole)
+    context = {"run": run, "row": row, "path": path_of(row.namespace), "whole": whole}
+    context |= {"conversation": conversation, "state": rest}
+    return render(request, "history/state.html", context)
+
+
+@require_safe
+def compare(request: Request, run_id: UUID) -> HttpResponse:
+    run = readable_run(request.user, run_id)
+    one, other = (states.find(run_id, request.GET.get(side, "")) for side in ("from", "to"))
+    context = {
+        "run": run,
+        "one": one,
+        "other": other,
+        "sides": [(row, path_of(row.namespace)) for row in (one, other)],
+        "changes": checkpoints.compare(run_id, one.checkpoint_id, other.checkpoint_id),
+    }
+    return render(request, "history/compare.html", context)
+
+
+@require_safe
+def export(request: Request, run_id: UUID) -> StreamingHttpResponse:
+    chunks = exporting.whole_history(readable_run(request.user, run_id))
+    # Under ASGI, Django would read a plain iterator to its end before sending any of it.
+    content = _one_by_one(chunks) if isinstance(request, ASGIRequest) else chunks
+    headers = {"Content-Disposition": f'attachment; filename="run-{run_id}.json"'}
+    return StreamingHttpResponse(content, content_type="application/json", headers=headers)
+
+
+async def _one_by_one(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
+    while chunk := await sync_to_async(lambda: next(chunks, b""))():
+        yield chunk

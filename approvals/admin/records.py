@@ -1,0 +1,151 @@
+"""What the read-only lists share. They cost the same however large the table is."""
+
+import json
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+from uuid import UUID
+
+from django.contrib import admin
+from django.core.paginator import Paginator
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from approvals.people import roles_of
+from workflows import registry
+from workflows.values import column_text
+
+if TYPE_CHECKING:
+    ModelAdmin, Pages = admin.ModelAdmin[Any], Paginator[Any]
+else:
+    ModelAdmin, Pages = admin.ModelAdmin, Paginator
+
+MOST_LISTED = 10_000
+
+
+class CappedPaginator(Pages):
+    object_list: Any
+
+    @cached_property
+    def count(self) -> int:
+        return int(self.object_list.order_by().values("pk")[:MOST_LISTED].count())
+
+    @property
+    def is_capped(self) -> bool:
+        return self.count == MOST_LISTED
+
+
+class Records(ModelAdmin):
+    """Changes go through the services, so nobody adds, edits or deletes a row here."""
+
+    paginator = CappedPaginator
+    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+    list_per_page = 50
+    sortable_by = ()
+    change_list_template = "admin/record_list.html"
+    change_form_template = "admin/record.html"
+    large_columns: tuple[str, ...] = ()
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return roles_of(request.user).reads_everything
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return roles_of(request.user).reads_everything
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        return super().get_queryset(request).defer(*self.large_columns)
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        title = {"title": str(self.opts.verbose_name_plural).capitalize()}
+        return super().changelist_view(request, title | (extra_context or {}))
+
+    def with_id(self, wanted: UUID) -> Q:
+        """The rows that a search for an id finds. Links between the lists are such searches."""
+        return Q(pk=wanted)
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
+    ) -> tuple[QuerySet[Any], bool]:
+        try:
+            return queryset.filter(self.with_id(UUID(search_term.strip()))), False
+        except ValueError:
+            words = " ".join(column_text(search_term, 500).split()[:10])
+            return super().get_search_results(request, queryset, words)
+
+
+def one_of(
+    column: str, heading: Any, values: Callable[[], Iterable[str]]
+) -> type[admin.SimpleListFilter]:
+    """A filter whose choices are known. Django's own would read the whole table to find them."""
+
+    class Filter(admin.SimpleListFilter):
+        title = heading
+        parameter_name = column.rpartition("__")[2]
+
+        def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+            return [(each, each) for each in sorted({*values(), self.value() or ""} - {""})]
+
+        def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+            value = self.value()
+            return queryset.filter(**{column: column_text(value)}) if value else queryset
+
+    return Filter
+
+
+def by_workflow(column: str = "workflow") -> type[admin.SimpleListFilter]:
+    return one_of(
+        column, gettext_lazy("workflow"), lambda: [*registry.workflows(), *registry.failures()]
+    )
+
+
+def as_json(value: Any) -> SafeString:
+    return as_text("" if value is None else json.dumps(value, ensure_ascii=False, indent=2))
+
+
+def as_text(text: str) -> SafeString:
+    return format_html("<pre>{}</pre>" if text else "{}-", column_text(text))
+
+
+def link(text: object, route: str, *arguments: object, query: str = "") -> SafeString:
+    return format_html('<a href="{}{}">{}</a>', reverse(route, args=arguments), query, text)
+
+
+def run_link(run_id: UUID, title: str = "") -> SafeString:
+    return link(title or str(run_id)[:8], "admin:workflows_run_change", run_id)
+
+
+def related(wanted: UUID, *models: str) -> list[SafeString]:
+    names = {
+        "workflows_checkpoint": _("Checkpoints"),
+        "approvals_approval": _("Approvals"),
+        "approvals_decision": _("Decisions"),
+        "approvals_auditentry": _("Audit entries"),
+    }
+    return [link(names[m], f"admin:{m}_changelist", query=f"?q={wanted}") for m in models]
+
+
+def history_link(run_id: UUID) -> SafeString:
+    return link(_("History"), "admin:run-history", run_id)
+
+
+def in_a_row(*links: SafeString) -> SafeString:
+    return format_html_join(" · ", "{}", ([each] for each in links))
+
+
+def state_badge(state: str, label: str) -> SafeString:
+    return format_html('<span class="state state-{}">{}</span>', state, label)

@@ -1,0 +1,166 @@
+"""Runs and their checkpoints."""
+
+from typing import Any
+from uuid import UUID
+
+from django.contrib import admin
+from django.db.models import F, Q, QuerySet
+from django.http import HttpRequest
+from django.urls import URLPattern, path
+from django.utils.translation import gettext_lazy as _
+
+from approvals.admin import forks, history, records
+from approvals.admin.actions import STEERINGS
+from approvals.admin.records import Records, in_a_row, link
+from approvals.people import roles_of
+from approvals.views.pages import page
+from workflows.graphs.structure import path_of
+from workflows.models import Checkpoint, Run
+
+
+@admin.register(Run)
+class RunAdmin(Records):
+    list_display = ("name", "workflow", "standing", "started_by", "steps", "created_at", "timeline")
+    list_filter = (
+        "status",
+        records.by_workflow(),
+        "created_at",
+        ("forked_from", admin.EmptyFieldListFilter),
+    )
+    search_fields = ("title", "key", "requester__username")
+    search_help_text = _("A title, key, requester or run ID.")
+    actions = [each.as_action() for each in STEERINGS]
+    change_form_template = "admin/run.html"
+    fieldsets = [
+        (None, {"fields": ["links", "standing", "workflow", "key", "started_by", "id"]}),
+        (_("Times"), {"fields": ["created_at", "status_at", "pruned_at"]}),
+        (_("Forks"), {"fields": ["original", "its_forks"]}),
+        (_("Work"), {"fields": ["steps", "attempts", "input_tokens", "output_tokens"]}),
+        (_("Values"), {"fields": ["given", "runtime_context", "latest_state", "failure"]}),
+    ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
+        return Run.objects.brief().defer("error").annotate(requested_by=F("requester__username"))
+
+    def has_steer_permission(self, request: HttpRequest) -> bool:
+        return roles_of(request.user).is_admin
+
+    def with_id(self, wanted: UUID) -> Q:
+        return Q(pk=wanted) | Q(forked_from=wanted) | Q(key=str(wanted))
+
+    def get_urls(self) -> list[URLPattern]:
+        views = [
+            ("history/", history.timeline, "run-history"),
+            ("history.json", history.export, "run-export"),
+            ("compare/", history.compare, "run-compare"),
+            ("checkpoints/<checkpoint_id>/", history.state, "run-state"),
+            ("checkpoints/<checkpoint_id>/fork/", forks.fork, "run-fork"),
+        ]
+        guard = self.admin_site.admin_view
+        ours = [path(f"<uuid:run_id>/{at}", page(guard(view)), name=n) for at, view, n in views]
+        return ours + super().get_urls()
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> Any:
+        if self.has_steer_permission(request):
+            context["steerings"] = [
+                s for s in STEERINGS if context["original"].status in s.statuses
+            ]
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    @admin.display(description=_("run"))
+    def name(self, run: Run) -> str:
+        return str(run)
+
+    @admin.display(description=_("status"))
+    def standing(self, run: Run) -> str:
+        return records.state_badge(run.status, run.get_status_display())
+
+    @admin.display(description=_("started by"))
+    def started_by(self, run: Any) -> str:
+        return run.requested_by or "-"
+
+    @admin.display(description=_("steps"))
+    def steps(self, run: Run) -> int:
+        return run.step_count
+
+    @admin.display(description=_("history"))
+    def timeline(self, run: Run) -> str:
+        return records.history_link(run.pk)
+
+    @admin.display(description=_("see also"))
+    def links(self, run: Run) -> str:
+        lists = ("approvals_approval", "approvals_decision", "approvals_auditentry")
+        return in_a_row(
+            records.history_link(run.pk),
+            link(_("Run page"), "run", run.pk),
+            *records.related(run.pk, "workflows_checkpoint", *lists),
+        )
+
+    @admin.display(description=_("forked from"))
+    def original(self, run: Run) -> str:
+        return records.run_link(run.forked_from_id) if run.forked_from_id else "-"
+
+    @admin.display(description=_("forks"))
+    def its_forks(self, run: Run) -> str:
+        return in_a_row(*map(records.run_link, run.forks.values_list("pk", flat=True))) or "-"
+
+    @admin.display(description=_("input"))
+    def given(self, run: Run) -> str:
+        return records.as_json(run.input)
+
+    @admin.display(description=_("context"))
+    def runtime_context(self, run: Run) -> str:
+        return records.as_json(run.context)
+
+    @admin.display(description=_("state"))
+    def latest_state(self, run: Run) -> str:
+        return records.as_json(run.state)
+
+    @admin.display(description=_("error"))
+    def failure(self, run: Run) -> str:
+        return records.as_text(f"{run.error}\n\n{run.traceback}".strip())
+
+
+@admin.register(Checkpoint)
+class CheckpointAdmin(Records):
+    list_display = ("checkpoint_id", "of_run", "step", "inside", "branch", "created_at", "links")
+    list_filter = (records.by_workflow("run__workflow"), "abandoned", "created_at")
+    search_fields = ("run__title", "run__key")
+    search_help_text = _("A run's title, key or ID, or a checkpoint ID.")
+    ordering = ("-id",)
+    large_columns = ("data",)
+    fields = (
+        *("links", "of_run", "step", "inside", "branch"),
+        *("created_at", "checkpoint_id", "parent_id"),
+    )
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        return super().get_queryset(request).annotate(run_title=F("run__title"))
+
+    def with_id(self, wanted: UUID) -> Q:
+        is_run = Run.objects.filter(pk=wanted).exists()
+        return Q(run=wanted) if is_run else Q(checkpoint_id=str(wanted))
+
+    @admin.display(description=_("run"))
+    def of_run(self, checkpoint: Any) -> str:
+        return records.run_link(checkpoint.run_id, checkpoint.run_title)
+
+    @admin.display(description=_("subgraph"))
+    def inside(self, checkpoint: Checkpoint) -> str:
+        return " › ".join(path_of(checkpoint.namespace)) or "-"
+
+    @admin.display(description=_("abandoned"))
+    def branch(self, checkpoint: Checkpoint) -> str:
+        return (
+            records.state_badge("superseded", str(_("Abandoned"))) if checkpoint.abandoned else "-"
+        )
+
+    @admin.display(description=_("see also"))
+    def links(self, checkpoint: Checkpoint) -> str:
+        run, own = checkpoint.run_id, checkpoint.checkpoint_id
+        return in_a_row(
+            link(_("State"), "admin:run-state", run, own),
+            link(_("History"), "admin:run-history", run, query=f"?at={own}#at-{own}"),
+        )

@@ -1,0 +1,25 @@
+"""How the timeline words audit entries. Questions, votes and comments have their own rows."""
+
+from django.utils.translation import gettext_lazy as _
+
+# The words, and the state whose mark they take.
+RUN_EVENTS = {
+    "run.started": (_("The run was started"), "queued"),
+    "run.forked": (_("The fork was made"), "queued"),
+    "run.continued": (_("The chat was given another message"), "neutral"),
+    "run.recovered": (_("Recovered: its worker had stopped, and it was queued again"), "blocked"),
+    "run.failed": (_("The run failed"), "failed"),
+    "run.blocked": (_("The run was blocked"), "blocked"),
+    "run.retried": (_("The run was retried"), "superseded"),
+    "run.asked_again": (_("The latest answers were voided, to be asked again"), "superseded"),
+    "run.cancelled": (_("The run was cancelled"), "cancelled"),
+    "run.done": (_("The run finished"), "done"),
+    "run.pruned": (_("The checkpoints were pruned"), "cancelled"),
+}
+ITEM_EVENTS = {
+    "approval.reopened": (_("The workflow refused the answer, and asked again"), "superseded"),
+    "approval.superseded": (_("The question was superseded"), "superseded"),
+    "approval.assigned": (_("The question was assigned"), "pending"),
+    "approval.escalated": (_("The question was escalated"), "blocked"),
+    "approval.overdue": (_("The question became overdue"), "blocked"),
+}
