@@ -26,12 +26,12 @@ def readable(user: Visitor, run_id: UUID, value: Any) -> Any:
 def payload_for(user: Visitor, approval: Approval) -> Any:
     """Show this, never `approval.pause.payload`."""
     payload = approval.pause.payload
-    return {**payload, "result": _notice()} if _is_secret(user, approval) else payload
+    return {**payload, "result": _notice()} if is_secret(user, approval) else payload
 
 
 def question_for(user: Visitor, approval: Approval) -> Question:
     """Show this. `approval.question` is for deciding."""
-    if not _is_secret(user, approval):
+    if not is_secret(user, approval):
         return approval.question
     asked = replace(Asked.at(approval.pause), payload=payload_for(user, approval), stored=None)
     return read(asked, approval.kind)
@@ -42,10 +42,12 @@ def messages_for(user: Visitor, approval: Approval) -> list[Any]:
     return list(readable(user, approval.run_id, approval.pause.messages))
 
 
-def _is_secret(user: Visitor, approval: Approval) -> bool:
+def is_secret(user: Visitor, approval: Approval) -> bool:
+    """It reads `approval.groups.all()`, so prefetch that for a list."""
     if approval.kind != SECRET_KIND or roles_of(user).reads_everything:
         return False
-    return not Approval.objects.routed_to(user).filter(pk=approval.pk).exists()
+    routed = roles_of(user).group_ids & {group.pk for group in approval.groups.all()}
+    return approval.admins_only or not routed
 
 
 def _notice() -> str:

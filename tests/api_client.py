@@ -4,7 +4,7 @@ import json
 
 from django.test import Client
 
-from approvals.models import Approval, Decision
+from approvals.models import Approval, Comment, Decision, Policy
 from hitl_site.tokens import issue_token
 from workflows.models import Pause, Run
 
@@ -43,4 +43,6 @@ class Api:
 
 
 def everything_stored():
-    return [list(model.objects.values()) for model in (Run, Pause, Approval, Decision)]
+    return [
+        list(model.objects.values()) for model in (Run, Pause, Approval, Decision, Comment, Policy)
+    ]

@@ -48,6 +48,18 @@ class NewDecision(Fields):
     version: int = Field(1, description="The version of the approval that was read.")
 
 
+class Claim(Fields):
+    take_over: bool = Field(False, description="Take it from whoever has claimed it.")
+
+
+class Assignment(Fields):
+    to: str = Field(description="A user name.")
+
+
+class NewComment(Fields):
+    text: str
+
+
 class Paging(BaseModel):
     limit: int = Field(100, ge=1, le=500)
     offset: int = Field(0, ge=0, le=10**15)
@@ -64,6 +76,10 @@ class RunQuery(Paging):
     workflow: str | None = None
     status: Run.Status | None = None
     key: str | None = None
+
+
+class PolicyQuery(Paging):
+    workflow: str | None = None
 
 
 class ApprovalQuery(Paging):

@@ -1,0 +1,160 @@
+"""An approval as the API writes it."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.db.models import Prefetch, prefetch_related_objects
+from django.utils.translation import gettext as _
+from typing_extensions import TypedDict
+
+from approvals import agreement
+from approvals.api.voters import load_roles
+from approvals.models import Approval, Decision, Priority
+from approvals.questions import Action
+from approvals.secrecy import is_secret, payload_for, question_for
+from workflows.models import Run
+from workflows.values import jsonable
+
+
+class ActionOut(TypedDict):
+    name: str
+    label: str
+    schema: dict[str, Any] | None
+    needs_value: bool
+
+
+class DecisionOut(TypedDict):
+    by: str | None
+    action: str
+    value: Any
+    comment: str
+    at: datetime
+
+
+class ProposalOut(TypedDict):
+    action: str
+    value: Any
+
+
+class RuleOut(TypedDict):
+    policy: str | None
+    groups: list[str]
+    approvals_needed: int
+    allow_self: bool
+    problem: str | None
+    agreed: list[str]
+    missing: int
+
+
+class ApprovalOut(TypedDict):
+    id: UUID
+    run: UUID
+    workflow: str
+    node: str
+    status: Approval.Status
+    version: int
+    kind: str
+    stage: str | None
+    title: str
+    payload: Any
+    actions: list[ActionOut]
+    decisions: list[DecisionOut]
+    void_decisions: list[DecisionOut]
+    proposal: ProposalOut | None
+    rules: list[RuleOut]
+    priority: str
+    due_at: datetime | None
+    overdue: bool
+    claimed_by: str | None
+    error: str | None
+    created_at: datetime
+
+
+def describe(user: User, approval: Approval) -> ApprovalOut:
+    return describe_all(user, [approval])[0]
+
+
+def describe_all(user: User, approvals: Sequence[Approval]) -> list[ApprovalOut]:
+    """The number of queries does not depend on the number of approvals."""
+    run = Prefetch("run", Run.objects.only("requester"))
+    prefetch_related_objects(approvals, run, "pause", "groups", "claimed_by", "decisions__user")
+    load_roles([voter for approval in approvals for voter in _voters(approval)])
+    return [_approval(user, approval) for approval in approvals]
+
+
+def _approval(user: User, approval: Approval) -> ApprovalOut:
+    question, secret = question_for(user, approval), is_secret(user, approval)
+    decisions, rules = approval.decisions.all(), _rules(approval, secret)
+    proposal, holder = approval.proposal, approval.holder
+    return ApprovalOut(
+        id=approval.pk,
+        run=approval.run_id,
+        workflow=approval.workflow,
+        node=approval.node,
+        status=Approval.Status(approval.status),
+        version=approval.version,
+        kind=approval.kind,
+        stage=question.stage,
+        title=approval.title,
+        payload=payload_for(user, approval),
+        actions=[_action(action) for action in question.actions],
+        decisions=[_decision(each, secret) for each in decisions if not each.void],
+        void_decisions=[_decision(each, secret) for each in decisions if each.void],
+        proposal=proposal and _answer(proposal["action"], proposal.get("value"), secret),
+        rules=rules,
+        priority=Priority(approval.priority).name.lower(),
+        due_at=approval.due_at,
+        overdue=approval.is_overdue,
+        claimed_by=holder.get_username() if holder else None,
+        error=approval.error or next((rule["problem"] for rule in rules if rule["problem"]), None),
+        created_at=approval.created_at,
+    )
+
+
+def _voters(approval: Approval) -> list[User]:
+    return [each.user for each in approval.decisions.all() if each.user and not each.void]
+
+
+def _rules(approval: Approval, secret: bool) -> list[RuleOut]:
+    proposal = agreement.proposal_of(approval)
+    refused = proposal and agreement.refuses(approval.question, proposal)
+    # The reason quotes the value at fault, which may be the hidden result.
+    hidden_problem = _("A policy could not be applied.") if secret else ""
+    return [
+        RuleOut(
+            policy=each.rule.policy,
+            groups=list(each.rule.groups.values()),
+            approvals_needed=each.rule.needed,
+            allow_self=each.rule.allow_self,
+            problem=(hidden_problem or each.rule.problem) if each.rule.problem else None,
+            agreed=each.agreed,
+            missing=each.missing if approval.is_pending else 0,
+        )
+        for each in agreement.standings(approval, [] if refused else _voters(approval))
+    ]
+
+
+def _action(action: Action) -> ActionOut:
+    return ActionOut(
+        name=action.name,
+        label=str(action.label),
+        schema=jsonable(action.schema),
+        needs_value=action.schema is not None and action.required,
+    )
+
+
+def _answer(action: str, value: Any, secret: bool) -> ProposalOut:
+    """An edit of a hidden result would give most of it away."""
+    return ProposalOut(action=action, value=None if secret and action == "edit" else value)
+
+
+def _decision(decision: Decision, secret: bool) -> DecisionOut:
+    return DecisionOut(
+        by=decision.by or None,
+        **_answer(decision.action, decision.value, secret),
+        comment=decision.comment,
+        at=decision.at,
+    )

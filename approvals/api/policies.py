@@ -1,0 +1,97 @@
+"""Reading and writing policies."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+from ninja import Query, Router
+from typing_extensions import TypedDict
+
+from approvals.api.requests import PolicyQuery, Request
+from approvals.models import Policy
+from approvals.people import roles_of
+from approvals.policies import editing
+from workflows import jsontext
+from workflows.errors import Forbidden, Invalid, NotFound
+from workflows.values import column_text
+
+router = Router(tags=["policies"])
+
+
+class PolicyOut(TypedDict):
+    name: str
+    workflow: str
+    node: str | None
+    order: int
+    when: list[dict[str, Any]]
+    groups: list[str]
+    approvals_needed: int
+    allow_self: bool
+    priority: str
+    due_in: int | float | None
+    on_due: dict[str, Any] | None
+    kind: str | None
+
+
+class PolicyList(TypedDict):
+    items: list[PolicyOut]
+    count: int
+
+
+def _documented_body() -> dict[str, Any]:
+    """The service checks the body, so Ninja does not know its schema."""
+    schema = editing.PolicySpec.model_json_schema()
+    parts = schema.pop("$defs")
+
+    def inline(node: Any) -> Any:
+        if isinstance(node, list):
+            return [inline(each) for each in node]
+        if not isinstance(node, dict):
+            return node
+        if "$ref" in node:
+            return inline(parts[node["$ref"].rpartition("/")[2]])
+        return {key: inline(value) for key, value in node.items()}
+
+    content = {"application/json": {"schema": inline(schema)}}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def _readable(request: Request) -> QuerySet[Policy]:
+    if not roles_of(request.auth).reads_everything:
+        raise Forbidden(_("Policies are for admins and auditors."))
+    return Policy.objects.prefetch_related("groups", "escalate_to")
+
+
+def _require_admin(request: Request) -> None:
+    if not roles_of(request.auth).is_admin:
+        raise Forbidden(_("Only admins can change policies."))
+
+
+@router.get("/policies", response=PolicyList)
+def list_policies(request: Request, query: Query[PolicyQuery]) -> dict[str, Any]:
+    """In the order in which they are tried."""
+    found = _readable(request).filter(**query.filters())
+    return {"items": [editing.describe(each) for each in query.page(found)], "count": found.count()}
+
+
+@router.get("/policies/{name}", response=PolicyOut)
+def get_policy(request: Request, name: str) -> dict[str, Any]:
+    if not (policy := _readable(request).filter(name=column_text(name)).first()):
+        raise NotFound(_("There is no such policy."))
+    return editing.describe(policy)
+
+
+@router.put("/policies/{name}", response=PolicyOut, openapi_extra=_documented_body())
+def put_policy(request: Request, name: str) -> dict[str, Any]:
+    """Creates or replaces it, with any group that it names. Open approvals keep their rules."""
+    _require_admin(request)
+    if not isinstance(body := jsontext.parse(request.body), dict):
+        raise Invalid(_("The body must be a JSON object."))
+    return editing.describe(editing.save_policy(name, body, request.auth))
+
+
+@router.delete("/policies/{name}", response=PolicyOut)
+def delete_policy(request: Request, name: str) -> dict[str, Any]:
+    """Answers with the policy as it was."""
+    _require_admin(request)
+    return editing.delete_policy(name, request.auth)
