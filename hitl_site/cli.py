@@ -1,5 +1,6 @@
 """The `hitl` command. It imports nothing from `workflows` or `approvals` until they prove ours."""
 
+import contextlib
 import os
 import sys
 from collections.abc import Sequence
@@ -20,11 +21,14 @@ COMMANDS = {
     "adduser": "add an account",
     "token": "print a new API token for an account",
     "prune": "delete the checkpoints of ended runs",
+    "audit": "verify or export the audit trail",
     "check": "check the installation",
     "migrate": "create or upgrade the database",
 }
 # Django's commands that a person may well run before any of ours has made the database.
 NEED_THE_DATABASE = {"changepassword", "createsuperuser"}
+# What these do of their own accord is the system's doing, and requests name their own route.
+SERVERS = {"serve", "worker", "runserver"}
 INTERRUPTED = 130
 
 
@@ -75,6 +79,8 @@ def run(arguments: Sequence[str]) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "hitl_site.settings"
     # Django would hide an error in the settings behind "Unknown command".
     django.setup()
+    from approvals import audit
+    from approvals.audit.accounts import recording_saves
     from hitl_site.database import prepare_database
     from workflows.errors import Refused
 
@@ -85,8 +91,10 @@ def run(arguments: Sequence[str]) -> None:
         prepare_database(migrate_postgres=False)
     # The flag makes Django pass a CommandError on, and not print it behind its class name.
     flags = [] if name == "help" else ["--traceback"]
+    watch = recording_saves if name in NEED_THE_DATABASE else contextlib.nullcontext
     try:
-        execute_from_command_line(["hitl", name, *flags, *arguments[1:]])
+        with audit.via("system" if name in SERVERS else "command"), watch():
+            execute_from_command_line(["hitl", name, *flags, *arguments[1:]])
     except Refused as error:
         stop(str(error))
 

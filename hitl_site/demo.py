@@ -1,4 +1,4 @@
-"""Accounts and sample runs for a first look."""
+"""Accounts, a policy and sample runs for a first look."""
 
 import contextlib
 import functools
@@ -7,8 +7,12 @@ from django.conf import settings
 from django.contrib.auth.hashers import check_password, make_password
 from django.contrib.auth.models import Group, User
 from django.db import transaction
+from django.db.models import Q
 
+from approvals.audit.accounts import record_change
+from approvals.models import Policy
 from approvals.people import AUDITORS, REQUESTERS, REVIEWERS
+from approvals.policies.editing import save_policy
 from hitl_site.environment import kept_secret
 from hitl_site.examples.samples import SAMPLES
 from hitl_site.models import DemoPart
@@ -19,9 +23,19 @@ from workflows.starting import start_run
 ACCOUNTS = {
     "reviewer": [REVIEWERS],
     "reviewer2": [REVIEWERS],
+    "finance": ["finance"],
+    "finance2": ["finance"],
     "requester": [REQUESTERS],
     "auditor": [AUDITORS],
     "admin": [],
+}
+POLICY_NAME = "Large orders"
+POLICY = {
+    "workflow": "order_risk",
+    "when": [{"field": "amount", "op": ">", "value": 50000}],
+    "groups": ["finance"],
+    "approvals_needed": 2,
+    "priority": "high",
 }
 
 
@@ -29,6 +43,8 @@ def prepare_demo() -> str:
     """Add whatever has not been added before, and say how to sign in."""
     password = kept_secret(settings.HITL_DATA_DIR / "demo-password", 12)
     accounts = _add_accounts(password) or _accounts_with(password)
+    if POLICY["workflow"] in registry.workflows():
+        _add_policy()
     for workflow in SAMPLES:
         if workflow in registry.workflows():
             _add_samples(workflow, accounts.get("requester"))
@@ -54,7 +70,16 @@ def _add_accounts(password: str) -> dict[str, User]:
                 username=name, password=hashed, is_staff=admin, is_superuser=admin
             )
             added[name].groups.set(Group.objects.get_or_create(name=each)[0] for each in groups)
+            record_change(added[name], None, None)
     return added
+
+
+@transaction.atomic
+def _add_policy() -> None:
+    # Policies are tried in order, so ours could take items from one that is already there.
+    own = Policy.objects.filter(Q(name=POLICY_NAME) | Q(workflow=POLICY["workflow"]))
+    if _claim("policy") and not own.exists():
+        save_policy(POLICY_NAME, POLICY)
 
 
 def _accounts_with(password: str) -> dict[str, User]:

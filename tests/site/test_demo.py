@@ -2,6 +2,8 @@ import pytest
 from django.contrib.auth import authenticate
 from django.contrib.auth.models import User
 
+from approvals.models import Policy
+from approvals.policies.editing import save_policy
 from hitl_site import demo
 from hitl_site.examples.samples import SAMPLES
 from workflows.models import Run
@@ -20,6 +22,8 @@ def test_the_printed_password_signs_in_each_role_and_orders_wait(work):
     assert {user.username: [group.name for group in user.groups.all()] for user in users} == {
         "admin": [],
         "auditor": ["Auditors"],
+        "finance": ["finance"],
+        "finance2": ["finance"],
         "requester": ["Requesters"],
         "reviewer": ["Reviewers"],
         "reviewer2": ["Reviewers"],
@@ -35,8 +39,25 @@ def test_a_second_start_says_the_same_and_brings_nothing_back():
     assert demo.prepare_demo() == demo.prepare_demo()
     User.objects.filter(username="admin").delete()
     Run.objects.all().delete()
-    assert "Sign in as: reviewer, reviewer2, requester, auditor\n" in demo.prepare_demo()
-    assert (User.objects.count(), Run.objects.count()) == (4, 0)
+    Policy.objects.all().delete()
+    names = "reviewer, reviewer2, finance, finance2, requester, auditor"
+    assert f"Sign in as: {names}\n" in demo.prepare_demo()
+    assert (User.objects.count(), Run.objects.count(), Policy.objects.count()) == (6, 0, 0)
+
+
+def test_orders_above_50000_need_two_from_finance(work):
+    demo.prepare_demo()
+    work()
+    (at_the_limit,) = Run.objects.get(key="ORD-001").approvals.get().rules
+    (above,) = Run.objects.get(key="ORD-003").approvals.get().rules
+    assert (list(at_the_limit.groups.values()), at_the_limit.needed) == (["Reviewers"], 1)
+    assert (list(above.groups.values()), above.needed) == (["finance"], 2)
+
+
+def test_the_demo_adds_no_policy_beside_the_users_own():
+    save_policy("ours", {"workflow": "order_risk", "order": 5})
+    demo.prepare_demo()
+    assert [policy.name for policy in Policy.objects.all()] == ["ours"]
 
 
 def test_an_existing_account_is_neither_changed_nor_used(make_user):

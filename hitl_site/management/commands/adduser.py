@@ -10,6 +10,7 @@ from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError
 from django.db import IntegrityError, transaction
 
+from approvals.audit.accounts import record_change
 from approvals.people import GROUPS
 from hitl_site.database import prepare_database
 from workflows.values import column_text
@@ -45,6 +46,8 @@ class Command(BaseCommand):
                 user.save()
                 found = [Group.objects.get_or_create(name=group) for group in groups]
                 user.groups.set(group for group, _ in found)
+                for added in [*(group for group, new in found if new), user]:
+                    record_change(added, None, None)
         except IntegrityError:
             raise name_taken(user.username) from None
         for group in (group.name for group, new in found if new and group.name not in GROUPS):

@@ -1,0 +1,50 @@
+"""Writes the trail as CSV or JSON Lines, a batch at a time."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from approvals.audit.reading import Entries, Unreadable, batches
+from approvals.models import AuditEntry
+from workflows import jsontext, spreadsheets
+
+# The parts of `data` that get a column of their own as well, to filter by.
+LIFTED = ("action", "comment")
+COLUMNS = (
+    *("number", "at", "actor", "route", "event", "workflow", "run", "approval"),
+    *(*LIFTED, "data", "hash"),
+)
+
+
+@dataclass(frozen=True)
+class Format:
+    content_type: str
+    write: Callable[[Entries], Iterator[bytes]]
+
+
+def as_json_lines(entries: Entries) -> Iterator[bytes]:
+    """Each line is the text that was hashed, with the hash added as its last field."""
+    for batch in batches(entries):
+        yield "".join(jsontext.dumps(_fields(each)) + "\n" for each in batch).encode()
+
+
+def as_csv(entries: Entries) -> Iterator[bytes]:
+    rows = (_row(_fields(each)) for batch in batches(entries) for each in batch)
+    return spreadsheets.write_csv(COLUMNS, rows)
+
+
+def _fields(entry: AuditEntry | Unreadable) -> dict[str, Any]:
+    if isinstance(entry, Unreadable):
+        return {"number": entry.number, "event": "unreadable", "hash": entry.hash}
+    return {**entry.content(), "hash": entry.hash}
+
+
+def _row(fields: dict[str, Any]) -> list[Any]:
+    data = fields["data"] if isinstance(fields.get("data"), dict) else {}
+    return [(data if name in LIFTED else fields).get(name) for name in COLUMNS]
+
+
+FORMATS = {
+    "csv": Format(spreadsheets.CONTENT_TYPE, as_csv),
+    "jsonl": Format("application/jsonl; charset=utf-8", as_json_lines),
+}

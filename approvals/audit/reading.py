@@ -1,0 +1,81 @@
+"""Reads the trail in small batches. Someone may have put anything in its table."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+from typing import Any
+
+from django.db import DatabaseError
+from django.db.models import QuerySet, Value
+from django.db.models.functions import Length
+
+from approvals.models import AuditEntry
+
+BATCH_ROWS = 500
+BATCH_CHARACTERS = 2_000_000
+DAMAGE = (DatabaseError, ValueError, TypeError, AttributeError, OverflowError, RecursionError)
+
+Entries = QuerySet[AuditEntry]
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    number: Any
+    hash: str
+
+
+def select(since: date | None = None, until: date | None = None, workflow: str = "") -> Entries:
+    """The days are those of UTC, and both are included."""
+    entries: Entries = AuditEntry.objects.all()
+    if since:
+        entries = entries.filter(at__gte=datetime.combine(since, time.min, UTC))
+    if until:
+        entries = entries.filter(at__lte=datetime.combine(until, time.max, UTC))
+    return entries.filter(workflow=workflow) if workflow else entries
+
+
+def batches(entries: Entries) -> Iterator[list[AuditEntry | Unreadable]]:
+    """Oldest first, up to the entry that is last now. No cursor stays open between batches."""
+    if (last := AuditEntry.objects.values_list("number", flat=True).last()) is None:
+        return
+    # `Value` keeps a number as it is stored, which in SQLite need not be a whole number.
+    rest = entries.filter(number__lte=Value(last))
+    while numbers := _first_few(rest):
+        yield load(numbers)
+        rest = entries.filter(number__gt=Value(numbers[-1]), number__lte=Value(last))
+
+
+def load(numbers: list[Any]) -> list[AuditEntry | Unreadable]:
+    """These entries, oldest first."""
+    exact = [each if isinstance(each, int) else Value(each) for each in numbers]
+    rows = AuditEntry.objects.filter(number__in=exact)
+    try:
+        found = list(rows)
+        for each in found:
+            each.hash_after(each.hash)  # Fails for content that no entry was ever written with.
+    except DAMAGE:
+        if len(numbers) > 1:
+            return [each for number in sorted(numbers, key=_place) for each in load([number])]
+        rows.exists()  # A database that is away is no finding, and fails here too.
+        return [Unreadable(numbers[0], _stored_hash(rows))]
+    return [*found]
+
+
+def _first_few(entries: Entries) -> list[Any]:
+    numbers, total = [], 0
+    for number, size in entries.values_list("number", Length("data"))[:BATCH_ROWS]:
+        numbers.append(number)
+        if (total := total + (size or 0)) > BATCH_CHARACTERS:
+            break
+    return numbers
+
+
+def _place(number: Any) -> float:
+    return number if isinstance(number, int | float) else float("inf")
+
+
+def _stored_hash(row: Entries) -> str:
+    try:
+        return str(row.values_list("hash", flat=True).get())
+    except DAMAGE:
+        return ""

@@ -1,0 +1,123 @@
+"""Checks the chain of hashes, and works out what was done to it where it breaks."""
+
+import copy
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from approvals.audit.reading import Unreadable, batches, select
+from approvals.audit.trail import START
+from approvals.models import AuditEntry
+
+# How many entries may have been taken out for the renumbering of the rest to be recognised.
+WIDEST_CLOSED_GAP = 100
+
+MISSING = "missing"
+UNREADABLE = "unreadable"
+CHANGED = "changed or inserted, unless the entry just before was rewritten or removed"
+INSERTED = "inserted"
+
+
+@dataclass(frozen=True)
+class Finding:
+    first: int
+    last: int
+    fault: str
+
+    def __str__(self) -> str:
+        if self.first == self.last:
+            return f"Entry {self.first}: {self.fault}."
+        return f"Entries {self.first} to {self.last}: {self.fault}."
+
+
+@dataclass(frozen=True)
+class Link:
+    """An entry as the next one sees it. `written_as` is the number that it first had."""
+
+    number: int
+    written_as: int
+    hash: str
+    # What its content hashes to, in case only the stored hash was changed.
+    computed: str = ""
+
+
+class Verification:
+    """Go through `findings()`. The attributes then describe the whole trail."""
+
+    def __init__(self, earlier_head: str | None = None) -> None:
+        self.earlier_head = earlier_head
+        # The number of the entry that has the earlier head as its hash.
+        self.earlier_at: int | None = 0 if earlier_head == START else None
+        self.count, self.head = 0, START
+        self._previous = self._sound = Link(0, 0, START)
+
+    def findings(self) -> Iterator[Finding]:
+        """Neighbours with the same fault come as one finding."""
+        held = None
+        for found in self._each_finding():
+            if held and (held.fault, held.last + 1) == (found.fault, found.first):
+                held = replace(held, last=found.last)
+                continue
+            if held:
+                yield held
+            held = found
+        if held:
+            yield held
+
+    def _each_finding(self) -> Iterator[Finding]:
+        for batch in batches(select()):
+            for entry in batch:
+                self.count += 1
+                if not isinstance(entry.number, int) or entry.number < 1:
+                    number = self._previous.number
+                    yield Finding(number, number, f"followed by a stray entry, {entry.number!r}")
+                    continue
+                yield from self._check(entry)
+                self.head = entry.hash
+                if entry.hash == self.earlier_head:
+                    self.earlier_at = entry.number
+
+    def _check(self, entry: AuditEntry | Unreadable) -> Iterator[Finding]:
+        number, previous, sound = entry.number, self._previous, self._sound
+        if isinstance(entry, AuditEntry) and (origin := self._origin(entry)):
+            parent, written_as = origin
+            if parent is not previous:
+                yield Finding(sound.number + 1, previous.number, INSERTED)
+            if written_as != number:
+                yield Finding(number, number, f"renumbered by {number - written_as:+}")
+            self._previous = self._sound = Link(number, written_as, entry.hash)
+            return
+        if gap := number > previous.number + 1:
+            yield Finding(previous.number + 1, number - 1, MISSING)
+        computed = ""
+        if isinstance(entry, Unreadable):
+            yield Finding(number, number, UNREADABLE)
+        elif not gap:  # After a gap there is no hash to check it against.
+            yield Finding(number, number, CHANGED)
+            computed = entry.hash_after(previous.hash)
+        written_as = previous.written_as + number - previous.number
+        self._previous = Link(number, written_as, entry.hash, computed)
+
+    def _origin(self, entry: AuditEntry) -> tuple[Link, int] | None:
+        """The entry that this one was written after, and the number that it was given then."""
+        previous, sound = self._previous, self._sound
+        guesses = [(previous, previous.hash, previous.written_as + 1)]
+        if previous is not sound:
+            guesses += [
+                (previous, previous.hash, entry.number),
+                (previous, previous.computed, entry.number),
+                (sound, sound.hash, sound.written_as + 1),
+            ]
+            if previous.number == sound.number + 1:
+                ahead = range(entry.number + 1, entry.number + WIDEST_CLOSED_GAP + 1)
+                guesses += [(previous, previous.hash, number) for number in ahead]
+        for parent, parent_hash, number in guesses:
+            if _numbered(entry, number).hash_after(parent_hash) == entry.hash:
+                return parent, number
+        return None
+
+
+def _numbered(entry: AuditEntry, number: int) -> AuditEntry:
+    if number != entry.number:
+        entry = copy.copy(entry)
+        entry.number = number
+    return entry
