@@ -1,7 +1,18 @@
 from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import path
 
-from approvals.views import bulk, decisions, inbox, polling, runs, start, teamwork
+from approvals.views import (
+    audit,
+    batches,
+    bulk,
+    decisions,
+    inbox,
+    overview,
+    polling,
+    runs,
+    start,
+    teamwork,
+)
 
 urlpatterns = [
     path("", inbox.home, name="home"),
@@ -27,7 +38,15 @@ urlpatterns = [
     path("runs/<uuid:run_id>/message", runs.send_message, name="send-message"),
     path("runs/<uuid:run_id>/retry", runs.retry, name="retry-run"),
     path("runs/<uuid:run_id>/ask-again", runs.ask_again, name="ask-again"),
+    path("imports", batches.imports, name="imports"),
+    path("imports/<uuid:batch_id>", batches.batch, name="batch"),
+    path("imports/<uuid:batch_id>/start", batches.confirm, name="confirm-batch"),
+    path("imports/<uuid:batch_id>/outcomes", batches.outcomes, name="batch-outcomes"),
     path("start", start.choose, name="workflows"),
     path("start/<path:name>", start.start, name="start"),
+    path("overview", overview.overview, name="overview"),
+    path("audit", audit.trail, name="audit"),
+    path("audit/export", audit.export, name="audit-export"),
+    path("audit/<int:number>", audit.entry, name="audit-entry"),
     path("live", polling.poll, name="live"),
 ]

@@ -1,9 +1,11 @@
 """Stops reading a request at its size limit. Django would spool all of it before looking."""
 
 from django.conf import settings
+from django.urls import reverse
 
 from approvals.api.asgi import Application, Message, Receive, Scope, Send
 from hitl_site.api_gate import is_api
+from workflows.batches.tables import MOST_BYTES
 from workflows.jsontext import MAX_BYTES
 
 
@@ -17,6 +19,8 @@ class BodyLimit:
             await self.application(_untyped(scope), _cut_at(MAX_BYTES + 1, receive), send)
             return
         limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        if scope["path"] == reverse("imports"):
+            limit = MOST_BYTES + MAX_BYTES
         size = 0
 
         # Bytes are counted as they come, as a chunked body declares no length.

@@ -1,5 +1,6 @@
 from collections.abc import Callable
 from contextvars import ContextVar
+from importlib import import_module
 
 from django.apps import AppConfig
 from django.core import checks
@@ -18,5 +19,6 @@ class WorkflowsConfig(AppConfig):
     name = "workflows"
 
     def ready(self) -> None:
+        import_module("workflows.batches.importing")  # For its chore.
         checks.register(on_request("workflows.checks.check_graphs"), "graphs")
         checks.register(on_request("workflows.checks.check_runs"), "runs")

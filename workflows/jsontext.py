@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
@@ -22,14 +23,43 @@ def parse(text: str | bytes) -> Any:
     size = len(text if isinstance(text, bytes) else text.encode(errors="replace"))
     if size > MAX_BYTES:
         raise _too_large()
+    value = _load(text, _float)
+    _check(value, ())
+    return value
+
+
+class Written(float):
+    """A number that remembers its digits, for a field that wants an exact decimal."""
+
+    text: str
+
+
+def read(text: str) -> Any:
+    """A whole file. Check each part that is kept with `require_storable`, and make it `plain`."""
+    return _load(text, _written)
+
+
+def plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [plain(item) for item in value]
+    return _float(value.text) if isinstance(value, Written) else value
+
+
+def _written(text: str) -> Written:
+    number = Written(text)
+    number.text = text
+    return number
+
+
+def _load(text: str | bytes, number: Callable[[str], float]) -> Any:
     try:
-        value = json.loads(text, parse_float=_float, parse_int=_integer, object_pairs_hook=_object)
+        return json.loads(text, parse_float=number, parse_int=_integer, object_pairs_hook=_object)
     except RecursionError:
         raise Invalid(_too_deep()) from None
     except ValueError as error:
         raise Malformed(_("This is not valid JSON: %(why)s.") % {"why": error}) from None
-    _check(value, ())
-    return value
 
 
 def require_storable(value: Any) -> None:

@@ -19,6 +19,28 @@ NUMBER = re.compile(
 )
 # Digits are grouped in threes, or in India in twos before the last three.
 GROUPED = re.compile(r"[1-9]\d{0,2}([.,' ])\d{3}(\1\d{3})*|[1-9]\d?(,\d\d)+,\d{3}")
+# The currencies that each sign can stand for.
+SIGNS = {
+    "¥": {"CNY", "JPY"},
+    "￥": {"CNY", "JPY"},
+    "元": {"CNY", "TWD", "HKD"},
+    "円": {"JPY"},
+    "RMB": {"CNY"},
+    "€": {"EUR"},
+    "£": {"GBP"},
+    "₹": {"INR"},
+    "$": {"USD", "CAD", "AUD", "NZD", "HKD", "TWD", "SGD", "MXN", "BRL"},
+}
+
+
+class Ambiguous(Invalid):
+    pass
+
+
+def currencies_named(text: str) -> set[str]:
+    """Those that the sign or code on a typed amount can stand for. Empty if it has none."""
+    found = re.search(r"[A-Z]{3}|[¥￥元円€£₹$]", text)
+    return SIGNS.get(found[0], {found[0]}) if found else set()
 
 
 def read_number(text: str, *, decimal_mark: str | None = None, whole: bool = False) -> Decimal:
@@ -72,9 +94,9 @@ def _reading(digits: str, mark: str, *, grouped: bool) -> str | None:
     return f"{units or 0}.{fraction}" if fraction else units
 
 
-def _ambiguous(typed: str, grouped: str, fraction: str) -> Invalid:
+def _ambiguous(typed: str, grouped: str, fraction: str) -> Ambiguous:
     short = fraction.rstrip("0").rstrip(".")
-    return Invalid(
+    return Ambiguous(
         _("%(typed)s could mean %(large)s or %(small)s. Write %(large)s or %(clear)s to say which.")
         % {
             "typed": typed,

@@ -1,11 +1,11 @@
-"""Starts runs, singly and in batches. A key makes starting safe to repeat."""
+"""Starts runs. A key makes starting safe to repeat."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from workflows import live, registry, signals
@@ -25,13 +25,17 @@ class KeyTaken(Conflict):
         )
 
 
-@dataclass(frozen=True)
-class BatchResult:
-    started: int
-    existing: int
+def check_start(workflow: str, input: Any, *, key: str | None = None, context: Any = None) -> None:
+    """Raises `Invalid` or `TooLarge`."""
+    found = registry.get(workflow)
+    found.inputs.check(input)
+    found.inputs.check_context(context)
+    if key is not None and (not key.strip() or column_text(key, MAX_KEY_LENGTH) != key):
+        message = _("A key must be 1 to %(most)d characters of text.") % {"most": MAX_KEY_LENGTH}
+        raise Invalid([Problem(("key",), message)])
 
 
-def draft_run(
+def new_run(
     workflow: str,
     input: Any,
     *,
@@ -39,13 +43,7 @@ def draft_run(
     context: Any = None,
     requester: User | None = None,
 ) -> Run:
-    """A checked run that is not saved yet. Raises `Invalid` or `TooLarge`."""
-    found = registry.get(workflow)
-    found.inputs.check(input)
-    found.inputs.check_context(context)
-    if key is not None and (not key.strip() or column_text(key, MAX_KEY_LENGTH) != key):
-        message = _("A key must be 1 to %(most)d characters of text.") % {"most": MAX_KEY_LENGTH}
-        raise Invalid([Problem(("key",), message)])
+    """A run that is not saved yet, from what `check_start` has passed."""
     return Run(
         workflow=workflow,
         key=key,
@@ -66,61 +64,54 @@ def start_run(
     requester: User | None = None,
 ) -> tuple[Run, bool]:
     """Return the run, and whether it is new."""
-    draft = draft_run(workflow, input, key=key, context=context, requester=requester)
-    try:
-        _queue([draft])
-    except IntegrityError:
-        if key is None or not (run := Run.objects.filter(workflow=workflow, key=key).first()):
-            raise
-        if not _same_request(run, draft):
-            raise KeyTaken(key) from None
-        return run, False
-    return draft, True
+    check_start(workflow, input, key=key, context=context)
+    draft = new_run(workflow, input, key=key, context=context, requester=requester)
+    (run,) = queue_new([draft], Run.Priority.NEW)
+    return (run, True) if run is draft else (Run.objects.get(pk=run.pk), False)
 
 
-def clashing_keys(drafts: Sequence[Run]) -> list[str]:
-    """The keys that stored runs hold with other input. The drafts are of one workflow."""
-    clashes = []
-    for start in range(0, len(drafts), BATCH_SIZE):
-        chunk = drafts[start : start + BATCH_SIZE]
-        stored = _stored(chunk)
-        for draft in chunk:
-            if draft.key and draft.key in stored and not _same_request(stored[draft.key], draft):
-                clashes.append(draft.key)
-    return clashes
-
-
-def start_batch(
-    drafts: Sequence[Run], progress: Callable[[int], object] = lambda done: None
-) -> BatchResult:
-    """Queue the drafts whose keys are new, behind other work. Their keys must all differ."""
-    started = 0
-    for start in range(0, len(drafts), BATCH_SIZE):
-        chunk = drafts[start : start + BATCH_SIZE]
-        started += _queue_new(chunk)
-        progress(start + len(chunk))
-    return BatchResult(started, len(drafts) - started)
-
-
-def _queue_new(drafts: Sequence[Run]) -> int:
-    stored = _stored(drafts)
+def queue_new(drafts: Sequence[Run], priority: Run.Priority = Run.Priority.BATCH) -> list[Run]:
+    """Each draft, or else the run that already has its key. Drafts are of one workflow."""
+    workflow, keys = drafts[0].workflow, [draft.key for draft in drafts if draft.key]
+    stored = _stored(workflow, keys)
     while True:
-        new = []
-        for draft in drafts:
-            if draft.key is None or draft.key not in stored:
-                draft.priority = Run.Priority.BATCH
-                new.append(draft)
-            elif not _same_request(stored[draft.key], draft):
-                raise KeyTaken(draft.key)
+        runs = [stored.get(draft.key, draft) for draft in drafts]
+        for run, draft in zip(runs, drafts, strict=True):
+            draft.priority = priority
+            if run is not draft and not same(
+                [run.input, run.context], [draft.input, draft.context]
+            ):
+                raise KeyTaken(draft.key or "")
         try:
-            _queue(new)
+            _queue([draft for draft in drafts if draft.key not in stored])
         except IntegrityError:
-            # Unless another import has just taken some of these keys, trying again cannot help.
-            before, stored = stored, _stored(drafts)
+            # Unless someone else has just taken some of these keys, trying again cannot help.
+            before, stored = stored, _stored(workflow, keys)
             if len(stored) == len(before):
                 raise
         else:
-            return len(new)
+            return runs
+
+
+def clashing_keys(
+    workflow: str, inputs: Mapping[str, Any], own_runs: QuerySet[Run] | None = None
+) -> list[str]:
+    """The keys that are held with other input, or by a run that is not among `own_runs`."""
+    keys, clashes = list(inputs), []
+    for start in range(0, len(keys), BATCH_SIZE):
+        stored = _stored(workflow, keys[start : start + BATCH_SIZE])
+        ids = {run.pk for run in stored.values()}
+        own = (
+            ids
+            if own_runs is None
+            else set(own_runs.filter(pk__in=ids).values_list("pk", flat=True))
+        )
+        for key, run in stored.items():
+            if key and (
+                run.pk not in own or not same([run.input, run.context], [inputs[key], None])
+            ):
+                clashes.append(key)
+    return clashes
 
 
 def _queue(runs: list[Run]) -> None:
@@ -133,14 +124,9 @@ def _queue(runs: list[Run]) -> None:
         live.wake_workers()
 
 
-def _stored(drafts: Sequence[Run]) -> dict[str | None, Run]:
-    keys = [draft.key for draft in drafts if draft.key is not None]
-    runs = Run.objects.filter(workflow=drafts[0].workflow, key__in=keys)
+def _stored(workflow: str, keys: Sequence[str]) -> dict[str | None, Run]:
+    runs = Run.objects.filter(workflow=workflow, key__in=keys)
     return {run.key: run for run in runs.only("key", "input", "context").order_by()}
-
-
-def _same_request(run: Run, draft: Run) -> bool:
-    return same([run.input, run.context], [draft.input, draft.context])
 
 
 def _first_text(value: Any) -> str:

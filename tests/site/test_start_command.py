@@ -7,7 +7,7 @@ from django.core.management import call_command
 from pydantic import BaseModel
 
 from tests.driving import chain
-from workflows.batches import BadRows
+from workflows.batches.checking import BadRows
 from workflows.errors import Refused
 from workflows.models import Run
 
@@ -99,9 +99,12 @@ def test_the_schema_says_which_columns_are_numbers_and_booleans(start_file, serv
 
 
 def test_an_amount_that_could_mean_two_things_is_settled_only_by_its_column(start_file):
-    with pytest.raises(BadRows, match=r"could mean 10500 or 10\.5"):
-        start_file("order_id,amount\nA,10.500\n")
-    for other, amount in {"2.50": "10.500", '"2,50"': "10500"}.items():
+    for others in ("", "B,2.50\n"):
+        with pytest.raises(BadRows, match=r"Row 2: amount: .*10500 or 10\.5.*--decimal-mark"):
+            start_file(f"order_id,amount\nA,10.500\n{others}")
+    settled = start_file("order_id,amount\nA,10.500\n", "--decimal-mark=,", "--dry-run")
+    assert lines(settled)[0]["amount"] == "10500"
+    for other, amount in {"0.125": "10.500", '"2,50"': "10500"}.items():
         printed = start_file(f"order_id,amount\nA,10.500\nB,{other}\n", "--dry-run")
         assert lines(printed)[0]["amount"] == amount
 
@@ -127,7 +130,10 @@ def test_every_bad_row_is_listed_and_no_good_one_starts(start_file):
         ("order_id,amount,amount\nA,1,2\n", "More than one column"),
         ("order_id,,amount\nA,1,2\n", "Column 2 has no name"),
         ('order_id,amount\nA,1\n"B,2\nC,3\n', "Row 3 is not valid CSV"),
-        (b"order_id,amount\n\xe9,1\n", "Line 2 is not UTF-8"),
+        (b"\xd0\xcf\x11\xe0", "old xls"),
+        (b"PK\x03\x04broken", "not a readable xlsx"),
+        ('[{"order_id": "A"', "not valid JSON"),
+        ("A,5,GBP\norder_id,amount,currency\nB,6,GBP\n", "--header-row"),
     ],
 )
 def test_a_file_that_cannot_be_read_starts_nothing(start_file, content, words):

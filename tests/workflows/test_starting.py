@@ -2,8 +2,7 @@ import pytest
 
 from workflows import jsontext
 from workflows.errors import Conflict, Invalid, Malformed, TooLarge
-from workflows.models import Run
-from workflows.starting import BatchResult, draft_run, start_batch, start_run
+from workflows.starting import start_run
 
 ORDER = {"order_id": "A", "amount": 5}
 pytestmark = pytest.mark.django_db
@@ -26,15 +25,6 @@ def test_a_bad_key_is_refused(key):
 def test_an_unknown_workflow_lists_the_known_ones():
     with pytest.raises(Invalid, match="order_risk"):
         start_run("nope", {})
-
-
-def test_a_batch_can_be_run_again():
-    def drafts(count):
-        return [draft_run("order_risk", ORDER, key=str(number)) for number in range(count)]
-
-    assert start_batch(drafts(150)) == BatchResult(started=150, existing=0)
-    assert start_batch(drafts(450)) == BatchResult(started=300, existing=150)
-    assert Run.objects.count() == 450
 
 
 @pytest.mark.parametrize(

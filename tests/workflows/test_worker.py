@@ -20,7 +20,7 @@ from workflows.engine.attempt import Attempt
 from workflows.engine.worker import Worker
 from workflows.models import Checkpoint, Heartbeat, Run, Write
 from workflows.services import cancel_run
-from workflows.starting import draft_run, start_batch, start_run
+from workflows.starting import new_run, queue_new, start_run
 
 WAIT = 20
 
@@ -53,7 +53,7 @@ def test_runs_go_side_by_side_but_never_beyond_the_concurrency(serve_graphs, wor
         busy.discard(this_run())
 
     serve_graphs(slow=chain(node))
-    start_batch([draft_run("slow", {}) for _ in range(40)])
+    queue_new([new_run("slow", {}) for _ in range(40)])
     work(20)
     assert set(peaks) == {20}
     assert Run.objects.filter(status="done").count() == 40
@@ -63,7 +63,7 @@ def test_a_decision_goes_ahead_of_a_backlog(drive, serve_graphs, work):
     order = []
     run = drive(chain(("ask", lambda state: order.append(interrupt("q")))))
     serve_graphs(other=chain(("new", lambda state: order.append(state["log"][0]))))
-    start_batch([draft_run("other", {"log": ["batch"]})])
+    queue_new([new_run("other", {"log": ["batch"]})])
     start_run("other", {"log": ["single"]})
     run.answer("resumed", work=False)
     work(1)
@@ -119,7 +119,7 @@ def test_a_run_that_keeps_losing_its_worker_fails(drive):
 
 def test_suspect_runs_do_not_share_a_worker(serve_graphs, transactional_db):
     serve_graphs(graph=chain(("node", lambda state: None)))
-    start_batch([draft_run("graph", {}) for _ in range(3)])
+    queue_new([new_run("graph", {}) for _ in range(3)])
     Run.objects.update(recoveries=leases.SUSPECT_AFTER)
     assert len(leases.claim(10, take_suspect=True)) == 1
     assert leases.claim(10, take_suspect=False) == []
@@ -242,7 +242,7 @@ def test_nodes_that_use_the_orm_leak_no_connections(serve_graphs, work):
         used.append(connections["default"])
 
     serve_graphs(graph=chain(query))
-    start_batch([draft_run("graph", {}) for _ in range(60)])
+    queue_new([new_run("graph", {}) for _ in range(60)])
     work()
     assert len(used) == 60
     assert [each for each in used if each.connection is not None] == []

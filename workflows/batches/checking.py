@@ -1,23 +1,27 @@
-"""Checks a whole table against a workflow, so that a file starts all of its runs or none."""
+"""Checks a whole file against a workflow, so that it starts all of its runs or none."""
 
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from django.contrib.auth.models import User
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from workflows import registry
+from workflows import jsontext, registry
 from workflows.batches.columns import Column
-from workflows.batches.tables import Row, Table
+from workflows.batches.files import read_table
+from workflows.batches.tables import Checked, CheckedFile, Names, Options, Row, Table, squeeze
 from workflows.errors import Invalid, Problem, Refused
 from workflows.models import Run
-from workflows.starting import clashing_keys, draft_run
+from workflows.numbers import currencies_named
+from workflows.schemas import Schema, resolve
+from workflows.starting import check_start, clashing_keys
 
 
 class BadRows(Invalid):
     """`faults` says what is wrong with each bad row, by its number."""
 
     def __init__(self, faults: dict[int, str], total: int) -> None:
-        self.faults = dict(sorted(faults.items()))
+        self.faults, self.total = dict(sorted(faults.items())), total
         lines = [
             _("Row %(number)d: %(fault)s") % {"number": number, "fault": fault}
             for number, fault in self.faults.items()
@@ -26,57 +30,100 @@ class BadRows(Invalid):
         super().__init__("\n".join([*lines, count % {"bad": len(faults), "total": total}]))
 
 
-def draft_runs(
-    workflow: str, table: Table, *, key_column: str | None = None, requester: User | None = None
-) -> list[Run]:
-    """One checked draft for each row, for `start_batch`. Raises `BadRows`, or another `Invalid`."""
+def check_file(
+    workflow: str,
+    content: bytes,
+    options: Options,
+    *,
+    own_runs: QuerySet[Run] | None = None,
+    progress: Callable[[Sequence[Row]], Iterable[Row]] = iter,
+) -> CheckedFile:
+    """Raises `BadRows`, or another `Refused`. A key held by a run outside `own_runs` clashes."""
     schema = registry.get(workflow).input_schema
-    if key_column is not None and key_column not in table.columns:
-        words = {"name": key_column[:80], "known": ", ".join(table.columns)[:300]}
-        raise Invalid(_("There is no column named “%(name)s”. Choose from: %(known)s.") % words)
-    aligned = [row.cells for row in table.rows if len(row.cells) == len(table.columns)]
-    columns = [
-        Column(name, [cells[place] for cells in aligned], schema)
-        for place, name in enumerate(table.columns)
-    ]
-    drafts, faults = [], {}
+    names = Names(resolve(schema, schema).get("properties", {}))
+    table = read_table(content, names, options)
+    key_column = _key_column(table, names, options.key)
+    _require_columns(table, schema)
+    columns = {
+        name: Column(
+            name, (row.cells.get(name) for row in table.rows), schema, options.decimal_mark
+        )
+        for name in table.columns
+    }
+    currency = Column("currency", [], schema, None) if "currency" in names.fields else None
+
+    rows, faults = [], {}
     row_of: dict[str, int] = {}
-    for row in table.rows:
+    for row in progress(table.rows):
         try:
-            cells = _cells(row, table)
-            key = None if key_column is None else cells[key_column].strip()
+            if row.fault:
+                raise Invalid(row.fault)
+            key = None if key_column is None else _key(row.cells.get(key_column))
             if key and (first := row_of.setdefault(key, row.number)) != row.number:
                 message = _("The key “%(key)s” is also in row %(first)d.")
                 raise Invalid(message % {"key": key[:80], "first": first})
-            input = _input(cells, columns, key_column)
-            drafts.append(draft_run(workflow, input, key=key, requester=requester))
+            input = _input(row, columns, key_column, currency)
+            check_start(workflow, input, key=key)
+            rows.append(Checked(row.number, key, input))
         except Refused as refusal:
             faults[row.number] = str(refusal)
-    for key in clashing_keys(drafts):
+    for key in clashing_keys(workflow, {row.key: row.input for row in rows if row.key}, own_runs):
         message = _("The key “%(key)s” already belongs to a run with other input.")
         faults[row_of[key]] = message % {"key": key}
     if faults:
         raise BadRows(faults, len(table.rows))
-    return drafts
+    return CheckedFile(workflow, rows, table.notes)
 
 
-def _cells(row: Row, table: Table) -> dict[str, str]:
-    if len(row.cells) != len(table.columns):
-        counts = {"cells": len(row.cells), "columns": len(table.columns)}
-        raise Invalid(_("The header has %(columns)d cells, and this row has %(cells)d.") % counts)
-    return dict(zip(table.columns, row.cells, strict=True))
+def _key_column(table: Table, names: Names, asked: str | None) -> str | None:
+    if asked is None or asked in table.columns or not table.rows:
+        return asked
+    for name in table.columns:
+        if name == names.field(asked) or squeeze(name) == squeeze(asked):
+            return name
+    raise _no_column(asked, table)
 
 
-def _input(cells: dict[str, str], columns: list[Column], key_column: str | None) -> dict[str, Any]:
+def _require_columns(table: Table, schema: Schema) -> None:
+    """One message, in place of the same one for every row."""
+    for name in resolve(schema, schema).get("required", []) if table.columns else []:
+        if name not in table.columns:
+            raise _no_column(name, table)
+
+
+def _no_column(name: str, table: Table) -> Invalid:
+    words = {"name": name[:80], "known": ", ".join(table.columns)[:300]}
+    return Invalid(_("There is no column named “%(name)s”. The file has: %(known)s.") % words)
+
+
+def _key(cell: Any) -> str:
+    return str(cell).strip() if isinstance(cell, str) or type(cell) is int else ""
+
+
+def _input(
+    row: Row, columns: dict[str, Column], key_column: str | None, currency: Column | None
+) -> dict[str, Any]:
     input, problems = {}, []
-    for column in columns:
-        cell = cells[column.name]
-        only_the_key = column.name == key_column and not column.is_allowed
-        if not (only_the_key or column.leaves_out(cell)):
-            try:
-                input[column.name] = column.read(cell)
-            except Invalid as refusal:
-                problems.append(Problem((column.name,), str(refusal)))
+    code = currency and str(row.cells.get("currency") or currency.default or "").strip().upper()
+    for name, cell in row.cells.items():
+        column = columns[name]
+        if (name == key_column and not column.is_allowed) or column.leaves_out(cell):
+            continue
+        try:
+            input[name] = column.read(cell)
+            if code and column.is_number and isinstance(cell, str):
+                _require_currency(cell, code)
+        except Refused as refusal:
+            problems.append(Problem((name,), str(refusal)))
     if problems:
         raise Invalid(problems)
-    return input
+    # As it will be read back, without the marks that the readers put on numbers.
+    jsontext.require_storable(input)
+    return dict(jsontext.plain(input))
+
+
+def _require_currency(cell: str, code: str) -> None:
+    """Dropping the sign would turn €500 into 500 of the default currency."""
+    if (named := currencies_named(cell)) and code not in named:
+        message = _("“%(cell)s” is not in %(code)s. Give its currency in a “currency” column.")
+        raise Invalid(message % {"cell": cell[:40], "code": code[:10]})

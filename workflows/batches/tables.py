@@ -1,37 +1,102 @@
 """What every file format is read into."""
 
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Self
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
 
 from django.utils.translation import gettext as _
 
-from workflows.errors import Invalid
+from workflows.errors import TooLarge
+
+T = TypeVar("T")
+
+MOST_ROWS = 200_000
+MOST_BYTES = 50 * 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Options:
+    """Each settles something that a file may leave open."""
+
+    key: str | None = None
+    decimal_mark: str | None = None
+    encoding: str | None = None
+    header_row: int | None = None
+    sheet: str | None = None
+
+
+class Exact(str):
+    """A cell that the file itself marks as a number, in plain notation."""
 
 
 @dataclass(frozen=True)
 class Row:
-    # As a spreadsheet would show it, so the first after the header is 2.
+    # As a spreadsheet or editor shows it.
     number: int
-    cells: list[str]
+    # By column. A JSON file's cells may be any JSON.
+    cells: dict[str, Any]
+    fault: str = ""
 
 
 @dataclass(frozen=True)
 class Table:
     columns: list[str]
     rows: list[Row]
+    # What was left out, to be told to the person.
+    notes: list[str] = field(default_factory=list)
 
-    @classmethod
-    def under_header(cls, rows: Iterable[Row]) -> Self:
-        """Blank rows are skipped, and the first of the others names the columns."""
-        filled = [row for row in rows if any(cell.strip() for cell in row.cells)]
-        if not filled:
-            raise Invalid(_("The file is empty. Its first row must name the columns."))
-        columns = [name.strip() for name in filled[0].cells]
-        if "" in columns:
-            raise Invalid(_("Column %(number)d has no name.") % {"number": columns.index("") + 1})
-        name, times = Counter(columns).most_common(1)[0]
-        if times > 1:
-            raise Invalid(_("More than one column is named “%(name)s”.") % {"name": name[:80]})
-        return cls(columns, filled[1:])
+
+class Checked(NamedTuple):
+    number: int
+    key: str | None
+    input: Any
+
+
+@dataclass(frozen=True)
+class CheckedFile:
+    workflow: str
+    rows: list[Checked]
+    notes: list[str]
+
+
+class Names:
+    """Matches a file's headings to a workflow's fields, whatever their case and spacing."""
+
+    def __init__(self, fields: dict[str, Any]) -> None:
+        self.fields = fields
+        titles = {
+            squeeze(each["title"]): name
+            for name, each in fields.items()
+            if isinstance(each, dict) and isinstance(each.get("title"), str)
+        }
+        self._known = titles | {squeeze(name): name for name in fields}
+
+    def field(self, heading: str) -> str | None:
+        return heading if heading in self.fields else self._known.get(squeeze(heading) or heading)
+
+    def column(self, heading: str) -> str:
+        """Other headings are spelled as fields are. With no fields, the graph may expect any."""
+        if name := self.field(heading):
+            return name
+        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", heading))
+        plain = re.sub(r"[\s_-]+", "_", spaced.strip()).lower()
+        return plain if self.fields else heading.strip()
+
+
+def squeeze(heading: str) -> str:
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", heading).casefold())
+
+
+def at_most(rows: Iterable[T], spare: int = 0) -> Iterator[T]:
+    for count, row in enumerate(rows, 1):
+        if count > MOST_ROWS + spare:
+            message = _("The file has more than %(most)s rows. Split it.")
+            raise TooLarge(message % {"most": f"{MOST_ROWS:,}"})
+        yield row
+
+
+def require_size(size: int) -> None:
+    if size > MOST_BYTES:
+        raise TooLarge(_("The file holds more than 50 MB. Split it."))

@@ -1,5 +1,17 @@
+from workflows.models.batches import Batch, BatchRow
 from workflows.models.checkpoints import Blob, Checkpoint, Write
 from workflows.models.pauses import Pause
 from workflows.models.runs import Heartbeat, Outline, Run, Step
 
-__all__ = ["Blob", "Checkpoint", "Heartbeat", "Outline", "Pause", "Run", "Step", "Write"]
+__all__ = [
+    "Batch",
+    "BatchRow",
+    "Blob",
+    "Checkpoint",
+    "Heartbeat",
+    "Outline",
+    "Pause",
+    "Run",
+    "Step",
+    "Write",
+]

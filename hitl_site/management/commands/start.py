@@ -1,13 +1,22 @@
 from argparse import ArgumentParser
-from collections.abc import Sequence
+from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import BaseCommand
+from tqdm import tqdm
 
 from hitl_site.database import prepare_database
-from workflows import batches, jsontext, starting
-from workflows.models import Heartbeat, Run
+from workflows import jsontext, starting
+from workflows.batches import importing
+from workflows.batches.checking import check_file
+from workflows.batches.tables import MOST_BYTES, Options
+from workflows.errors import Invalid
+from workflows.models import Heartbeat
+
+# Shown only on a terminal, and only when the work takes a moment.
+progress_bar = partial(tqdm, unit=" rows", disable=None, leave=False, delay=0.3)
 
 
 class Command(BaseCommand):
@@ -18,31 +27,37 @@ class Command(BaseCommand):
         parser.add_argument("workflow")
         source = parser.add_mutually_exclusive_group(required=True)
         source.add_argument("--input", metavar="JSON", help="the input of one run")
-        source.add_argument("--file", metavar="PATH", help="a CSV file with a header row")
-        parser.add_argument(
-            "--key", help="makes it safe to repeat: the run's key, or with --file, its column"
-        )
+        source.add_argument("--file", metavar="PATH", help="CSV, TSV, xlsx, JSON or JSON Lines")
+        parser.add_argument("--key", help="the run's key, or with --file, the column of keys")
         parser.add_argument(
             "--dry-run", action="store_true", help="print the checked inputs, and start nothing"
         )
+        files = parser.add_argument_group("for a file that leaves something open")
+        files.add_argument("--decimal-mark", choices=[".", ","], metavar="MARK", help=". or ,")
+        files.add_argument("--encoding", help="such as utf-8, gb18030, big5 or cp1252")
+        files.add_argument("--header-row", type=int, metavar="N")
+        files.add_argument("--sheet", metavar="NAME")
+        files.add_argument("--again", action="store_true", help="repeat a file that has no keys")
 
-    def handle(
-        self, *args: Any, workflow: str, key: str | None, dry_run: bool, **options: Any
-    ) -> None:
+    def handle(self, *args: Any, workflow: str, dry_run: bool, **options: Any) -> None:
         prepare_database(migrate_postgres=False)
         if options["file"] is None:
-            started = self.start_one(workflow, jsontext.parse(options["input"]), key, dry_run)
+            input = jsontext.parse(options["input"])
+            started = self.start_one(workflow, input, options["key"], dry_run)
         else:
-            started = self.start_rows(workflow, Path(options["file"]), key, dry_run)
+            reading = Options(**{each.name: options[each.name] for each in fields(Options)})
+            started = self.start_file(
+                workflow, Path(options["file"]), reading, dry_run, options["again"]
+            )
         if started and not Heartbeat.objects.alive().exists():
             self.stdout.write("No worker is running. Queued runs wait for `hitl serve`.")
 
     def start_one(self, workflow: str, input: Any, key: str | None, dry_run: bool) -> int:
         if dry_run:
-            drafts = [starting.draft_run(workflow, input, key=key)]
-            if clashes := starting.clashing_keys(drafts):
-                raise starting.KeyTaken(clashes[0])
-            self.show(drafts)
+            starting.check_start(workflow, input, key=key)
+            if key and starting.clashing_keys(workflow, {key: input}):
+                raise starting.KeyTaken(key)
+            self.stdout.write(jsontext.dumps(input))
             return 0
         run, new = starting.start_run(workflow, input, key=key)
         if new:
@@ -51,26 +66,38 @@ class Command(BaseCommand):
             self.stdout.write(f"Started nothing: run {run.pk} has this key, and is {run.status}.")
         return int(new)
 
-    def start_rows(self, workflow: str, file: Path, key: str | None, dry_run: bool) -> int:
-        drafts = batches.draft_runs(workflow, batches.read_table(file), key_column=key)
+    def start_file(
+        self, workflow: str, path: Path, options: Options, dry_run: bool, again: bool
+    ) -> int:
+        try:
+            with path.open("rb") as source:
+                content = source.read(MOST_BYTES + 1)
+        except OSError as error:
+            raise Invalid(f"Cannot read {path}: {error.strerror}.") from None
+        file = check_file(
+            workflow, content, options, progress=partial(progress_bar, desc="Checking")
+        )
+        for note in file.notes:
+            self.stderr.write(note, str)
         if dry_run:
-            self.show(drafts)
+            for row in file.rows:
+                self.stdout.write(jsontext.dumps(row.input))
             return 0
-        result = starting.start_batch(drafts)
+        if not file.rows:
+            self.stdout.write("Started nothing. The file has no rows below its header.")
+            return 0
+
+        batch = importing.open_batch(file, path.name, again=again)
+        with progress_bar(desc="Starting", total=len(file.rows)) as bar:
+            result = importing.start_rows(batch, file.rows, bar.update)
         said = [f"Started {_runs(result.started) if result.started else 'nothing'}."]
-        if result.existing:
+        if result.existing and options.key:
             said.append(f"The file's keys match {_runs(result.existing)} started before.")
-        elif not drafts:
-            said.append("The file has no rows below its header.")
-        elif key is None:
-            said.append("Without --key, repeating this command starts them again.")
+        elif result.existing:
+            said.append(f"This file started {_runs(result.existing)} before. --again repeats them.")
         self.stdout.write(" ".join(said))
         return result.started
 
-    def show(self, drafts: Sequence[Run]) -> None:
-        for draft in drafts:
-            self.stdout.write(jsontext.dumps(draft.input))
-
 
 def _runs(count: int) -> str:
-    return "1 run" if count == 1 else f"{count} runs"
+    return "1 run" if count == 1 else f"{count:,} runs"

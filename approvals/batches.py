@@ -1,0 +1,100 @@
+"""What people may see of imported files, and what became of their rows."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from approvals.models import Decision
+from approvals.people import Visitor, roles_of
+from approvals.runs import require_requester, state_for, visible_runs
+from workflows.batches import importing
+from workflows.batches.checking import check_file
+from workflows.batches.tables import Options
+from workflows.errors import Forbidden, Invalid, NotFound
+from workflows.models import Batch, BatchRow
+from workflows.spreadsheets import write_csv
+
+CHUNK = 500
+MOST_FIELDS = 100
+OWN_COLUMNS = ["row", "key", "run", "status", "decided_by", "error"]
+
+
+def visible_batches(user: Visitor) -> QuerySet[Batch]:
+    roles, batches = roles_of(user), Batch.objects.defer("rows")
+    if roles.reads_everything:
+        return batches
+    return batches.filter(requester=user.pk) if roles.is_requester else batches.none()
+
+
+def get_batch(user: Visitor, batch_id: UUID) -> Batch:
+    if batch := visible_batches(user).filter(pk=batch_id).first():
+        return batch
+    raise NotFound(_("There is no such import, or you may not see it."))
+
+
+def upload(user: User, workflow: str, name: str, content: bytes, options: Options) -> Batch:
+    """Check every row, and keep them until the person confirms. Nothing starts yet."""
+    require_requester(user)
+    file = check_file(workflow, content, options, own_runs=visible_runs(user))
+    if not file.rows:
+        raise Invalid(_("The file has no rows below its header."))
+    batch = importing.open_batch(file, name, user)
+    importing.keep_for_later(batch, file.rows)
+    return batch
+
+
+def may_confirm(user: Visitor, batch: Batch) -> bool:
+    """Its runs will be in the uploader's name, so nobody else can start them."""
+    return roles_of(user).may_start and batch.requester_id == user.pk
+
+
+def confirm(user: User, batch_id: UUID) -> None:
+    if not may_confirm(user, batch := get_batch(user, batch_id)):
+        raise Forbidden(_("Only the person who uploaded this file can start it."))
+    importing.confirm(batch)
+
+
+def outcomes_csv(user: User, batch: Batch) -> Iterator[bytes]:
+    """A line for each row, with the simple fields of its run's state."""
+    # Runs that took different paths have different fields, so all are looked at first.
+    found = {name: None for _row, state, _by in _outcomes(user, batch) for name in state}
+    fields = list(found)[:MOST_FIELDS]
+    header = [*OWN_COLUMNS, *(f"state.{name}" if name in OWN_COLUMNS else name for name in fields)]
+    lines = (
+        [
+            row.number,
+            row.run.key,
+            row.run_id,
+            row.run.status,
+            by,
+            row.run.error,
+            *map(state.get, fields),
+        ]
+        for row, state, by in _outcomes(user, batch)
+    )
+    yield from write_csv(header, lines)
+
+
+def _outcomes(user: User, batch: Batch) -> Iterator[tuple[BatchRow, dict[str, Any], str]]:
+    rows = batch.started.select_related("run").defer("run__input", "run__traceback")
+    last = 0
+    while chunk := list(rows.filter(pk__gt=last)[:CHUNK]):
+        last = chunk[-1].pk
+        votes = Decision.objects.filter(
+            approval__run__in=[row.run_id for row in chunk], approval__status="decided", void=False
+        )
+        deciders = defaultdict(list)
+        for run_id, name in votes.values_list("approval__run", "by"):
+            deciders[run_id].append(name or "(deadline)")
+        for row in chunk:
+            state = state_for(user, row.run)
+            state = state if isinstance(state, dict) else {"result": state}
+            simple = {
+                k: v for k, v in state.items() if k == "result" or not isinstance(v, dict | list)
+            }
+            yield row, simple, ", ".join(dict.fromkeys(deciders[row.run_id]))

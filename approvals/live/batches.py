@@ -1,0 +1,26 @@
+"""The region that follows an imported file's runs."""
+
+from django.contrib.auth.models import User
+from django.db.models import Count
+
+from approvals.batches import get_batch
+from approvals.live.regions import Content, as_id, region
+from workflows.batches.importing import batch_topic
+from workflows.live import RUNS
+from workflows.models import Run
+
+# Counting takes time in proportion to the rows, so a large file is counted less often.
+ROWS_A_SECOND_OF_REST = 10_000
+
+
+@region("batch")
+def progress(user: User, batch_id: str) -> Content:
+    batch = get_batch(user, as_id(batch_id))
+    counts = dict(batch.started.order_by().values_list("run__status").annotate(Count("pk")))
+    context = {
+        "batch": batch,
+        "counts": [(key, label, counts[key]) for key, label in Run.Status.choices if key in counts],
+        "at_rest": sum(count for status, count in counts.items() if status not in Run.ACTIVE),
+    }
+    rest = max(0.5, batch.total / ROWS_A_SECOND_OF_REST)
+    return Content(context, [RUNS, batch_topic(batch.pk)], rest)

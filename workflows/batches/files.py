@@ -1,0 +1,56 @@
+"""Reads a file of any supported format into a table. Its content decides, never its name."""
+
+import codecs
+import re
+
+import read_delimited
+import read_records
+import read_workbook
+from charset_normalizer import from_bytes
+from django.utils.translation import gettext as _
+
+from workflows.batches.delimited import codecs
+from workflows.batches.records import codecs
+from workflows.batches.tables import Names, Options, Table, require_size
+from workflows.batches.workbooks import codecs
+from workflows.errors import Invalid
+
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030", "cp1252"]
+ZIP, OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[{\]])')
+
+
+def read_table(content: bytes, names: Names, options: Options) -> Table:
+    require_size(len(content))
+    if content.startswith(ZIP):
+        return read_workbook(content, names, options)
+    if content.startswith(OLD_EXCEL):
+        raise Invalid(
+            _("This workbook is in the old xls format, or has a password. Save it as xlsx.")
+        )
+    text = _decoded(content, options.encoding).lstrip("\ufeff")
+    return read_records(text, names) if JSON.match(text) else read_delimited(text, names, options)
+
+
+def _decoded(content: bytes, encoding: str | None) -> str:
+    # Left to itself, the detector reads a short UTF-8 file's "€" as Windows-1252.
+    if not encoding and b"\0" not in content and _is_utf8(content):
+        encoding = "utf-8"
+    if encoding:
+        try:
+            return content.decode(encoding)
+        except (LookupError, ValueError):
+            raise Invalid(
+                _("The file is not %(encoding)s text.") % {"encoding": encoding[:40]}
+            ) from None
+    if (best := from_bytes(content, cp_isolation=ENCODINGS, threshold=1).best()) is None:
+        raise Invalid(
+            _("The file's encoding is not known. Name it with --encoding, or save as UTF-8.")
+        )
+    return str(best)
+
+
+def _is_utf8(content: bytes) -> bool:
+    return (
+        content.startswith(codecs.BOM_UTF8) or content.decode(errors="ignore").encode() == content
+    )
