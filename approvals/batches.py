@@ -11,11 +11,9 @@ from django.utils.translation import gettext as _
 
 from approvals.models import Decision
 from approvals.people import Visitor, roles_of
-from approvals.runs import require_requester, state_for, visible_runs
+from approvals.runs import state_for
 from workflows.batches import importing
-from workflows.batches.checking import check_file
-from workflows.batches.tables import Options
-from workflows.errors import Forbidden, Invalid, NotFound
+from workflows.errors import Forbidden, NotFound
 from workflows.models import Batch, BatchRow
 from workflows.spreadsheets import write_csv
 
@@ -35,17 +33,6 @@ def get_batch(user: Visitor, batch_id: UUID) -> Batch:
     if batch := visible_batches(user).filter(pk=batch_id).first():
         return batch
     raise NotFound(_("There is no such import, or you may not see it."))
-
-
-def upload(user: User, workflow: str, name: str, content: bytes, options: Options) -> Batch:
-    """Check every row, and keep them until the person confirms. Nothing starts yet."""
-    require_requester(user)
-    file = check_file(workflow, content, options, own_runs=visible_runs(user))
-    if not file.rows:
-        raise Invalid(_("The file has no rows below its header."))
-    batch = importing.open_batch(file, name, user)
-    importing.keep_for_later(batch, file.rows)
-    return batch
 
 
 def may_confirm(user: Visitor, batch: Batch) -> bool:

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from approvals import batches
+from approvals import batches, uploads
 from approvals.live.lists import page_of
 from approvals.people import roles_of
 from approvals.views.downloads import download
@@ -67,7 +67,7 @@ def imports(request: Request) -> HttpResponse:
     if posted and form.is_valid():
         file, workflow = form.cleaned_data["file"], form.cleaned_data["workflow"]
         try:
-            batch = batches.upload(
+            batch = uploads.upload(
                 request.user, workflow, file.name, file.read(MOST_BYTES + 1), form.options()
             )
         except Forbidden:

@@ -3,16 +3,13 @@
 import codecs
 import re
 
-import read_delimited
-import read_records
-import read_workbook
 from charset_normalizer import from_bytes
 from django.utils.translation import gettext as _
 
-from workflows.batches.delimited import codecs
-from workflows.batches.records import codecs
+from workflows.batches.delimited import read_delimited
+from workflows.batches.records import read_records
 from workflows.batches.tables import Names, Options, Table, require_size
-from workflows.batches.workbooks import codecs
+from workflows.batches.workbooks import read_workbook
 from workflows.errors import Invalid
 
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030", "cp1252"]
