@@ -7,5 +7,5 @@ class ApprovalsConfig(AppConfig):
     name = "approvals"
 
     def ready(self) -> None:
-        for module in ("receivers", "audit.receivers", "deadlines", "live.access"):
+        for module in ("receivers", "audit.receivers", "deadlines", "access"):
             import_module(f"approvals.{module}")

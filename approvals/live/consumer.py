@@ -12,8 +12,8 @@ import time
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
 
+from approvals.access import user_topic
 from approvals.live import regions
-from approvals.live.access import user_topic
 from approvals.live.regions import Drawn
 from approvals.live.visitors import current_user, is_our_page
 from workflows import jsontext
