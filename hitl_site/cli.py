@@ -1,6 +1,7 @@
 """The `hitl` command. It imports nothing from `workflows` or `approvals` until they prove ours."""
 
 import contextlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -34,6 +35,10 @@ INTERRUPTED = 130
 
 def main() -> None:
     arguments = sys.argv[1:]
+    for stream in (sys.stdout, sys.stderr):
+        # Under a bare locale or a Windows pipe, printing a customer's name would otherwise fail.
+        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     if arguments in ([], ["-h"], ["--help"], ["help"]):
         print(overview())
     elif arguments in (["--version"], ["version"]):

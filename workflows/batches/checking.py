@@ -63,6 +63,7 @@ def check_file(
                 message = _("The key “%(key)s” is also in row %(first)d.")
                 raise Invalid(message % {"key": key[:80], "first": first})
             input = _input(row, columns, key_column, currency)
+            input = {name: input[name] for name in names.fields if name in input} | input
             check_start(workflow, input, key=key)
             rows.append(Checked(row.number, key, input))
         except Refused as refusal:

@@ -14,7 +14,8 @@ from workflows.errors import Invalid
 
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030", "cp1252"]
 ZIP, OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[{\]])')
+# Also behind a comment or a code fence, so that the error is about JSON and not about CSV.
+JSON = re.compile(r'\s*((//|#|```).*\s*)?(\{\s*["}]|\[\s*[{\]])')
 
 
 def read_table(content: bytes, names: Names, options: Options) -> Table:
