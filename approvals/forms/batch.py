@@ -27,7 +27,7 @@ def value_from(action: Action, form: "SchemaForm | BatchForm | None") -> Any:
 
 
 class Row:
-    """One call. What is typed for a choice that is not made is kept, but neither checked nor sent."""
+    """One call. What is typed under its other choices is kept, but neither checked nor sent."""
 
     def __init__(self, call: Call, index: int, data: Post | None, id_prefix: str) -> None:
         self.call, self.name = call, f"call-{index}"

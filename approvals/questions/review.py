@@ -29,7 +29,7 @@ def read_review(asked: Asked) -> Question | None:
             Action("approve", _("Approve"), always(parts["content"]), tone="approve"),
             Action(
                 "edit",
-                _("Edit"),
+                _("Edit and approve"),
                 own_words,
                 long_text(_("Your version")),
                 initial=parts["content"],

@@ -47,14 +47,17 @@ class Offer:
 
     @property
     def heading(self) -> str:
-        return _("Decide each call") if self.call_by_call else self.action.label
+        if self.call_by_call:
+            return _("Decide each call")
+        return (
+            _("Your answer") if self.action.name == "submit" and self.roomy else self.action.label
+        )
 
     @property
     def roomy(self) -> bool:
-        """Whether the form is more than a few words to write."""
-        return self.action.initial is not NOTHING or (
-            self.action.name == "submit" and self.question.kind != "open"
-        )
+        """Whether the form follows the question on the page, and not at the foot of the pane."""
+        kind, edits = self.question.kind, self.action.initial is not NOTHING
+        return edits or kind == "text" or (self.action.name == "submit" and kind != "open")
 
     @property
     def original(self) -> str | None:
@@ -131,7 +134,7 @@ def offers_of(question: Question, data: QueryDict | None = None) -> list[Offer]:
         for position, action in enumerate(actions)
     ]
     for offer in offers:
-        fills_in = offer.action.name == "submit" and offer.roomy
+        fills_in = offer.action.name == "submit" and offer.roomy and not offer.call_by_call
         offer.leads = chosen is None and (fills_in or len(offers) == 1)
     return offers
 

@@ -1,0 +1,89 @@
+"""A payload of each kind, and real graphs that ask them. A server can load this module too."""
+
+from typing import Any
+
+from langchain.agents import create_agent
+from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langchain_core.tools import tool
+from langgraph.graph import START, StateGraph
+from langgraph.types import interrupt
+from typing_extensions import TypedDict
+
+from tests.agents.scripts import Playback, calls
+
+ARGS = {"account": "007", "amount": 100}
+FLAGS = dict.fromkeys(["allow_accept", "allow_edit", "allow_respond", "allow_ignore"], True)
+REQUEST = {
+    "action_request": {"action": "pay", "args": ARGS},
+    "config": FLAGS,
+    "description": "Rent",
+}
+SEATS = {"type": "object", "properties": {"seats": {"type": "integer"}}, "required": ["seats"]}
+
+# By kind. A second sample of one kind has a name of its own after a slash.
+PAYLOADS = {
+    "order": {"type": "approval_required", "order_id": "A1", "amount": 5, "message": "Large"},
+    "gate": {"question": "Deploy?", "action_details": "Release 4.2", "risk_level": "high"},
+    "gate/tool": {
+        "type": "tool_confirmation",
+        "tool": "drop_table",
+        "action": "Drop a table",
+        "params": {"table": "orders"},
+        "warning": "There is no backup.",
+    },
+    "review": {"type": "review", "instruction": "Check this", "content": "# Notice\r\nOpen at 9."},
+    "validation": {"type": "validation", "question": "True?", "agent_output": "退货期限是七天。"},
+    "debug": {"debug": True, "message": "Look", "current_state": {"tries": 3, "code": "007"}},
+    "tool_call": {"question": "Right?", "tool_call": {"name": "pay", "args": ARGS}},
+    "tool_approval": {"type": "tool_approval", "name": "pay", "args": ARGS, "description": "Rent"},
+    "tool_batch": {
+        "action_requests": [
+            {"name": "pay", "args": ARGS, "description": "Rent"},
+            {"name": "pay", "args": {"account": "008", "amount": 5}},
+        ],
+        "review_configs": [{"action_name": "pay", "allowed_decisions": ["approve", "edit"]}],
+    },
+    "tool_result": {"type": "tool_result", "name": "read", "args": {"path": "a"}, "result": "Text"},
+    "agent_inbox": [REQUEST],
+    "agent_inbox/two": [REQUEST, REQUEST],
+    "elicitation": {
+        "type": "mcp_elicitation",
+        "tool_name": "book",
+        "requests": [
+            {"key": "party", "message": "How many?", "mode": "form", "requested_schema": SEATS},
+            {"key": "card", "message": "Pay", "mode": "url", "url": "https://pay.example/x?y=1"},
+        ],
+    },
+    "choice": {"question": "Plan?", "options": ["approve", "reject", "revise", "007"]},
+    "text": {"question": "Name?", "input_type": "text"},
+    "open": {"question": "Go on?", "so_far": ["one", "two"]},
+}
+
+
+class Asking(TypedDict, total=False):
+    payload: Any
+    schema: Any
+    received: Any
+
+
+def put(state):
+    return {"received": interrupt(state["payload"], response_schema=state.get("schema"))}
+
+
+asks = StateGraph(Asking).add_node(put).add_edge(START, "put").compile()
+stops = StateGraph(Asking).add_node("put", lambda state: {"received": "ran"})
+stops = stops.add_edge(START, "put").compile(interrupt_before=["put"])
+
+
+def paying_agent(mode, *payments, ran):
+    """LangChain's own agent and middleware. `ran` collects what the tool was run with."""
+
+    @tool
+    def pay(account: str, amount: int) -> str:
+        """Pay."""
+        ran.append({"account": account, "amount": amount})
+        return "paid"
+
+    model = Playback(turns=[calls(*(("pay", args) for args in payments))])
+    review = HumanInTheLoopMiddleware({"pay": True}, interrupt_mode=mode)
+    return create_agent(model, [pay], middleware=[review])
