@@ -77,12 +77,13 @@ class Log(ModelAdmin):
 
 @admin.register(Delivery)
 class DeliveryAdmin(Log):
-    list_display = ["created_at", "endpoint", "event", "workflow", "status", "attempts", "error"]
+    columns = ("created_at", "endpoint", "event", "workflow", "status", "attempts", "error")
+    list_display = columns
     list_filter = ["status", "event", "endpoint"]
     list_select_related = ["endpoint"]
     search_fields = ["body"]
     search_help_text = _("The id or key of a run, the id of an item, or other text in the body.")
-    fields = ["webhook_id", *list_display, "tried_at", "response_status", "response_text", "body"]
+    fields = ["webhook_id", *columns, "tried_at", "response_status", "response_text", "body"]
     actions = ["resend"]
     has_resend_permission = _is_admin
 
@@ -102,7 +103,8 @@ class DeliveryAdmin(Log):
 
 @admin.register(Notice)
 class NoticeAdmin(Log):
-    list_display = ["created_at", "user", "kind", "approval", "status", "attempts", "error"]
+    columns = ("created_at", "user", "kind", "approval", "status", "attempts", "error")
+    list_display = columns
     list_filter = ["status", "kind"]
     list_select_related = ["user", "approval"]
-    fields = [*list_display, "tried_at"]
+    fields = [*columns, "tried_at"]

@@ -26,6 +26,9 @@ Kind = Notice.Kind
 # EMAIL_TIMEOUT bounds each exchange with the server, and a message takes about this many.
 EXCHANGES = 12
 NO_SUCH_RECIPIENT = {550, 551, 553}
+# Short, because a backoff also holds the person's newer mail.
+LONGEST_WAIT = timedelta(minutes=5)
+GIVE_UP_AFTER = timedelta(days=2)
 
 
 @chores.every(seconds=1)
@@ -93,13 +96,12 @@ def _note_failure(user: User | None, held: QuerySet[Notice], error: Exception) -
     """Returns how long to wait."""
     why = retries.explain(error)
     held.update(error=why)
-    spent = held if _is_final(error) else held.filter(attempts__gte=retries.MOST_ATTEMPTS)
+    spent = held if _is_final(error) else held.filter(created_at__lt=timezone.now() - GIVE_UP_AFTER)
     if lost := spent.update(status=Status.FAILED):
         logger.error("Gave up mailing %d notices to %s: %s", lost, user, why)
-    # By the newest notice, so that an old one does not make it wait for hours.
     if attempts := held.aggregate(fewest=Min("attempts"))["fewest"]:
         logger.warning("Mail to %s failed, and will be tried again: %s", user, why)
-        return retries.wait_after(attempts)
+        return min(retries.wait_after(attempts), LONGEST_WAIT)
     return timedelta()
 
 

@@ -96,7 +96,8 @@ def test_an_auditor_reads_the_logs_but_no_secret_and_changes_nothing(auditor, pe
 
 @pytest.mark.parametrize("model", ["endpoint", "delivery", "notice"])
 def test_other_staff_see_none_of_it(reviewer, model):
-    assert as_staff(reviewer).get(f"/admin/delivery/{model}/").status_code == 403
+    page = as_staff(reviewer).get(f"/admin/delivery/{model}/", follow=True)
+    assert page.status_code == 403
 
 
 def test_not_even_an_admin_edits_the_log(admin, hook, refund):

@@ -8,7 +8,7 @@ from langgraph.types import interrupt
 
 from approvals import teamwork
 from approvals.deadlines import fire_due
-from approvals.delivery import letters, mail, retries
+from approvals.delivery import letters, mail
 from approvals.delivery.links import remember_address
 from approvals.delivery.models import Mailbox, Notice
 from approvals.delivery.tidying import tidy_outbox
@@ -200,16 +200,22 @@ def test_mail_waits_for_a_server_that_is_down(person, refund, smtp):
     assert (len(smtp.messages), statuses()) == (1, ["sent"])
 
 
-@pytest.mark.parametrize(
-    ("refusal", "attempts"), [("550 No such user", 1), ("451 Later", retries.MOST_ATTEMPTS)]
-)
-def test_a_refused_message_is_given_up(person, refund, smtp, post, refusal, attempts):
+def test_mail_to_an_unknown_recipient_is_given_up_at_once(person, refund, smtp, post):
     person("reviewer", "Reviewers")
     refund()
-    smtp.refusal = refusal
-    for _ in range(attempts + 1):
-        post()
-    assert Notice.objects.values_list("status", "attempts").get() == ("failed", attempts)
+    smtp.refusal = "550 No such user"
+    assert (post(), statuses()) == ({}, ["failed"])
+
+
+def test_a_long_outage_keeps_waits_short_and_gives_up_after_two_days(person, refund, smtp, post):
+    person("reviewer", "Reviewers")
+    refund()
+    smtp.refusal = "451 Later"
+    Notice.objects.update(attempts=50)
+    assert (post(), statuses()) == ({}, ["pending"])
+    assert (Mailbox.objects.get().due_at - timezone.now()).total_seconds() <= 300
+    with later(days=2, minutes=1):
+        assert (post(), statuses()) == ({}, ["failed"])
 
 
 def test_one_bad_address_stops_nobody_elses_mail(person, refund, post):
