@@ -45,7 +45,7 @@ def decided(user: User, query: str) -> Content:
 
 
 def _page(user: User, listing: Listing) -> Page:
-    items = listing.items(user).defer("error", "proposal").select_related("claimed_by")
+    items = listing.items(user).defer("error").select_related("claimed_by")
     if listing.view == DECIDED:
         items = items.prefetch_related(Prefetch("decisions", BRIEF_DECISIONS))
     return page_of(items, QueryDict(listing.query))

@@ -4,11 +4,13 @@ from typing import Any
 
 from django import template
 
+from approvals.agreement import proposal_of
 from approvals.live.listing import DECIDED, MOST_TYPED, PRIORITIES, SORTS, Listing
 from approvals.models import Approval, Decision
-from approvals.questions import KINDS
+from approvals.questions import KINDS, NOTHING
 from approvals.questions.calls import summarise
 from approvals.questions.common import one_line
+from approvals.secrecy import SECRET_KIND
 from workflows import jsontext, registry
 
 register = template.Library()
@@ -31,6 +33,15 @@ def in_a_line(value: Any) -> str:
     if isinstance(value, dict) and value:
         return summarise(value)
     return one_line(value if isinstance(value, str) else jsontext.dumps(value))
+
+
+@register.filter
+def answer_line(approval: Approval) -> str:
+    """The value that is proposed, or that took effect. Lists never quote a tool's result."""
+    answer = proposal_of(approval)
+    if not answer or answer.value is NOTHING or approval.kind == SECRET_KIND:
+        return ""
+    return "" if approval.status == Approval.Status.CANCELLED else in_a_line(answer.value)
 
 
 @register.inclusion_tag("approvals/filters.html")

@@ -69,7 +69,8 @@ def test_an_edit_is_shown_with_its_old_value_and_approving_says_that_it_backs_it
     page = press(clients[2], page, "Approve the proposed answer")
     assert "Amount 100 80 finance-2 agreed" in words(page)
     assert refund.work().state["details"]["amount"] == 80
-    assert "Edit and approve finance-1, finance-2" in words(clients[0].get("/decided"))
+    row = "amount: 80 asked 100.00 Edit and approve finance-1, finance-2"
+    assert row in words(clients[0].get("/decided"))
 
 
 def test_a_form_from_before_an_edit_needs_a_reload_which_keeps_its_text(refund, finance, clients):

@@ -34,9 +34,14 @@ async def connects(client, **options):
     return accepted
 
 
+async def idle_worker():
+    """On the in-memory layer, a socket says that it is live only beside a worker."""
+    await asyncio.Event().wait()
+
+
 @contextlib.asynccontextmanager
 async def watching(client, *names):
-    relay, socket = asyncio.create_task(hub.run()), socket_for(client)
+    relay, socket = asyncio.create_task(hub.run(idle_worker)), socket_for(client)
     try:
         assert (await socket.connect(PATIENCE))[0]
         await socket.send_json_to({"turn": 1, "regions": dict.fromkeys(names, "")})
@@ -123,11 +128,10 @@ async def settled(socket):
     first = await next_push(socket)
     await socket.send_json_to({"turn": 2, "regions": dict.fromkeys(first, "")})
     async with asyncio.timeout(PATIENCE):
-        while (message := await socket.receive_json_from(PATIENCE))["turn"] < 2 or not message[
-            "live"
-        ]:
-            pass
-    return first
+        while True:
+            message = await socket.receive_json_from(PATIENCE)
+            if message["turn"] == 2 and message["live"]:
+                return first
 
 
 LEAVING = {

@@ -63,9 +63,9 @@
 
   function send(target) {
     const form = target.form ?? one("#bulk-confirm") ?? one(".actions .choice[open] form");
-    if (!form) return;
+    // A comment alone does not say which action is meant, even where only one takes no fields.
+    if (!form || form.matches(".plain")) return;
     const buttons = [...form.elements].filter((each) => each.type === "submit" && !each.matches(".sf-enter, [name=':reshape']"));
-    // A comment alone does not say which of several buttons is meant.
     if (buttons.length === 1) press(buttons[0]);
   }
 
