@@ -98,6 +98,12 @@ def desk_factory(request):
 
 
 @pytest.fixture(scope="session")
+def require():
+    """Inside `with require():`, a `MissingProgram` skips the test, or in CI fails it."""
+    return skip_if_missing
+
+
+@pytest.fixture(scope="session")
 def postgres():
     """Shared by the whole run. A test that stops its database takes `own_postgres`."""
     with skip_if_missing(), Postgres() as server:
