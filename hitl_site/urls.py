@@ -1,5 +1,6 @@
 from django.contrib import admin
 from django.urls import URLPattern, URLResolver, include, path, re_path
+from django.views.generic import RedirectView
 
 from hitl_site.outages import server_error
 from hitl_site.sign_in import admin_login
@@ -11,5 +12,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("hitl_site.account_page")),
     path("", include("approvals.urls")),
     re_path(r"^admin/login/?$", admin_login),
+    # The account page puts a new password in the audit trail, which the admin's own would not.
+    path("admin/password_change/", RedirectView.as_view(pattern_name="account")),
     path("admin/", admin.site.urls),
 ]

@@ -1,0 +1,61 @@
+"""Django's admins for users and groups, with every change in the audit trail."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from django.contrib import admin
+from django.contrib.admin.utils import unquote
+from django.contrib.auth import admin as stock
+from django.contrib.auth.models import Group, User
+from django.db import transaction
+from django.http import HttpResponse
+
+from approvals.audit.accounts import record_change, snapshot
+
+if TYPE_CHECKING:
+    ModelAdmin, StockUserAdmin = admin.ModelAdmin[Any], stock.UserAdmin[User]
+else:
+    ModelAdmin, StockUserAdmin = admin.ModelAdmin, stock.UserAdmin
+
+
+class Audited(ModelAdmin):
+    def save_model(self, request: Any, obj: User | Group, form: Any, change: bool) -> None:
+        form.before = snapshot(obj)
+        super().save_model(request, obj, form, change)
+
+    def save_related(self, request: Any, form: Any, formsets: Any, change: bool) -> None:
+        super().save_related(request, form, formsets, change)
+        record_change(form.instance, form.before, request.user)
+
+    def delete_model(self, request: Any, obj: User | Group) -> None:
+        self.delete_queryset(request, [obj])
+
+    @transaction.atomic
+    def delete_queryset(self, request: Any, queryset: Iterable[User | Group]) -> None:
+        doomed = [(each, snapshot(each)) for each in queryset]
+        # Deleting an account locks rows of runs, which must come before the trail's lock.
+        for each, _before in doomed:
+            each.delete()
+        for each, before in doomed:
+            record_change(each, before, request.user)
+
+
+class UserAdmin(Audited, StockUserAdmin):
+    def user_change_password(self, request: Any, id: str, form_url: str = "") -> HttpResponse:
+        user = self.get_object(request, unquote(id))
+        if not user or request.method != "POST":
+            return super().user_change_password(request, id, form_url)
+        with transaction.atomic():
+            before = snapshot(user)
+            response = super().user_change_password(request, id, form_url)
+            record_change(user, before, request.user)
+        return response
+
+
+class GroupAdmin(Audited, stock.GroupAdmin):
+    pass
+
+
+admin.site.unregister([User, Group])
+admin.site.register(User, UserAdmin)
+admin.site.register(Group, GroupAdmin)
