@@ -12,6 +12,7 @@ from django.utils.module_loading import import_string
 from twisted.internet import reactor as installed_reactor
 from twisted.internet.defer import Deferred
 
+from hitl_site.backpressure import wait_for_readers
 from workflows.engine.consumer import serve_worker
 from workflows.engine.worker import Worker
 from workflows.live import hub
@@ -27,6 +28,7 @@ def serve(host: str, port: int, *, with_worker: bool, on_ready: Callable[[], Non
         build_endpoint_description_strings(host=address, port=port),
         server_name="",
     )
+    wait_for_readers(server)
 
     def start() -> None:
         worker = Worker() if with_worker else None

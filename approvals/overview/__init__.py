@@ -1,0 +1,1 @@
+"""How much waits, and how fast and which way it is decided."""
