@@ -36,6 +36,14 @@ def diff(before: str, after: str) -> SafeString:
     return format_html('<div class="diff text">{}</div>', mark_safe(marked))
 
 
+@register.filter
+def rewrite_a_text(changes: Any, kind: str) -> bool:
+    """Whether a proposal's changes are those of a question that is one text."""
+    if kind not in ("review", "validation", SECRET_KIND) or len(changes) != 1:
+        return False
+    return isinstance(changes[0].old, str) and isinstance(changes[0].new, str)
+
+
 @register.simple_tag(takes_context=True)
 def answer(context: Context, decision: Decision) -> SafeString:
     """A decision's value. An edit is shown against the original, if the viewer may read that."""

@@ -135,7 +135,8 @@ def test_the_graph_receives_the_exact_value(drive, answer, sample):
 def test_the_table_leaves_out_no_action():
     tested = {(sample.split("/")[0], how[2]) for sample, how, _ in TABLE}
     on_real_graphs = {"tool_approval", "tool_batch", "tool_result", "ask", "schema", "breakpoint"}
-    assert {kind for kind, _ in tested} | on_real_graphs == set(KINDS)
+    # No graph asks about a fork, or receives its answer.
+    assert {kind for kind, _ in tested} | on_real_graphs == set(KINDS) - {"fork"}
     for sample in {row[0] for row in TABLE} - {"choice"}:
         question = read(Asked(PAYLOADS[sample]))
         assert {(question.kind, action.name) for action in question.actions} <= tested
@@ -230,7 +231,7 @@ def test_a_batch_preselects_nothing_and_puts_each_fault_beside_its_call(drive, a
 
     typed = {"call-1-reply": "By hand", "call-2": "edit", "call-2-edit.amount": "60"}
     press(client, page, button, typed)
-    page = client.get(f"/inbox/{item.pk}")
+    page = client.get(f"/runs/{run.id}")
     assert "pay Supply the result By hand pay Edit and approve Amount 100 60" in words(page)
     run.work()
     assert sorted(each["amount"] for each in ran) == [60, 100]
