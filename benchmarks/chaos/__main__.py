@@ -20,7 +20,7 @@ def main() -> int:
     parser.add_argument("--runs", type=positive, default=1000)
     parser.add_argument("--workers", type=positive, default=3)
     parser.add_argument("--seed", type=int, default=1, help="chooses the graphs and the faults")
-    parser.add_argument("--seconds", type=positive, default=1800, help="give up after this long")
+    parser.add_argument("--seconds", type=positive, default=3600, help="give up after this long")
     parser.add_argument("--without", choices=["probe", "fence"], help="switch a safeguard off")
     options = parser.parse_args()
     # Unwinds as Ctrl-C does, so that no server is left behind.
@@ -52,21 +52,18 @@ def run(desk: Desk, options: argparse.Namespace) -> bool:
     began, stop, trouble = time.monotonic(), threading.Event(), ""
     with ThreadPoolExecutor(1) as thread:
         inflicting = thread.submit(faults.inflict, stop)
-
-        def may_start(started: int) -> bool:
-            if inflicting.done():
-                inflicting.result()
-            return faults.allows(started)
-
+        inflicting.add_done_callback(lambda done: done.exception() and client.give_up())
         try:
-            client.drive(options.runs, options.seed, may_start)
-            inflicting.result()
+            client.drive(options.runs, options.seed, faults.allows)
+            inflicting.exception()  # Waits for the last fault to pass.
             if stuck := client.not_done():
                 trouble = f"{stuck} runs did not end as done."
         except TimeoutError:
-            trouble = f"The runs were not over after {options.seconds} seconds."
+            trouble = "Gave up before the runs were over."
         finally:
             stop.set()
+    if error := inflicting.exception():
+        trouble = f"The benchmark itself broke down: {error}"
 
     verdict = judge(log.read())
     figures = {

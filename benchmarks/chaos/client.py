@@ -21,6 +21,9 @@ class Client:
         self._api, self._log = api, log
         self._deadline = time.monotonic() + seconds
 
+    def give_up(self) -> None:
+        self._deadline = 0
+
     def drive(self, runs: int, seed: int, may_start: Callable[[int], bool]) -> None:
         """Returns once every run has started, and none is at work or asking."""
         chance, started = random.Random(seed), 0

@@ -59,7 +59,7 @@ class Faults:
                 }[fault]
                 victim.kill()
                 stop.wait(outage)
-                victim.start()
+                _start_again(victim)
         self._await_workers(len(self._workers))
 
     def _await_workers(self, least: int) -> None:
@@ -88,6 +88,16 @@ class Faults:
             if pid in by_pid:
                 return by_pid[pid]
         return next(iter(by_pid.values()))
+
+
+def _start_again(process: Process, tries: int = 3) -> None:
+    """A very busy machine can take too long over one start."""
+    try:
+        process.start()
+    except RuntimeError:
+        if tries == 1:
+            raise
+        _start_again(process, tries - 1)
 
 
 def _times_ready(worker: Process) -> int:

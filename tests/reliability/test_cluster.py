@@ -122,9 +122,7 @@ def test_two_hundred_cycles_open_no_more_connections(rig):
     def all_are(status):
         count = "SELECT count(*) FROM workflows_run WHERE title LIKE %s AND status = %s"
         with psycopg.connect(rig.desk.env["HITL_DATABASE_URL"], autocommit=True) as connection:
-            eventually(
-                lambda: connection.execute(count, ["cycle-%", status]).fetchone() == (200,)
-            )
+            eventually(lambda: connection.execute(count, ["cycle-%", status]).fetchone() == (200,))
 
     def approve(item):
         body = {"action": "approve"}

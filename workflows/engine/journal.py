@@ -64,6 +64,11 @@ class Journal:
         if self._cancelled:
             raise Released("The run was cancelled.")
 
+    def require_lease(self) -> None:
+        """Runs on a database thread. If it passes, no other worker has written since our claim."""
+        if not Run.objects.filter(pk=self._lease.run.pk, lease_token=self._lease.token).exists():
+            raise self.stop(LeaseLost("Another worker has the run."))
+
     def add(self, entry: Entry) -> Future[None]:
         with self._lock:
             if self.halt:

@@ -44,6 +44,9 @@ class RunSaver(DjangoSaver):
 
     def _load(self, thread: UUID, namespace: str, checkpoint_id: str | None) -> Rows:
         rows = super()._load(thread, namespace, checkpoint_id)
+        # A node runs from these rows before anything is written. Were they another worker's, our
+        # answer could reach a later question, or our probe cross a breakpoint.
+        self._journal.require_lease()
         self._journal.stored_blobs.update(rows.blobs)
         if rows.checkpoints and not checkpoint_id:
             self._latest[namespace] = rows.checkpoints[0]

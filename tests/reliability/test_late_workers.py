@@ -1,0 +1,58 @@
+"""A worker that wakes before it has read its run must not act on what others have done since."""
+
+import asyncio
+
+from django.utils import timezone
+from langgraph.types import interrupt
+
+from tests.driving import Driven, chain
+from workflows import database
+from workflows.engine import attempt, leases
+from workflows.engine.attempt import Attempt
+from workflows.engine.halts import LeaseLost
+from workflows.models import Run
+from workflows.starting import start_run
+
+
+def claim_and_freeze():
+    [lease] = leases.claim(1, True)
+    Run.objects.update(lease_expires_at=timezone.now().replace(year=2000))
+    leases.sweep()
+    return lease
+
+
+def wake(lease):
+    try:
+        return asyncio.run(Attempt(lease).run()).halt
+    finally:
+        database.close()
+
+
+def test_its_answer_does_not_reach_the_next_question(drive):
+    paid = []
+    run = drive(chain(("pay", lambda state: paid.append([interrupt("1"), interrupt("2")]))))
+    run.answer("a", work=False)
+    stale = claim_and_freeze()
+    assert run.work().asking == ["2"]
+    halt = wake(stale)
+    assert paid == []
+    assert isinstance(halt, LeaseLost)
+
+
+def test_its_probe_does_not_cross_a_breakpoint(serve_graphs, admin, monkeypatch):
+    paid = []
+    graph = chain(("prepare", lambda state: {}), ("pay", paid.append), interrupt_before=["pay"])
+    serve_graphs(graph=graph)
+    run = Driven(start_run("graph", {})[0], admin)
+    stale = claim_and_freeze()
+    assert run.work().status == "waiting"
+
+    # It had stored its input, and had looked for a breakpoint, before it froze.
+    async def none_yet(graph, config):
+        return None
+
+    stale.run.next_input = None
+    monkeypatch.setattr(attempt, "uncrossed_breakpoint", none_yet)
+    halt = wake(stale)
+    assert paid == []
+    assert isinstance(halt, LeaseLost)
