@@ -11,9 +11,9 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.people import roles_of
 
-# Only admins open these, whatever permissions a group has been given.
-ACCOUNT_APPS = ("auth", "axes")
-FIRST_APPS = ("workflows", "approvals")
+# The other apps hold password hashes and secrets, so no Django permission opens them to auditors.
+AUDITED_APPS = ("workflows", "approvals")
+SHARED_PAGES = ("", "jsi18n")
 
 
 class DeskAdminSite(AdminSite):
@@ -27,16 +27,16 @@ class DeskAdminSite(AdminSite):
         @wraps(view)
         def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
             reads = request.method in ("GET", "HEAD")
-            app = request.path_info.split("/")[2]
-            about_accounts = app in (*ACCOUNT_APPS, "autocomplete")
-            if not roles_of(request.user).is_admin and (about_accounts or not reads):
+            audited = request.path_info.split("/")[2] in (*AUDITED_APPS, *SHARED_PAGES)
+            if not (roles_of(request.user).is_admin or (reads and audited)):
                 raise PermissionDenied
             return view(request, *args, **kwargs)
 
         return super().admin_view(guarded, cacheable)
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
-        hidden = () if roles_of(request.user).is_admin else ACCOUNT_APPS
-        apps = [a for a in super().get_app_list(request, app_label) if a["app_label"] not in hidden]
-        place = {label: at for at, label in enumerate(FIRST_APPS)}
+        apps = super().get_app_list(request, app_label)
+        place = {label: at for at, label in enumerate(AUDITED_APPS)}
+        if not roles_of(request.user).is_admin:
+            apps = [app for app in apps if app["app_label"] in place]
         return sorted(apps, key=lambda app: place.get(app["app_label"], len(place)))

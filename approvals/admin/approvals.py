@@ -4,7 +4,7 @@ from typing import Any, get_args
 from uuid import UUID
 
 from django.contrib import admin
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, Q
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
@@ -26,7 +26,7 @@ SYSTEM = _("the system")
 @admin.register(Approval)
 class ApprovalAdmin(Records):
     list_display = ("title", "workflow", "node", "standing", "money", "created_at", "of_run")
-    list_filter = ("status", records.by_workflow(), "priority", "created_at")
+    list_filter = ("status", records.by_workflow(), "priority", ("created_at", records.ByDate))
     search_fields = ("title", "search")
     search_help_text = _("Words from the question, or an approval's or run's ID.")
     ordering = ("-created_at", "-id")
@@ -36,7 +36,7 @@ class ApprovalAdmin(Records):
         *("created_at", "due_at", "closed_at", "version", "id", "policies", "asked", "error"),
     )
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+    def get_queryset(self, request: HttpRequest) -> Any:
         return super().get_queryset(request).annotate(run_title=F("run__title"))
 
     def with_id(self, wanted: UUID) -> Q:
@@ -74,14 +74,19 @@ class ApprovalAdmin(Records):
 @admin.register(Decision)
 class DecisionAdmin(Records):
     list_display = ("at", "who", "chose", "question", "route", "links")
-    list_filter = (records.by_workflow("approval__workflow"), "route", "void", "at")
+    list_filter = (
+        records.by_workflow("approval__workflow"),
+        "route",
+        "void",
+        ("at", records.ByDate),
+    )
     search_fields = ("by", "label", "comment", "approval__title")
     search_help_text = _("A name, an action, a comment, a title, or an approval's or run's ID.")
     ordering = ("-id",)
     large_columns = ("action", "value", "comment")
     fields = ("links", "question", "who", "chose", "at", "route", "version", "given", "comment")
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+    def get_queryset(self, request: HttpRequest) -> Any:
         rows = super().get_queryset(request)
         return rows.annotate(title=F("approval__title"), run_id=F("approval__run"))
 
@@ -118,7 +123,7 @@ class AuditEntryAdmin(Records):
     list_display = ("number", "at", "event", "who", "route", "workflow", "links")
     list_display_links = ("number", "event")
     list_filter = (
-        "at",
+        ("at", records.ByDate),
         records.one_of("route", _("route"), lambda: get_args(Route)),
         records.by_workflow(),
         records.one_of("event", _("event"), lambda: EVENTS),

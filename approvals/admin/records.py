@@ -21,9 +21,11 @@ from workflows import registry
 from workflows.values import column_text
 
 if TYPE_CHECKING:
-    ModelAdmin, Pages = admin.ModelAdmin[Any], Paginator[Any]
+    ModelAdmin = admin.ModelAdmin[Any]
+    Pages = Paginator[Any]
 else:
-    ModelAdmin, Pages = admin.ModelAdmin, Paginator
+    ModelAdmin = admin.ModelAdmin
+    Pages = Paginator
 
 MOST_LISTED = 10_000
 
@@ -105,6 +107,12 @@ def one_of(
             return queryset.filter(**{column: column_text(value)}) if value else queryset
 
     return Filter
+
+
+class ByDate(admin.DateFieldListFilter):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.title = _("date")
 
 
 def by_workflow(column: str = "workflow") -> type[admin.SimpleListFilter]:

@@ -1,5 +1,6 @@
 """Runs and their checkpoints."""
 
+from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
@@ -24,7 +25,7 @@ class RunAdmin(Records):
     list_filter = (
         "status",
         records.by_workflow(),
-        "created_at",
+        ("created_at", records.ByDate),
         ("forked_from", admin.EmptyFieldListFilter),
     )
     search_fields = ("title", "key", "requester__username")
@@ -49,7 +50,7 @@ class RunAdmin(Records):
         return Q(pk=wanted) | Q(forked_from=wanted) | Q(key=str(wanted))
 
     def get_urls(self) -> list[URLPattern]:
-        views = [
+        views: list[tuple[str, Callable[..., Any], str]] = [
             ("history/", history.timeline, "run-history"),
             ("history.json", history.export, "run-export"),
             ("compare/", history.compare, "run-compare"),
@@ -71,7 +72,7 @@ class RunAdmin(Records):
 
     @admin.display(description=_("run"))
     def name(self, run: Run) -> str:
-        return str(run)
+        return _("%(run)s (fork)") % {"run": run} if run.forked_from_id else str(run)
 
     @admin.display(description=_("status"))
     def standing(self, run: Run) -> str:
@@ -126,7 +127,11 @@ class RunAdmin(Records):
 @admin.register(Checkpoint)
 class CheckpointAdmin(Records):
     list_display = ("checkpoint_id", "of_run", "step", "inside", "branch", "created_at", "links")
-    list_filter = (records.by_workflow("run__workflow"), "abandoned", "created_at")
+    list_filter = (
+        records.by_workflow("run__workflow"),
+        "abandoned",
+        ("created_at", records.ByDate),
+    )
     search_fields = ("run__title", "run__key")
     search_help_text = _("A run's title, key or ID, or a checkpoint ID.")
     ordering = ("-id",)
@@ -136,7 +141,7 @@ class CheckpointAdmin(Records):
         *("created_at", "checkpoint_id", "parent_id"),
     )
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+    def get_queryset(self, request: HttpRequest) -> Any:
         return super().get_queryset(request).annotate(run_title=F("run__title"))
 
     def with_id(self, wanted: UUID) -> Q:

@@ -86,10 +86,15 @@ def read_moments(run: Run, number: int, pages: int) -> tuple[list[Moment], bool]
         after = Q(**{f"{column}__gt": since}) if since else Q()
         return after & (Q(**{f"{column}__lte": until}) if until else Q())
 
-    # A step that was cut off wrote nothing that ties it to a checkpoint.
-    loose = Q(checkpoint_id="") & ~Q(status=Step.Status.RUNNING) if tops else Q()
+    shown = [each.entry for top in [*tops, tail] for each in top.walk() if each.entry]
+    placed = {step.pk for entry in shown for step in entry.steps}
+    # No checkpoint follows a step that was cut off, or that ended an abandoned branch.
+    dead_ends = {entry.id: Moment() for entry in page.entries if entry.abandoned}
+    loose = Q(checkpoint_id__in=["", *dead_ends]) | Q(status=Step.Status.FAILED) if tops else Q()
     for step in run.steps.filter(loose, within("started_at")):
-        by_time(step.started_at).happenings.append(Happening("step", step.started_at, step))
+        if step.pk not in placed:
+            home = dead_ends.get(step.checkpoint_id) or by_time(step.started_at)
+            home.happenings.append(Happening("step", step.started_at, step))
 
     homes = _homes_of_questions(run, reach, [*tops, tail])
     asked = Q(pause__in=list(homes)) | Q(within("created_at"), run=run)
@@ -102,13 +107,15 @@ def read_moments(run: Run, number: int, pages: int) -> tuple[list[Moment], bool]
     for event in events:
         if event.event in ITEM_EVENTS:
             about[event.approval_id].append(_event(event))
-        else:
+        elif not (event.event == "run.started" and run.forked_from_id):
             by_time(event.at).happenings.append(_event(event))
     for approval in approvals:
         home = homes.get(approval.pause_id) or by_time(approval.created_at)
         home.happenings.append(_question(approval, about[approval.pk]))
 
-    moments = [*tops, tail] if tail.happenings or tail.nested else tops
+    paired = ((top, dead_ends.get(top.entry.id) if top.entry else None) for top in tops)
+    every = [*(each for pair in paired for each in pair if each), tail]
+    moments = [each for each in every if each.is_saved or each.happenings or each.nested]
     for moment in (each for top in moments for each in top.walk()):
         moment.happenings.sort(key=lambda each: each.at)
     return moments, page.cut_short

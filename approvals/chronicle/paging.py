@@ -39,9 +39,12 @@ def first_shown(run: Run, page: str, checkpoint_id: str, node: str) -> str:
 def pages_with(run: Run, node: str) -> list[int]:
     """`node` is a path, joined by "|"."""
     times = list(_times(run))
-    started = run.steps.filter(path=node.split("|")).values_list("started_at", flat=True)
-    last = max(len(times) - 1, 0)
-    return sorted({min(bisect_left(times, each), last) // PAGE + 1 for each in started})
+    parents = top_level(run.pk).values_list("parent_id", flat=True)
+    after = {parent: place for place, parent in enumerate(parents) if parent}
+    steps = run.steps.filter(path=node.split("|")).values_list("checkpoint_id", "started_at")
+    # A step inside a subgraph, or one that no checkpoint follows, is found by its time.
+    places = (after.get(start, bisect_left(times, at)) for start, at in steps)
+    return sorted({min(place, max(len(times) - 1, 0)) // PAGE + 1 for place in places})
 
 
 def window(run: Run, number: int, pages: int) -> tuple[datetime | None, datetime | None]:

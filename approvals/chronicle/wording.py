@@ -4,8 +4,8 @@ from django.utils.translation import gettext_lazy as _
 
 # The words, and the state whose mark they take.
 RUN_EVENTS = {
-    "run.started": (_("The run was started"), "queued"),
-    "run.forked": (_("The fork was made"), "queued"),
+    "run.started": (_("The run was started"), "pending"),
+    "run.forked": (_("The fork was made"), "pending"),
     "run.continued": (_("The chat was given another message"), "neutral"),
     "run.recovered": (_("Recovered: its worker had stopped, and it was queued again"), "blocked"),
     "run.failed": (_("The run failed"), "failed"),

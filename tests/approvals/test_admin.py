@@ -69,7 +69,7 @@ def test_staff_status_and_permissions_open_nothing(order, reviewer, auditor):
     accounts = [
         "/admin/auth/user/",
         f"/admin/auth/user/{reviewer.pk}/change/",
-        "/admin/auth/group/",
+        "/admin/delivery/endpoint/",
     ]
     for page in ["/admin/", *LISTS, *own, *accounts]:
         assert client.get(page, follow=True).status_code == 403, page

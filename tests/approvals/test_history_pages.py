@@ -89,7 +89,7 @@ def test_failures_and_what_admins_did_stay_in_place(drive, client):
     audit.record("run.recovered", run=Run.objects.get())
     run.ask_again().answer("good")
     text = timeline_of(client, run)
-    assert_in_order(text, "Abandoned", "Inside the subgraph", "no longer counts", "bad")
+    assert_in_order(text, "Abandoned", "Inside the subgraph", "Superseded", "bad", "superseded")
     assert_in_order(text, "Pay Failed", "Traceback", "raise RuntimeError", "The run was retried")
     assert_in_order(text, "Cut off Stopped", "Recovered", "to be asked again", "The run finished")
     assert text.count("What was asked") == 2

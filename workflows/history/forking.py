@@ -87,7 +87,7 @@ def fork_run(
     Given the same `fork_id` again, it returns the fork that it made.
     """
     Run.objects.lock(run_id)
-    if made := Run.objects.filter(pk=fork_id, forked_from=run_id).first():
+    if fork_id and (made := Run.objects.filter(pk=fork_id, forked_from=run_id).first()):
         return made
     plan = plan_fork(run_id, checkpoint_id, values)
     original, start = plan.original, plan.start.checkpoint_id
