@@ -11,7 +11,7 @@
   // A long form opens below the question, where it could be out of sight.
   document.addEventListener("click", ({ target }) => {
     const fold = target.closest(".roomy > summary")?.parentElement;
-    if (fold && !fold.open) requestAnimationFrame(() => fold.scrollIntoView({ block: "nearest" }));
+    if (fold && !fold.open) requestAnimationFrame(() => fold.scrollIntoView({ block: "start" }));
   });
 
   // The box is replaced once its message is sent. What was typed since then moves to the new one.
