@@ -5,6 +5,7 @@ import types
 
 import pytest
 from django.contrib.auth.models import Group, User
+from django.utils import translation
 
 from tests.driving import Driven
 from workflows.engine.consumer import work_until_idle
@@ -85,3 +86,10 @@ def drive(serve_graphs, work, admin):
         return Driven(run, admin).work()
 
     return start
+
+
+@pytest.fixture(autouse=True)
+def english():
+    """The test client leaves its last request's language active in this thread."""
+    with translation.override("en"):
+        yield

@@ -1,5 +1,6 @@
 """The form for a policy. It only reads what was typed: `editing` says what makes sense."""
 
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
@@ -86,7 +87,7 @@ class PolicyForm(forms.Form):
         help_text=_("Leave it empty for every node."),
     )
     order = forms.IntegerField(
-        label=_("Order"), help_text=_("The matching policy with the lowest number applies.")
+        label=_("Rank"), help_text=_("The matching policy with the lowest number applies.")
     )
     groups = forms.MultipleChoiceField(label=_("Groups"), widget=forms.CheckboxSelectMultiple)
     approvals_needed = forms.IntegerField(label=_("People who must agree"), min_value=1)
@@ -114,7 +115,10 @@ class PolicyForm(forms.Form):
     kind = forms.ChoiceField(
         label=_("Read the question as"),
         required=False,
-        choices=lambda: [("", _("Its payload says")), *((k, k) for k in readable_kinds())],
+        choices=lambda: [
+            ("", _("The kind that its payload names")),
+            *((k, k) for k in readable_kinds()),
+        ],
     )
 
     def __init__(self, data: Any, stored: dict[str, Any] | None) -> None:
@@ -135,7 +139,7 @@ class PolicyForm(forms.Form):
 
     def clean(self) -> dict[str, Any]:
         given = self.cleaned_data
-        readers = {
+        readers: dict[str, Callable[[str], Any]] = {
             "due_in": lambda text: float(read_number(text) * given.get("due_unit", 1)),
             "value": lambda text: read_value(given.get("value_type", "text"), text),
         }

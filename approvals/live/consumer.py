@@ -11,11 +11,12 @@ import time
 
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
+from django.utils import translation
 
 from approvals.access import user_topic
 from approvals.live import regions
 from approvals.live.regions import Drawn
-from approvals.live.visitors import current_user, is_our_page
+from approvals.live.visitors import current_user, is_our_page, language_of
 from workflows import jsontext
 from workflows.errors import Refused
 from workflows.live import Subscription, hub
@@ -123,7 +124,8 @@ class PageConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
     @database_sync_to_async  # type: ignore[untyped-decorator]
     def _draw(self, names: set[str]) -> dict[str, Drawn] | None:
         user = current_user(self.scope)
-        return {name: regions.draw(user, name) for name in names} if user else None
+        with translation.override(language_of(self.scope)):
+            return {name: regions.draw(user, name) for name in names} if user else None
 
 
 class NoSuchSocket(AsyncWebsocketConsumer):  # type: ignore[misc]

@@ -8,6 +8,7 @@ from django.contrib.auth import get_user
 from django.contrib.auth.models import User
 from django.http import HttpRequest, parse_cookie
 from django.http.request import split_domain_port, validate_host
+from django.utils.translation import get_language_from_request
 
 Scope = dict[str, Any]
 
@@ -29,6 +30,14 @@ def current_user(scope: Scope) -> User | None:
     request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
     user = get_user(request)
     return user if isinstance(user, User) else None
+
+
+def language_of(scope: Scope) -> str:
+    """As the visitor's pages choose it."""
+    request = HttpRequest()
+    request.COOKIES = parse_cookie(_header(scope, b"cookie"))
+    request.META["HTTP_ACCEPT_LANGUAGE"] = _header(scope, b"accept-language")
+    return get_language_from_request(request)
 
 
 def _header(scope: Scope, name: bytes) -> str:

@@ -188,3 +188,20 @@ def test_a_malformed_message_closes_the_socket(reviewer, text):
             assert await close_code(socket) == consumer.BAD_MESSAGE
 
     async_to_sync(check)()
+
+
+def test_pushes_come_in_the_viewers_language(reviewer):
+    client = signed_in(reviewer)
+
+    @async_to_sync
+    async def first_push():
+        socket = socket_for(client)
+        socket.scope["headers"].append((b"accept-language", b"zh-CN"))
+        await socket.connect(PATIENCE)
+        await socket.send_json_to({"turn": 1, "regions": {"nav": ""}})
+        try:
+            return await next_push(socket)
+        finally:
+            await socket.disconnect(timeout=PATIENCE)
+
+    assert "收件箱" in first_push()["nav"]

@@ -1,0 +1,45 @@
+import io
+import runpy
+import shutil
+from pathlib import Path
+
+import pytest
+from babel.messages.mofile import read_mo
+from babel.messages.pofile import read_po
+
+from tests.pages import press, signed_in, words
+from tests.support import MissingProgram
+
+SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "scripts/messages.py"))
+CATALOGUE = SCRIPT["CATALOGUE"]
+
+
+def texts(catalogue):
+    def first(value):
+        return value if isinstance(value, str) else value[0]
+
+    return {first(message.id): first(message.string) for message in catalogue if message.id}
+
+
+def test_the_catalogue_is_complete_current_and_compiled(require):
+    with require():
+        if not shutil.which("xgettext"):
+            raise MissingProgram("Install gettext.")
+    wanted = read_po(io.StringIO(SCRIPT["extract"]()))
+    compiled = read_mo(io.BytesIO(CATALOGUE.with_suffix(".mo").read_bytes()))
+    advice = "Run scripts/messages.py, translate what is new, and run it again."
+    assert [message.id for message in wanted if message.id and message.fuzzy] == [], advice
+    assert texts(compiled) == texts(wanted), advice
+
+
+@pytest.mark.parametrize(
+    ("accepts", "shown"), [("zh-CN,zh", "全部处理完毕"), ("de,en", "All clear")]
+)
+def test_the_language_follows_the_browser(reviewer, accepts, shown):
+    assert shown in words(signed_in(reviewer).get("/inbox", headers={"Accept-Language": accepts}))
+
+
+def test_the_switch_is_remembered(reviewer):
+    client = signed_in(reviewer)
+    press(client, client.get("/inbox"), "简体中文")
+    assert "全部处理完毕" in words(client.get("/inbox", headers={"Accept-Language": "en"}))
