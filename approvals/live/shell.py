@@ -19,6 +19,7 @@ def nav(user: User, section: str) -> Content:
         "pending": capped_count(Approval.objects.visible_to(user).pending()),
         "stuck": capped_count(visible_runs(user).needing_attention()),
         "may_start": roles_of(user).may_start,
+        "sees_imports": roles_of(user).may_start or roles_of(user).reads_everything,
     }
     return Content(context, [INBOX, RUNS])
 
