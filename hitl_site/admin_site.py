@@ -11,8 +11,9 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.people import roles_of
 
-# The other apps hold password hashes and secrets, so no Django permission opens them to auditors.
-AUDITED_APPS = ("workflows", "approvals")
+# The rest holds password hashes and secrets, so no Django permission opens it to auditors.
+AUDITED_APPS = ("workflows", "approvals", "delivery")
+SECRET_MODELS = ("endpoint",)
 SHARED_PAGES = ("", "jsi18n")
 
 
@@ -27,7 +28,8 @@ class DeskAdminSite(AdminSite):
         @wraps(view)
         def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
             reads = request.method in ("GET", "HEAD")
-            audited = request.path_info.split("/")[2] in (*AUDITED_APPS, *SHARED_PAGES)
+            app, model = f"{request.path_info}/".split("/")[2:4]
+            audited = app in (*AUDITED_APPS, *SHARED_PAGES) and model not in SECRET_MODELS
             if not (roles_of(request.user).is_admin or (reads and audited)):
                 raise PermissionDenied
             return view(request, *args, **kwargs)
