@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, NotRequired
+from typing import Any, NotRequired, cast
 
 from langgraph.errors import GraphInterrupt
 from langgraph.func import task
@@ -75,9 +75,7 @@ def _payload(
     return {"type": "ask", **shown, "digest": digest(shown)}
 
 
-# A task of its own, so that the answers that it reads are its own, and its result is remembered.
-@task(name="ask")
-def _ask(payload: dict[str, Any]) -> dict[str, Any]:
+def _read_answer(payload: dict[str, Any]) -> dict[str, Any]:
     # Only the last answer counts. An earlier one may match too, if the details changed and then
     # changed back, but a person has since said something else.
     last: Reply | None = None
@@ -99,3 +97,7 @@ def _ask(payload: dict[str, Any]) -> dict[str, Any]:
         "comment": last.get("comment", ""),
         "decided_by": last.get("decided_by"),
     }
+
+
+# A task of its own, so that the answers that it reads are its own, and its result is remembered.
+_ask: Any = task(name="ask")(cast(Any, _read_answer))

@@ -25,7 +25,8 @@ class Rule:
     @classmethod
     def load(cls, stored: dict[str, Any]) -> Self:
         times = {name: stored[name] and datetime.fromisoformat(stored[name]) for name in TIMES}
-        return cls(**stored | times | {name: dict(stored[name]) for name in GROUPS})
+        fields: dict[str, Any] = stored | times | {name: dict(stored[name]) for name in GROUPS}
+        return cls(**fields)
 
     def dump(self) -> dict[str, Any]:
         fields = asdict(self)

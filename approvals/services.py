@@ -15,6 +15,7 @@ from approvals.models import Approval, Decision
 from approvals.people import Visitor
 from approvals.policies import routing
 from approvals.questions import NOTHING, Effect
+from approvals.questions.model import pick
 from workflows import services as runs
 from workflows.errors import Conflict, Forbidden, Invalid, NotFound, Problem
 from workflows.models import Run
@@ -55,7 +56,8 @@ def decide(
     if user:
         require_unclaimed(user, approval)
     require_comment(comment)
-    given, question, name = Answer(action, value), approval.question, user and user.get_username()
+    given, question = Answer(action, value), approval.question
+    name = user.get_username() if user else None
     answer = agreement.meant(approval, given)
     resume = question.resume_value(answer.action, answer.value, by=name, comment=comment)
 
@@ -154,7 +156,11 @@ def _record(
     comment: str,
     route: Decision.Route,
 ) -> None:
-    chosen = approval.question.action(answer.action)
+    chosen, batch = approval.question.action(answer.action), approval.question.batch
+    if batch and answer.action == "submit" and len(decided := batch.read(answer.value)) == 1:
+        # To people, a batch of one call is that call.
+        call, name, _value = decided[0]
+        chosen = pick(call.actions, name)
     agrees = given.action != answer.action
     Decision.objects.create(
         approval=approval,

@@ -78,7 +78,7 @@ class ReviewResults(Placed):
     @hook_config(can_jump_to=["end"])
     def before_model(self, state: Any, runtime: Any) -> dict[str, Any] | None:
         waiting = [each for each in state["messages"] if UNREVIEWED in each.response_metadata]
-        reviewed = []
+        reviewed: list[ToolMessage] = []
         for message in waiting:
             verdict = interrupt(_payload(message), response_schema=Verdict)
             if verdict["type"] == "reject":

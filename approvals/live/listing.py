@@ -1,5 +1,6 @@
 """Which items a list shows, and in what order. All of it lives in the address."""
 
+from collections.abc import Container
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from typing import Self
@@ -56,7 +57,12 @@ class Listing:
     def read(cls, query: str) -> Self:
         """A choice that we do not offer counts as not made, and the controls then show that."""
         given = QueryDict(query)
-        offered = {"view": VIEWS, "priority": PRIORITIES, "kind": KINDS, "sort": SORTS}
+        offered: dict[str, Container[str]] = {
+            "view": VIEWS,
+            "priority": PRIORITIES,
+            "kind": KINDS,
+            "sort": SORTS,
+        }
         page = given.get("page", "")
         return cls(
             q=column_text(given.get("q", "")).strip()[:MOST_TYPED],

@@ -42,7 +42,8 @@ def _call(asked: Asked, request: Any, where: tuple[int, ...]) -> Call | None:
     call, more = split(parts.get("action_request", {}), action=str, args=dict)
     if len(call) != 2:
         return None
-    name, at = call["action"], (*where, "action_request")
+    name = call["action"]
+    at: tuple[str | int, ...] = (*where, "action_request")
 
     def edited(new: Any) -> Any:
         return {"type": "edit", "args": {"action": name, "args": new}}

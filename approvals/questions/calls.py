@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -145,7 +146,7 @@ def batch_question(
         batch=batch,
         details=details,
         actions=tuple(actions),
-        amount=sum(found["amount"] for found in money) if len(currencies) == 1 else None,
+        amount=sum((a for _, a in batch.amounts), Decimal()) if len(currencies) == 1 else None,
         currency=currencies.pop() if len(currencies) == 1 else "",
     )
 

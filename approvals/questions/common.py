@@ -97,9 +97,9 @@ def replacing(*path: str | int, merge: bool = False) -> Callable[[Any, Any], Any
     def rewrite(payload: Any, value: Any) -> Any:
         if not path:
             return {**(payload or {}), **value} if merge else value
-        copy = list(payload) if isinstance(payload, list) else dict(payload)
-        old = payload[path[0]] if isinstance(payload, list) else payload.get(path[0])
-        copy[path[0]] = replacing(*path[1:], merge=merge)(old, value)  # type: ignore[index]
+        copy = payload.copy()
+        old = copy.get(path[0]) if isinstance(copy, dict) else copy[path[0]]
+        copy[path[0]] = replacing(*path[1:], merge=merge)(old, value)
         return copy
 
     return rewrite

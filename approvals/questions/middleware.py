@@ -32,7 +32,8 @@ def read_tool_batch(asked: Asked) -> Question | None:
     for index, request in enumerate(requests):
         # The middleware sends one config for each call. Others send one for each tool.
         nearest = [*configs[index : index + 1], *configs]
-        config = next((c for c in nearest if c.get("action_name") == request.get("name")), {})
+        fitting = (each for each in nearest if each.get("action_name") == request.get("name"))
+        config: dict[str, Any] = next(fitting, {})
         known, _others = split(config, allowed_decisions=list, args_schema=dict)
         allowed, schema = known.get("allowed_decisions", []), known.get("args_schema")
         if not (call := _call(asked, request, ("action_requests", index), allowed, schema)):

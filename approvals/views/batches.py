@@ -44,7 +44,8 @@ class UploadForm(forms.Form):
     sheet = forms.CharField(label=gettext_lazy("Sheet (--sheet)"), required=False)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
 
     def options(self) -> Options:
         given = {name: value or None for name, value in self.cleaned_data.items()}

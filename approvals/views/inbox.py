@@ -71,7 +71,7 @@ def listing_of(request: Request) -> Listing:
 
 
 def item_url(request: Request, approval_id: UUID, last: UUID | None = None) -> str:
-    query = "&".join(filter(None, [listing_of(request).query, last and f"last={last}"]))
+    query = "&".join(filter(None, [listing_of(request).query, f"last={last}" if last else ""]))
     return reverse("item", args=[approval_id]) + (query and f"?{query}")
 
 

@@ -65,9 +65,8 @@ def delete_by_metadata(key: str, values: Collection[str]) -> None:
 
 
 def _remove(thread: UUID, checkpoint_ids: Iterable[str]) -> None:
-    checkpoints, writes, blobs = (
-        m.objects.filter(run_id=thread) for m in (Checkpoint, Write, Blob)
-    )
+    checkpoints = Checkpoint.objects.filter(run_id=thread)
+    writes, blobs = Write.objects.filter(run_id=thread), Blob.objects.filter(run_id=thread)
     for chunk in _chunks(checkpoint_ids):
         checkpoints.filter(checkpoint_id__in=chunk).delete()
         writes.filter(checkpoint_id__in=chunk).delete()

@@ -49,7 +49,8 @@ class Order:
             apart = {n for each in branches if own and each is not own for n in each}
             siblings = [each for each in ast.iter_child_nodes(parent) if each not in apart]
             for each in siblings[siblings.index(child) + 1 :]:
-                yield from (found for found in ast.walk(each) if found in self.pauses)
+                inside = (found for found in ast.walk(each) if isinstance(found, ast.expr))
+                yield from (found for found in inside if found in self.pauses)
             if own and _leaves(own):
                 return
 

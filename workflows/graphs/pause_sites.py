@@ -4,7 +4,7 @@ import ast
 import functools
 import inspect
 import linecache
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from types import FunctionType
 from typing import Any
@@ -82,7 +82,7 @@ class Finder:
         return list(pauses.values())
 
 
-def _waits_for(call: ast.Call, scope: Scope) -> list[ast.expr]:
+def _waits_for(call: ast.Call, scope: Scope) -> Sequence[ast.expr]:
     """A task's pause is raised where its result is taken, which may be far from its call."""
     holder = scope.parents[call]
     if not (isinstance(holder, ast.Assign) and isinstance(holder.targets[0], ast.Name)):

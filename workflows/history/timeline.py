@@ -113,7 +113,8 @@ def read_all(run_id: UUID) -> Iterator[Entry]:
 
 def compare(run_id: UUID, one: str, other: str) -> list[Change]:
     """What would turn the first checkpoint's state into the other's."""
-    return list(changes(*(states.state_at(run_id, states.find(run_id, id)) for id in (one, other))))
+    before, after = (states.state_at(run_id, states.find(run_id, id)) for id in (one, other))
+    return list(changes(before, after))
 
 
 def _entries(

@@ -113,7 +113,7 @@
   }
   document.addEventListener("htmx:responseError", (event) => {
     const { xhr } = event.detail;
-    const worded = xhr.status < 500 && xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
+    const worded = (xhr.status < 500 || xhr.status === 503) && xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
     const { tooLarge, server } = failure.dataset;
     fail(event, worded ? xhr.responseText : xhr.status === 413 ? tooLarge : server);
     if (xhr.status === 401) document.body.dataset.connection = "signed-out";
