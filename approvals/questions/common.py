@@ -8,7 +8,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from approvals.questions.model import NOTHING, Asked
+from approvals.questions.model import NOTHING, Action, Asked, Effect
 from workflows.errors import Invalid
 from workflows.schemas import Schema, infer
 
@@ -103,6 +103,12 @@ def replacing(*path: str | int, merge: bool = False) -> Callable[[Any, Any], Any
         return copy
 
     return rewrite
+
+
+def cancelling(label: str) -> Action:
+    """The `reject` of a pause that takes no resume value."""
+    reason = long_text(_("Reason"))
+    return Action("reject", label, always(Effect.CANCEL_RUN), reason, required=False, tone="reject")
 
 
 def prompt_of(payload: Any) -> tuple[str, Any]:

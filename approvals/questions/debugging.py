@@ -4,8 +4,15 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from approvals.questions.common import always, editing_schema, long_text, one_line, replacing, split
-from approvals.questions.model import NOTHING, Action, Asked, Effect, Kind, Question
+from approvals.questions.common import (
+    always,
+    cancelling,
+    editing_schema,
+    one_line,
+    replacing,
+    split,
+)
+from approvals.questions.model import NOTHING, Action, Asked, Kind, Question
 from workflows.values import keep_types, same
 
 
@@ -55,14 +62,7 @@ def read_breakpoint(asked: Asked) -> Question | None:
         parts=asked.payload,
         actions=(
             Action("continue", _("Continue"), always(None), tone="approve"),
-            Action(
-                "reject",
-                _("Cancel the run"),
-                always(Effect.CANCEL_RUN),
-                long_text(_("Reason")),
-                required=False,
-                tone="reject",
-            ),
+            cancelling(_("Cancel the run")),
         ),
     )
 

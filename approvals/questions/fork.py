@@ -2,8 +2,8 @@
 
 from django.utils.translation import gettext as _
 
-from approvals.questions.common import always, long_text, money_in, one_line
-from approvals.questions.model import Action, Asked, Effect, Kind, Question
+from approvals.questions.common import always, cancelling, money_in, one_line
+from approvals.questions.model import Action, Asked, Kind, Question
 
 
 def is_fork(asked: Asked) -> bool:
@@ -24,14 +24,7 @@ def read_fork(asked: Asked) -> Question | None:
         **money_in(fork["state"]),
         actions=(
             Action("approve", _("Approve"), always(None), tone="approve"),
-            Action(
-                "reject",
-                _("Reject"),
-                always(Effect.CANCEL_RUN),
-                long_text(_("Reason")),
-                required=False,
-                tone="reject",
-            ),
+            cancelling(_("Reject")),
         ),
     )
 

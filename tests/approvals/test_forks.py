@@ -10,6 +10,7 @@ from tests.agents.scripts import HELLO, Playback, calls
 from tests.driving import Driven, chain
 from workflows.errors import Forbidden, Invalid
 from workflows.history import timeline
+from workflows.history.picture import picture_of
 from workflows.keys import idempotency_key
 from workflows.models import Blob, Checkpoint, Pause, Run, Step, Write
 
@@ -85,6 +86,8 @@ def test_a_fork_just_before_execution_is_no_way_round_review(order, fork, admin,
 def test_a_fork_after_an_answer_needs_approval_even_unedited(order, fork):
     new = fork(order, before(order, "execute_order"))
     assert (new.item.kind, new.item.pause.payload["repeats"]) == ("fork", ["execute_order"])
+    edges = picture_of(Run.objects.get(pk=new.id))["edges"]
+    assert [edge["to"] for edge in edges if edge["taken"]] == ["assess_risk", "human_review"]
     assert fork(new, before(order, "execute_order")).item.kind == "fork"
     assert new.decide("approve").state == order.state
 

@@ -12,8 +12,6 @@ from workflows.graphs.structure import Graph, has_breakpoints
 from workflows.models import Pause, Run
 from workflows.values import digest, jsonable
 
-FORK = "fork"
-
 
 async def uncrossed_breakpoint(graph: Graph, config: RunnableConfig) -> Pause | None:
     """A draft pause, if the run stands at a breakpoint that nobody has let it pass."""
@@ -56,16 +54,16 @@ async def unapproved_fork(graph: Graph, config: RunnableConfig, run: Run) -> Pau
     """A draft pause, if the run is a fork that may not start until someone approves it."""
     if run.fork_question is None:
         return None
-    approved = Pause.objects.filter(run=run, interrupt_id=FORK, status=Pause.Status.CONSUMED)
+    approved = Pause.objects.filter(run=run, interrupt_id=Pause.FORK, status=Pause.Status.CONSUMED)
     if await database.acall(approved.exists):
         return None
     latest = await graph.aget_state(config)
     return Pause(
-        interrupt_id=FORK,
+        interrupt_id=Pause.FORK,
         is_breakpoint=True,
         payload=run.fork_question,
         digest=digest(run.fork_question),
-        path=[FORK],
+        path=[Pause.FORK],
         tasks=[["", latest.config["configurable"]["checkpoint_id"], ""]],
     )
 

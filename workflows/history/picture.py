@@ -9,7 +9,7 @@ from langgraph.constants import END, START
 from workflows import registry
 from workflows.graphs.outline import Shape
 from workflows.graphs.structure import NodePath
-from workflows.models import Run, Step
+from workflows.models import Pause, Run, Step
 
 MOST_STEPS = 3000
 EMPTY: Shape = {"nodes": {}, "edges": []}
@@ -26,7 +26,9 @@ def picture_of(run: Run) -> dict[str, Any]:
     levels: dict[NodePath, list[Visit]] = defaultdict(list)
     for path, checkpoint_id, status in reversed(latest[:MOST_STEPS]):
         levels[tuple(path[:-1])].append((checkpoint_id, path[-1], status))
-    paths = run.pauses.live().values_list("path", flat=True) if run.status == "waiting" else []
+    # A fork's own approval belongs to no node.
+    pauses = run.pauses.live().exclude(interrupt_id=Pause.FORK)
+    paths = pauses.values_list("path", flat=True) if run.status == Run.Status.WAITING else []
     waiting = {tuple(path[: depth + 1]) for path in paths for depth in range(len(path))}
     return _marked(shape, (), levels, waiting, finished=run.status == Run.Status.DONE)
 

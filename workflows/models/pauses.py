@@ -27,6 +27,8 @@ class Pause(models.Model):
         CANCELLED = "cancelled"
 
     LIVE = (Status.OPEN, Status.ANSWERED)
+    # The interrupt id of the approval that a fork may need before it starts.
+    FORK = "fork"
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="pauses")
     interrupt_id = models.CharField(max_length=100)
