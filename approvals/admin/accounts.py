@@ -13,7 +13,8 @@ from django.http import HttpResponse
 from approvals.audit.accounts import record_change, snapshot
 
 if TYPE_CHECKING:
-    ModelAdmin, StockUserAdmin = admin.ModelAdmin[Any], stock.UserAdmin[User]
+    ModelAdmin = admin.ModelAdmin[Any]
+    StockUserAdmin = stock.UserAdmin[User]
 else:
     ModelAdmin, StockUserAdmin = admin.ModelAdmin, stock.UserAdmin
 

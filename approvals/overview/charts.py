@@ -46,6 +46,7 @@ def daily(days: Mapping[date, Counter[str]]) -> dict[str, Any]:
                 "x": percent(index + (1 - COLUMN_SHARE) / 2, len(days)),
                 "middle": percent(index + 0.5, len(days)),
                 "dated": (len(days) - 1 - index) % every == 0,
+                "always_dated": (len(days) - 1 - index) % (2 * every) == 0,
                 "parts": [
                     (name, OUTCOME_NAMES[name], n, percent(top - upto, top), percent(n, top))
                     for name, n, upto in stack
@@ -88,5 +89,5 @@ def rate(figures: Figures) -> str:
 
 
 def _grid_step(highest: int) -> int:
-    steps = (each * 10**power for power in itertools.count() for each in (1, 2, 3, 5))
+    steps = (each * 10**power for power in itertools.count() for each in (1, 2, 3, 4, 5, 6, 8))
     return next(int(step) for step in steps if step * GRID_LINES >= highest)

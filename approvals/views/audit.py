@@ -18,6 +18,7 @@ from approvals.views.downloads import download
 from approvals.views.pages import Request, page
 from workflows import registry
 from workflows.errors import Forbidden, Invalid, NotFound
+from workflows.models import Run
 
 ISO_DAY = ["%Y-%m-%d"]
 DAY = forms.TextInput({"type": "date"})
@@ -66,12 +67,15 @@ def trail(request: Request) -> HttpResponse:
         return render(request, "audit/trail.html", context, status=Invalid.status)
     entries = filters.entries()
     numbers = page_of(entries.reverse().values_list("number", flat=True), request.GET)
+    lines = [wording.line(each) for each in reversed(reading.load(numbers.rows))]
+    # Only a convenience: an entry outlives its run.
+    runs = Run.objects.brief().in_bulk([each.entry.run_id for each in lines if each.entry])
     context |= {
         "page": numbers,
         "path": request.path,
         "count": capped_count(entries),
         "filtered": any(filters.cleaned_data.values()),
-        "lines": [wording.line(each) for each in reversed(reading.load(numbers.rows))],
+        "lines": [(each, each.entry and runs.get(each.entry.run_id)) for each in lines],
     }
     return render(request, "audit/trail.html", context)
 

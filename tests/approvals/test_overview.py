@@ -113,10 +113,12 @@ def test_the_audit_pages_are_for_admins_and_auditors(admin, auditor, reviewer, r
 
 def test_the_audit_page_filters_its_list_and_its_export_alike(drive, reviewer, auditor):
     drive("ask", REFUND)
-    decide(drive("order_risk", ORDER).item.pk, reviewer, "reject", "<b>超出预算</b>")
+    item = drive("order_risk", ORDER, key="ORD-001").item
+    decide(item.pk, reviewer, "reject", "<b>超出预算</b>")
     client, query = signed_in(auditor), "?about=answers&actor=reviewer&workflow=order_risk"
     page = client.get(f"/audit{query}")
     assert "Answered reject · <b>超出预算</b> reviewer" in words(page)
+    assert "Order risk ORD-001" in words(page)
     assert "Run started" not in words(page)
     lines = client.get(f"/audit/export{query}&format=jsonl").getvalue().splitlines()
     assert [json.loads(line)["event"] for line in lines] == ["approval.voted", "approval.decided"]

@@ -46,8 +46,9 @@ class Command(BaseCommand):
                 user.save()
                 found = [Group.objects.get_or_create(name=group) for group in groups]
                 user.groups.set(group for group, _ in found)
-                for added in [*(group for group, new in found if new), user]:
+                for added in (group for group, new in found if new):
                     record_change(added, None, None)
+                record_change(user, None, None)
         except IntegrityError:
             raise name_taken(user.username) from None
         for group in (group.name for group, new in found if new and group.name not in GROUPS):
