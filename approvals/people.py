@@ -33,7 +33,7 @@ def roles_of(user: Visitor) -> Roles:
     if not isinstance(user, User) or not user.is_active:
         return Roles()
     if (roles := getattr(user, "_hitl_roles", None)) is None:
-        groups = dict(user.groups.values_list("name", "id"))
+        groups = {group.name: group.pk for group in user.groups.all()}
         roles = Roles(
             frozenset(groups.values()), user.is_superuser, AUDITORS in groups, REQUESTERS in groups
         )

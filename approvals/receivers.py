@@ -39,9 +39,8 @@ def open_item(pause: Pause, **kwargs: Any) -> None:
     routing.freeze(approval, found)
     approval.save_routing()
     rules = [rule.describe() for rule in approval.rules]
-    happened(
-        approval, "created", kind=question.kind, node=pause.node, payload=pause.payload, rules=rules
-    )
+    about = {"title": approval.title, "kind": question.kind, "node": pause.node}
+    happened(approval, "created", **about, payload=pause.payload, rules=rules)
     if question.kind == "ask" and pause.position:
         _supersede_earlier_asks(approval)
 

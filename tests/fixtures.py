@@ -2,11 +2,15 @@
 
 import sys
 import types
+from unittest import mock
 
 import pytest
 from django.contrib.auth.models import Group, User
+from django.db import connection, transaction
+from django.test import TransactionTestCase
 from django.utils import translation
 
+from approvals.people import GROUPS
 from tests.driving import Driven
 from workflows.engine.consumer import work_until_idle
 from workflows.starting import start_run
@@ -92,4 +96,19 @@ def drive(serve_graphs, work, admin):
 def english():
     """The test client leaves its last request's language active in this thread."""
     with translation.override("en"):
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_flush():
+    """Django's own flush truncates every table and makes all permissions anew, after each test."""
+
+    def empty_tables(test_case):
+        kept = {"django_content_type", "auth_permission"}
+        with transaction.atomic(), connection.cursor() as cursor:
+            for table in set(connection.introspection.django_table_names()) - kept:
+                cursor.execute(f"DELETE FROM {table}")
+            Group.objects.bulk_create(Group(name=name) for name in GROUPS)
+
+    with mock.patch.object(TransactionTestCase, "_fixture_teardown", empty_tables):
         yield

@@ -11,7 +11,6 @@ from django.utils.translation import gettext as _
 from typing_extensions import TypedDict
 
 from approvals import agreement
-from approvals.api.voters import load_roles
 from approvals.models import Approval, Decision, Priority
 from approvals.questions import Action
 from approvals.secrecy import is_secret, payload_for, question_for
@@ -80,8 +79,9 @@ def describe(user: User, approval: Approval) -> ApprovalOut:
 def describe_all(user: User, approvals: Sequence[Approval]) -> list[ApprovalOut]:
     """The number of queries does not depend on the number of approvals."""
     run = Prefetch("run", Run.objects.only("requester"))
-    prefetch_related_objects(approvals, run, "pause", "groups", "claimed_by", "decisions__user")
-    load_roles([voter for approval in approvals for voter in _voters(approval)])
+    prefetch_related_objects(
+        approvals, run, "pause", "groups", "claimed_by", "decisions__user__groups"
+    )
     return [_approval(user, approval) for approval in approvals]
 
 

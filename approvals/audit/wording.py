@@ -66,7 +66,7 @@ TOPICS = {
 }
 # The parts of an entry's data that say the most in one line.
 TELLING = (
-    *("account", "group", "name", "key", "node", "action", "value"),
+    *("account", "group", "name", "key", "title", "node", "action", "value"),
     *("to", "comment", "text", "reason", "note"),
 )
 

@@ -14,6 +14,7 @@ from approvals.live.runs import progress_of
 from approvals.models import Approval
 from approvals.people import roles_of
 from approvals.runs import get_run
+from approvals.secrecy import is_secret
 from approvals.services import may_decide, why_closed
 from workflows.errors import NotFound
 from workflows.live import run_topic
@@ -86,7 +87,9 @@ def standing(user: User, argument: str) -> Content:
 @region("comments")
 def comments(user: User, argument: str) -> Content:
     approval = _find(user, argument)
-    latest = list(approval.comments.order_by("-id")[: MOST_COMMENTS + 1])
+    # Comments on a hidden result may quote it.
+    readable = approval.comments.none() if is_secret(user, approval) else approval.comments.all()
+    latest = list(readable.order_by("-id")[: MOST_COMMENTS + 1])
     shown = latest[:MOST_COMMENTS][::-1]
     return _content(approval, comments=shown, has_earlier=len(latest) > MOST_COMMENTS)
 
@@ -98,6 +101,7 @@ def _progress(user: User, approval: Approval, argument: str) -> dict[str, Any]:
         needed = sum(each.rule.needed for each in standings)
         agreed = needed - sum(each.missing for each in standings)
         context |= {"standings": standings, "needed": needed, "agreed": agreed}
+        context["secret"] = is_secret(user, approval)
         # Where any one reviewer will do, there is nothing to explain.
         if needed > 1 or any(rule.policy for rule in approval.rules):
             wanted = agreement.still_needed(approval).order_by("username")

@@ -6,6 +6,7 @@ from langchain_core.tools import tool
 
 from approvals.agents import ReviewResults
 from approvals.questions import KINDS, NOTHING, Asked, read
+from approvals.teamwork import add_comment
 from tests.agents.scripts import HELLO, Playback, calls
 from tests.api_client import Api
 from tests.html_forms import find_form
@@ -278,6 +279,7 @@ def test_a_requester_never_sees_a_result_under_review(drive, requester, reviewer
         preview = theirs.post(f"/inbox/{item.pk}/preview", {"action": "edit"}, headers=HTMX)
         assert preview.status_code == 403
 
+    add_comment(reviewer, item.pk, "It says Zq9000.")
     page = client.get(pages[0])
     assert "Has already run" in words(page)
     assert "Pay is Zq9000" in words(page)

@@ -8,8 +8,8 @@ import pytest
 
 from hitl_site import cli
 from hitl_site.examples.samples import ORDERS
-from hitl_site.redaction import without_passwords
 from tests.support.processes import Port
+from workflows.redaction import redact
 
 DEMO = """
 from hitl_site.database import prepare_database
@@ -64,7 +64,7 @@ def test_an_unreachable_database_is_reported_without_its_password(make_desk):
 
 @pytest.mark.parametrize("url", ["redis://:hunter2@h", "x://a:b@hunter2/c@h", "?password=hunter2"])
 def test_passwords_are_taken_out_of_messages(url):
-    message = without_passwords(f"Cannot use {url} today.")
+    message = redact(f"Cannot use {url} today.")
     assert "hunter2" not in message
     assert message.endswith(" today.")
 
