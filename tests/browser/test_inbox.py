@@ -256,7 +256,7 @@ def test_ten_items_are_cleared_by_keyboard_alone(site, sign_in, hold):
     press_when_ready(page, "KEY-0", "j")
     press_when_ready(page, "KEY-1", "k")
     press_when_ready(page, "KEY-0", "c")
-    expect(page.get_by_text("Claimed by you")).to_be_visible()
+    expect(page.get_by_text("Claimed by you", exact=True)).to_be_visible()
     for number in range(8):
         if number % 3 == 1:
             press_when_ready(page, f"KEY-{number}", "r")
@@ -326,7 +326,7 @@ def test_a_held_key_or_a_double_click_answers_one_item(site, sign_in, hold):
     for options in ({"isComposing": True}, {"keyCode": 229}):
         page.locator("#item-title").dispatch_event("keydown", {"key": "a", **options})
     page.keyboard.press("c")
-    expect(page.get_by_text("Claimed by you")).to_be_visible()
+    expect(page.get_by_text("Claimed by you", exact=True)).to_be_visible()
     assert actions_on(site, items[1]) == []
 
     button(page, "Approve").click()
@@ -334,7 +334,7 @@ def test_a_held_key_or_a_double_click_answers_one_item(site, sign_in, hold):
     page.mouse.down(click_count=2)
     page.mouse.up(click_count=2)
     page.keyboard.press("c")
-    expect(page.get_by_text("Claimed by you")).to_be_visible()
+    expect(page.get_by_text("Claimed by you", exact=True)).to_be_visible()
     assert [len(actions_on(site, item)) for item in items] == [1, 1, 0]
 
 
