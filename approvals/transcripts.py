@@ -68,6 +68,14 @@ def last_reply(messages: list[Any]) -> list[Any]:
     return [each for each in messages[-1:] if _role(each) == "assistant"]
 
 
+def text_of(message: dict[str, Any]) -> str:
+    """A message's words, without its other blocks."""
+    content = message["content"]
+    blocks = content if isinstance(content, list) else [content]
+    words = (block.get("text") if isinstance(block, dict) else block for block in blocks)
+    return " ".join(each for each in words if isinstance(each, str))
+
+
 def _role(message: Any) -> str:
     if not isinstance(message, dict) or "content" not in message:
         return ""

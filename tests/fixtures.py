@@ -1,5 +1,6 @@
 """Accounts, and ways to run real graphs in this process."""
 
+import os
 import sys
 import types
 from unittest import mock
@@ -13,6 +14,7 @@ from django.utils import translation
 from approvals.people import GROUPS
 from tests.driving import Driven
 from workflows.engine.consumer import work_until_idle
+from workflows.graphs.workflow import Workflow
 from workflows.starting import start_run
 
 PASSWORD = "correct horse battery"
@@ -111,4 +113,21 @@ def quick_flush():
             Group.objects.bulk_create(Group(name=name) for name in GROUPS)
 
     with mock.patch.object(TransactionTestCase, "_fixture_teardown", empty_tables):
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def examples_load_once():
+    """Each test that serves a graph of its own empties the registry."""
+    load, loaded = Workflow.load, {}
+
+    def load_once(name, entry, project):
+        key = (name, str(entry))
+        if "hitl_site.examples" not in str(entry) or os.environ.get("HITL_MODEL"):
+            return load(name, entry, project)
+        if key not in loaded:
+            loaded[key] = load(name, entry, project)
+        return loaded[key]
+
+    with mock.patch.object(Workflow, "load", load_once):
         yield

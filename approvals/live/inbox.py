@@ -16,8 +16,10 @@ from approvals.people import roles_of
 from approvals.runs import get_run
 from approvals.secrecy import is_secret
 from approvals.services import may_decide, why_closed
+from approvals.transcripts import text_of
 from workflows.errors import NotFound
 from workflows.live import run_topic
+from workflows.models import Step
 
 MOST_COMMENTS = 100
 STEPS_IN_A_LINE = 4
@@ -62,7 +64,10 @@ def outcome(user: User, argument: str) -> Content:
     """The item that was answered last, in two lines above the next one."""
     approval = _find(user, argument)
     context = _progress(user, approval, argument)
-    return _content(approval, **context, last_steps=context.get("steps", [])[-STEPS_IN_A_LINE:])
+    steps = [step for step in context.get("steps", []) if not _is_routine(step)]
+    if context.get("reply"):
+        context["result"] = context["result"] or text_of(context["reply"][0])
+    return _content(approval, **context, last_steps=steps[-STEPS_IN_A_LINE:])
 
 
 @region("standing")
@@ -92,6 +97,11 @@ def comments(user: User, argument: str) -> Content:
     latest = list(readable.order_by("-id")[: MOST_COMMENTS + 1])
     shown = latest[:MOST_COMMENTS][::-1]
     return _content(approval, comments=shown, has_earlier=len(latest) > MOST_COMMENTS)
+
+
+def _is_routine(step: Step) -> bool:
+    """An agent's middleware takes several steps around each call of its model."""
+    return step.status == Step.Status.DONE and step.node.endswith((".before_model", ".after_model"))
 
 
 def _progress(user: User, approval: Approval, argument: str) -> dict[str, Any]:

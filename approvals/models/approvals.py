@@ -173,6 +173,11 @@ class Approval(models.Model):
         return self.status == self.Status.PENDING
 
     @property
+    def refused(self) -> "Decision | None":
+        """The answer that the graph refused, while the item waits for a better one."""
+        return self.decisions.filter(value__isnull=False).last() if self.error else None
+
+    @property
     def outcome(self) -> "Decision | None":
         """The decision that closed this item. It reads `decisions.all()`, so prefetch that."""
         counted = [decision for decision in self.decisions.all() if not decision.void]

@@ -53,12 +53,23 @@ def edit_action(
     schema: Schema | None = None,
 ) -> Action:
     """Edits the arguments at `where` in the payload. `wrap` makes the resume value from them."""
-    original = asked.original(*where)
+    original, declared = asked.original(*where), schema or asked.tools.get(name)
+
+    def resume(edited: dict[str, Any]) -> Any:
+        # A tool ignores an argument that it does not take, so a misspelt edit would be lost.
+        if declared and "properties" in declared and not declared.get("additionalProperties"):
+            unknown = edited.keys() - declared["properties"].keys() - args.keys()
+            if faults := [
+                Problem((key,), _("The tool takes no such argument.")) for key in unknown
+            ]:
+                raise Invalid(faults)
+        return wrap(keep_types(edited, original))
+
     return Action(
         "edit",
         _("Edit and approve"),
-        lambda edited: wrap(keep_types(edited, original)),
-        schema or asked.tools.get(name) or editing_schema(args, original),
+        resume,
+        declared or editing_schema(args, original),
         initial=args,
         rewrite=replacing(*where),
     )

@@ -1,5 +1,7 @@
 """A text to pass as it is, or to rewrite."""
 
+import re
+
 from django.utils.translation import gettext as _
 
 from approvals.questions.common import (
@@ -22,7 +24,7 @@ def read_review(asked: Asked) -> Question | None:
     return Question(
         kind="review",
         title=one_line(parts.get("instruction", "")) or _("Review this text"),
-        summary=one_line(parts["content"]),
+        summary=_excerpt(parts["content"]),
         parts={"prompt": parts.get("instruction", ""), "text": parts["content"]},
         details=rest,
         actions=(
@@ -49,7 +51,7 @@ def read_validation(asked: Asked) -> Question | None:
     return Question(
         kind="validation",
         title=one_line(parts.get("question", "")) or _("Is this answer accurate?"),
-        summary=one_line(parts.get("agent_output", "")),
+        summary=_excerpt(parts.get("agent_output", "")),
         parts={"prompt": parts.get("question", ""), "text": parts.get("agent_output", "")},
         details=rest,
         actions=(
@@ -65,6 +67,11 @@ def read_validation(asked: Asked) -> Question | None:
             ),
         ),
     )
+
+
+def _excerpt(markdown: str) -> str:
+    """For the queue, without the marks of headings and emphasis."""
+    return one_line(re.sub(r"^#+ |\*\*|`", "", markdown[:1000], flags=re.MULTILINE))
 
 
 REVIEW = Kind("review", has_type("review"), read_review)

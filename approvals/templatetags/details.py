@@ -9,7 +9,7 @@ from django.utils.formats import number_format
 from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
+from django.utils.translation import gettext_lazy, ngettext
 
 from workflows.values import column_text
 
@@ -24,6 +24,11 @@ OPEN_CHARACTERS = 700
 OPEN_LINES = 12
 MOST_COLUMNS = 6
 IDENTIFIER = re.compile(r"[a-z][a-z0-9]*(_[a-z0-9]+)*")
+MIDDLEWARE_NODES = {
+    "HumanInTheLoopMiddleware.after_model": gettext_lazy("Tool review"),
+    "ReviewResults.before_model": gettext_lazy("Result review"),
+    "ToolGuard.after_model": gettext_lazy("Tool guard"),
+}
 ACRONYMS = {"id", "url", "sku", "ip", "api", "sql", "vat"}
 
 
@@ -36,6 +41,8 @@ def details(value: Any) -> SafeString:
 def label(key: object) -> str:
     """`unit_price` reads as "Unit price". Any other spelling is left as it is."""
     text = column_text(str(key))
+    if text in MIDDLEWARE_NODES:
+        return str(MIDDLEWARE_NODES[text])
     if not IDENTIFIER.fullmatch(text):
         return text or '""'
     words = " ".join(word.upper() if word in ACRONYMS else word for word in text.split("_"))

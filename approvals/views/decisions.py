@@ -82,7 +82,7 @@ def _theirs(request: Request, approval_id: UUID) -> Approval:
 
 
 def _posted(request: Request, approval: Approval) -> tuple[list[Offer], Offer]:
-    offers = offers_of(approval.question, request.POST)
+    offers = offers_of(approval.question, request.POST, approval.refused)
     action = pick([offer.action for offer in offers], request.POST.get("action", ""))
     return offers, next(offer for offer in offers if offer.action is action)
 

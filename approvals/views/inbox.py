@@ -129,7 +129,7 @@ def _context(request: Request, approval: Approval, **posted: Any) -> dict[str, A
     if not posted and not (approval.is_pending and theirs):
         return context
     names = [f"approvals/actions/{question.kind}.html", "approvals/actions.html"]
-    offers = posted.get("offers") or offers_of(question)
+    offers = posted.get("offers") or offers_of(question, refused=approval.refused)
     if proposals.departs(approval) and proposals.approve_backs_it(question):
         for offer in offers:
             if offer.action.name == "approve":

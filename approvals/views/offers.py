@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from approvals.forms import SchemaForm
 from approvals.forms.batch import BatchForm, form_for, value_from
+from approvals.models import Decision
 from approvals.questions import NOTHING, Action, Question
 from approvals.views.refusals import reads_as_refusal
 from workflows.errors import Invalid, Refused
@@ -30,6 +31,8 @@ class Offer:
     error: str = ""
     # Whether its form is open from the start, as the usual way to answer.
     leads: bool = False
+    # The value that the graph refused, to be corrected rather than typed again.
+    refused: Any = NOTHING
 
     @property
     def form_id(self) -> str:
@@ -39,7 +42,9 @@ class Offer:
     def form(self) -> SchemaForm | BatchForm | None:
         if self.call_by_call:
             return BatchForm(self.question.parts["calls"], self.data, self.form_id)
-        return form_for(self.action, self.data, id_prefix=self.form_id)
+        blank = self.action.initial is NOTHING
+        action = replace(self.action, initial=self.refused) if blank else self.action
+        return form_for(action, self.data, id_prefix=self.form_id)
 
     @property
     def call_by_call(self) -> bool:
@@ -127,7 +132,9 @@ class Offer:
         self.form.add_problems(each for each in error.problems if each not in of_comment)
 
 
-def offers_of(question: Question, data: QueryDict | None = None) -> list[Offer]:
+def offers_of(
+    question: Question, data: QueryDict | None = None, refused: Decision | None = None
+) -> list[Offer]:
     chosen, actions = data.get("action") if data else None, _actions_of(question)
     offers = [
         Offer(question, action, position, data if action.name == chosen else None)
@@ -136,6 +143,8 @@ def offers_of(question: Question, data: QueryDict | None = None) -> list[Offer]:
     for offer in offers:
         fills_in = offer.action.name == "submit" and offer.roomy and not offer.call_by_call
         offer.leads = chosen is None and (fills_in or len(offers) == 1)
+        if refused and refused.action == offer.action.name and refused.value is not None:
+            offer.refused, offer.leads = refused.value, chosen is None
     return offers
 
 

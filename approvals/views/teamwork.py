@@ -93,7 +93,7 @@ def reload(request: Request, approval_id: UUID) -> HttpResponse:
     _require_theirs(request, approval_id)
     if "reason" in request.POST:
         return show_current(request, approval, reason=request.POST["reason"])
-    offers = offers_of(approval.question, request.POST)
+    offers = offers_of(approval.question, request.POST, approval.refused)
     plain = next((each for each in offers if each.data is not None and each.form is None), None)
     return show_current(request, approval, offers=offers, plain=plain)
 

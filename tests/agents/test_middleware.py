@@ -11,9 +11,11 @@ from langgraph.config import get_stream_writer
 from langgraph.types import Command
 
 from approvals.agents import ReviewResults, ToolGuard
+from approvals.live import regions
 from approvals.runs import state_for
 from approvals.secrecy import messages_for, payload_for, question_for
 from tests.agents.scripts import HELLO, Playback, calls
+from tests.pages import words
 from workflows.engine.progress import Progress
 from workflows.errors import Invalid
 from workflows.models import Run
@@ -96,6 +98,26 @@ def test_other_tools_run_freely_and_a_new_call_is_reviewed_again(rig, review):
 def test_an_edit_is_held_to_the_tools_own_schema(rig, review):
     with pytest.raises(Invalid, match="amount"):
         say(rig.start([calls(PAY)], review), "edit", {"account": "007", "amount": 1.5})
+
+
+def test_a_misspelt_argument_is_refused(rig, review):
+    with pytest.raises(Invalid, match="amuont: The tool takes no such argument"):
+        say(rig.start([calls(PAY)], review), "edit", {**PAY[1], "amuont": 1})
+
+
+@pytest.mark.parametrize("input", [{}, {"message": "pay"}])
+def test_an_agent_does_not_start_without_messages(rig, input):
+    with pytest.raises(Invalid, match="messages"):
+        rig.drive(rig.agent([]), input)
+
+
+def test_the_outcome_of_an_agents_item_shows_its_last_words(rig, review, admin):
+    run = rig.start([calls(PAY)], review)
+    item = run.item
+    run.decide("approve")
+    shown = words(regions.draw(admin, f"outcome:{item.pk}").html)
+    assert shown.endswith("Done.")
+    assert "Middleware" not in shown
 
 
 def test_each_call_of_a_batch_gets_its_own_decision(rig):

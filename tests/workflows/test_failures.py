@@ -11,6 +11,8 @@ from pydantic import BaseModel, field_validator
 
 from approvals.models import Decision
 from tests.driving import Log, chain, fan
+from tests.html_forms import find_form
+from tests.pages import press, signed_in
 from workflows.errors import Conflict
 from workflows.keys import idempotency_key
 from workflows.services import cancel_run, retry_run
@@ -185,6 +187,14 @@ def test_an_answer_that_the_graph_refuses_reopens_its_item(drive, nested):
         ({"number": 3}, True),
         ({"number": 4}, False),
     ]
+
+
+def test_a_refused_answer_comes_back_in_its_form(drive, reviewer):
+    run, client = drive(chain(asks_even("a"))).answer({"number": 12345}), signed_in(reviewer)
+    page = client.get(f"/inbox/{run.item.pk}")
+    assert find_form(page, button="Submit").submit()["value.number"] == "12345"
+    press(client, page, "Submit", {"value.number": "12346"})
+    assert run.work().state["log"] == [12346]
 
 
 def test_each_refused_answer_gets_its_own_reason(drive):

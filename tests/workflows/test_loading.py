@@ -192,7 +192,15 @@ def test_input_follows_the_states_own_types(drive):
     assert (seen[0]["price"], seen[0]["due"]) == (Decimal("1.10"), date(2026, 1, 2))
     schema = registry.get("under_test").input_schema
     assert list(schema["properties"]) == ["price", "due", "count", "address", "result"]
-    for bad in ({"count": 0}, {"count": "1"}, {"due": "soon"}, {"price": "x"}, [1], "text"):
+    for bad in (
+        {"count": 0},
+        {"count": "1"},
+        {"due": "soon"},
+        {"price": "x"},
+        {"prize": 1},
+        [1],
+        "text",
+    ):
         with pytest.raises(Invalid):
             start_run("under_test", bad)
 

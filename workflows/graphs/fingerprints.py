@@ -69,6 +69,8 @@ def _functions(start: Any) -> Iterator[FunctionType]:
     todo: list[tuple[Any, str | None]] = [(start, None)]
     while todo:
         thing, package = todo.pop()
+        if not (callable(thing) or isinstance(thing, Runnable)):
+            continue
         # A method is a new object each time that it is looked up.
         key = (id(thing.__self__), id(thing.__func__)) if inspect.ismethod(thing) else id(thing)
         if key in seen or isinstance(thing, Pregel | type):
@@ -87,19 +89,22 @@ def _functions(start: Any) -> Iterator[FunctionType]:
             ]
         elif callable(thing) and inspect.isfunction(type(thing).__call__):
             todo.append((type(thing).__call__.__get__(thing), package))
-        if callable(thing) or isinstance(thing, Runnable):
-            for inner in (_attribute(thing, name) for name in WRAPPED):
-                todo += [(each, package) for each in (inner if type(inner) is list else [inner])]
+        for inner in filter(_is_set, (_attribute(thing, name) for name in WRAPPED)):
+            todo += [(each, package) for each in (inner if type(inner) is list else [inner])]
         if isinstance(thing, functools.partial):
             todo += [(argument, package) for argument in thing.args]
 
 
 def _attribute(thing: Any, name: str) -> Any:
     # Never through `__getattr__`: a lazy proxy or a mock would make up an object for every name.
-    if isinstance(thing, functools.partial) and name == "func":
-        return thing.func
-    found = inspect.getattr_static(thing, name, None)
-    return getattr(thing, name, None) if isinstance(found, property) else found
+    try:
+        return object.__getattribute__(thing, name)
+    except Exception:
+        return None
+
+
+def _is_set(value: Any) -> bool:
+    return value is not None
 
 
 def _package(function: FunctionType) -> str:

@@ -57,6 +57,18 @@ class Inputs:
             raise Invalid(_("A run needs an input."))
         if self._hints and not isinstance(value, dict):
             raise Invalid(_("The input must be a JSON object."))
+        # LangGraph drops fields that it does not know, and would run with no input at all.
+        if (
+            self._partial
+            and not _is_model(self._type)
+            and self._hints
+            and value
+            and not value.keys() & self._hints.keys()
+        ):
+            known = ", ".join(self._hints)[:300]
+            raise Invalid(
+                _("The input has none of the workflow's fields: %(known)s.") % {"known": known}
+            )
         if not _is_model(self._type):
             checked = dict(self.schema)
             if self._reduced:
@@ -128,7 +140,7 @@ class Inputs:
         if self.is_chat:
             schema["properties"]["messages"] = chat.SCHEMA
             _drop_unused_definitions(schema)
-        if "required" in schema:
+        if "required" in schema and (self._partial or _is_model(self._type)):
             schema["required"] = [name for name in schema["required"] if name not in self._reduced]
         return schema
 

@@ -106,6 +106,11 @@
     failure.hidden = false;
   }
 
+  // Of the folds that share a name only one may be open, so the one that leaves would shut its successor.
+  document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+    if (detail.shouldSwap) for (const fold of detail.target.querySelectorAll("details[name][open]")) fold.removeAttribute("name");
+  });
+
   document.addEventListener("notice", (event) => fail(event, event.detail.text));
   document.addEventListener("htmx:beforeRequest", () => (failure.hidden = true));
   for (const name of ["htmx:sendError", "htmx:timeout"]) {
