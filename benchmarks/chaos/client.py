@@ -1,8 +1,9 @@
 """Starts the runs and answers their questions over HTTP, as a careful client would."""
 
+import contextlib
 import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -27,7 +28,7 @@ class Client:
     def drive(self, runs: int, seed: int, may_start: Callable[[int], bool]) -> None:
         """Returns once every run has started, and none is at work or asking."""
         chance, started = random.Random(seed), 0
-        with ThreadPoolExecutor(4) as threads:
+        with ThreadPoolExecutor(4) as threads, self._giving_up_on_error():
             while True:
                 batch = []
                 while started < runs and len(batch) < MOST_A_ROUND and may_start(started):
@@ -45,6 +46,15 @@ class Client:
 
     def not_done(self) -> int:
         return int(self._get("/runs", limit=1)["count"]) - self._count("done")
+
+    @contextlib.contextmanager
+    def _giving_up_on_error(self) -> Iterator[None]:
+        """After Ctrl-C, the other threads must not go on trying a server that is gone."""
+        try:
+            yield
+        except BaseException:
+            self.give_up()
+            raise
 
     def _count(self, *statuses: str) -> int:
         return sum(self._get("/runs", status=status, limit=1)["count"] for status in statuses)
