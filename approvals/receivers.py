@@ -19,7 +19,7 @@ from approvals.searching import search_text
 from approvals.secrecy import SECRET_KIND
 from workflows import signals
 from workflows.models import Pause
-from workflows.values import column_text, jsonable
+from workflows.values import column_text
 
 
 @receiver(signals.pause_opened)
@@ -36,6 +36,7 @@ def open_item(pause: Pause, **kwargs: Any) -> None:
         question = read(asked, kind)
 
     approval = _draft(pause, question)
+    approval.show_amount(question)
     routing.freeze(approval, found)
     approval.save_routing()
     rules = [rule.describe() for rule in approval.rules]
@@ -63,6 +64,7 @@ def reopen_item(pause: Pause, reason: str, **kwargs: Any) -> None:
         approval.version += 1
     approval.status, approval.closed_at = Approval.Status.PENDING, None
     approval.error, approval.proposal = reason, None
+    approval.show_amount(approval.question)
     approval.save_routing()
     happened(approval, "reopened", reason=reason)
 
@@ -87,9 +89,6 @@ def _draft(pause: Pause, question: Question) -> Approval:
         node=column_text(pause.node, 200),
         title=column_text(one_line(question.title), 200),
         summary=column_text(one_line(question.summary), 200),
-        amount=column_text(jsonable(question.amount) or "", 60),
-        size=float(question.amount or 0),
-        currency=column_text(question.currency, 20),
         search=search_text(
             question.title, pause.run.title, pause.run.workflow, question.summary, shown
         ),

@@ -69,6 +69,7 @@ def decide(
     _record(approval, user, given, answer, comment, route)
 
     approval.proposal, approval.error = answer.stored(), ""
+    approval.show_amount(routing.as_answered(approval, answer.action, answer.value)[1])
     approval.claimed_by = approval.claim_expires_at = None
     if settled:
         approval.status, approval.closed_at = Approval.Status.DECIDED, timezone.now()

@@ -11,8 +11,8 @@ from django.views.decorators.http import require_http_methods
 
 from approvals import history
 from approvals.forms import SchemaForm
+from approvals.questions.common import editing_schema
 from approvals.views.pages import Request
-from workflows import schemas
 from workflows.errors import Invalid, Problem, TooLarge
 from workflows.history import edits
 from workflows.history.forking import Plan
@@ -27,7 +27,8 @@ def fork(request: Request, run_id: UUID, checkpoint_id: str) -> HttpResponse:
     plan = history.plan_fork(request.user, run_id, checkpoint_id)
     state = edits.editable_state(run_id, plan.start)
     posted = request.POST if request.method == "POST" else None
-    form = SchemaForm(schemas.infer(state), posted, initial=state, label=_("State"))
+    schema = editing_schema(state, edits.stored_values(run_id, plan.start))
+    form = SchemaForm(schema, posted, initial=state, label=_("State"))
     context = {"run": plan.original, "row": plan.start, "form": form}
     if request.POST.get("stage") != "edit" and form.is_valid():
         values = {k: v for k, v in form.value.items() if k not in state or not same(v, state[k])}

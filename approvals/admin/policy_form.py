@@ -7,6 +7,7 @@ from typing import Any
 from django import forms
 from django.contrib.auth.models import Group
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from approvals.admin.policy_values import TYPES, read_value, write_number, write_value
 from approvals.models import Policy, Priority
@@ -87,7 +88,8 @@ class PolicyForm(forms.Form):
         help_text=_("Leave it empty for every node."),
     )
     order = forms.IntegerField(
-        label=_("Rank"), help_text=_("The matching policy with the lowest number applies.")
+        label=pgettext_lazy("of policies", "Order"),
+        help_text=_("The matching policy with the lowest number applies."),
     )
     groups = forms.MultipleChoiceField(label=_("Groups"), widget=forms.CheckboxSelectMultiple)
     approvals_needed = forms.IntegerField(label=_("People who must agree"), min_value=1)

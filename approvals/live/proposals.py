@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -40,6 +41,8 @@ class Proposal:
     # For a batch: each call's name, what is to happen to it, and any words that go with that.
     verdicts: tuple[tuple[str, str, Any], ...] = ()
     value: Any = NOTHING
+    # Whether the item's amount is no longer the one that was asked for.
+    new_amount: bool = False
 
     @property
     def has_value(self) -> bool:
@@ -81,7 +84,8 @@ def describe(user: User, approval: Approval) -> Proposal | None:
     changes = tuple(_changes(question, asked, edited))
     if len(changes) > MOST_CHANGES:
         return Proposal(action.label, value=answer.value)
-    return Proposal(action.label, changes, _verdicts(question, answer))
+    new_amount = bool(approval.amount) and Decimal(approval.amount) != question.amount
+    return Proposal(action.label, changes, _verdicts(question, answer), new_amount=new_amount)
 
 
 def _changes(question: Question, asked: Asked, edited: Asked) -> Iterator[Change]:

@@ -18,6 +18,7 @@ from approvals.rules import Rule
 from approvals.searching import fold
 from workflows.fields import JSONText
 from workflows.models import Pause, Run
+from workflows.values import column_text, jsonable
 
 
 class ApprovalQuerySet(models.QuerySet["Approval"]):
@@ -157,6 +158,11 @@ class Approval(models.Model):
         if new := {key for rule in self.rules for key in rule.groups} - had:
             # A group to escalate to may have been deleted since its policy was frozen.
             self.groups.add(*Group.objects.filter(pk__in=new))
+
+    def show_amount(self, question: Question) -> None:
+        """Lists show what would be paid, so an edit changes it."""
+        self.amount = column_text(jsonable(question.amount) or "", 60)
+        self.size, self.currency = float(question.amount or 0), column_text(question.currency, 20)
 
     @property
     def holder(self) -> User | None:

@@ -57,8 +57,16 @@ def subjects_after(approval: Approval, action: str, value: Any) -> list[Subject]
     if chosen.rewrite is None:
         # A filled-in form can name an amount too.
         return [(value, asked.payload, approval.question.facts)] if isinstance(value, dict) else []
-    payload = chosen.rewrite(asked.payload, value)
-    return subjects_of(payload, read(replace(asked, payload=payload, stored=None), approval.kind))
+    return subjects_of(*as_answered(approval, action, value))
+
+
+def as_answered(approval: Approval, action: str, value: Any) -> tuple[Any, Question]:
+    """The payload and the question, with any edit that the answer makes."""
+    asked, rewrite = Asked.at(approval.pause), approval.question.action(action).rewrite
+    if rewrite is None or value is NOTHING:
+        return asked.payload, approval.question
+    payload = rewrite(asked.payload, value)
+    return payload, read(replace(asked, payload=payload, stored=None), approval.kind)
 
 
 def matches(workflow: str, node: str | None, subjects: Iterable[Subject]) -> list[Match]:

@@ -1,4 +1,5 @@
 import pytest
+from django.urls import reverse
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langgraph.types import interrupt
@@ -8,6 +9,7 @@ from approvals.policies.editing import save_policy
 from approvals.services import decide
 from tests.agents.scripts import HELLO, Playback, calls
 from tests.driving import Driven, chain
+from tests.pages import press, signed_in, words
 from workflows.errors import Forbidden, Invalid
 from workflows.history import timeline
 from workflows.history.picture import picture_of
@@ -146,6 +148,16 @@ def test_bad_values_start_nothing(order, fork, values):
     with pytest.raises(Invalid):
         fork(order, before(order, "execute_order"), values)
     assert Run.objects.count() == 1
+
+
+def test_the_form_reads_an_amount_as_every_other_form_does(order, admin):
+    client = signed_in(admin)
+    page = client.get(reverse("admin:run-fork", args=[order.id, before(order, "execute_order")]))
+    doubtful = press(client, page, "Review the fork", {"value.amount": "10.500"})
+    assert "could mean 10500 or 10.5" in words(doubtful)
+    assert "50000.00" in words(
+        press(client, page, "Review the fork", {"value.amount": "50,000.00"})
+    )
 
 
 def test_only_admins_fork(order, auditor):

@@ -69,7 +69,7 @@ def test_an_edit_is_shown_with_its_old_value_and_approving_says_that_it_backs_it
     page = press(clients[2], page, "Approve the proposed answer")
     assert "Amount 100 80 finance-2 agreed" in words(page)
     assert refund.work().state["details"]["amount"] == 80
-    row = "amount: 80 asked 100.00 Edit and approve finance-1, finance-2"
+    row = "amount: 80 80.00 Edit and approve finance-1, finance-2"
     assert row in words(clients[0].get("/decided"))
 
 

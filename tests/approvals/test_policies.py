@@ -223,7 +223,7 @@ def test_an_edit_cannot_slip_through_under_the_small_rule(refund, reviewer, fina
     two_from_finance()
     run = refund(100)
     item = decide(run.item.pk, reviewer, "edit", {"amount": 90000})
-    assert (item.is_pending, item.version) == (True, 2)
+    assert (item.is_pending, item.version, item.amount) == (True, 2, "90000")
     assert decide(item.pk, finance[0], "approve", version=2).is_pending
     decide(item.pk, finance[1], "edit", {"amount": 90000}, version=2)
     assert run.work().state["details"] == {"amount": 90000}

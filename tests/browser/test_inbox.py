@@ -383,3 +383,15 @@ def test_an_open_item_goes_away_with_its_readers_access(site, sign_in, hold, cha
     expect(page.get_by_text("You can no longer see this item")).to_be_visible()
     expect(page.locator(".row")).to_have_count(0)
     assert "GONE-1" not in page.content()
+
+
+def test_an_edit_is_sent_by_keyboard_and_its_amount_leads(site, sign_in, start):
+    item = start("ask", title="Raise it?", details={"amount": 100}, editable=["amount"])
+    page = sign_in("first")
+    open_item(page, "Raise it?")
+    press_when_ready(page, "Raise it?", "e")
+    page.get_by_label("Amount", exact=True).fill("90000")
+    page.keyboard.press("Control+Enter")
+    expect(row(page, "Raise it?")).to_contain_text("90,000.00")
+    page.goto(f"{site.url}/inbox/{item}")
+    expect(page.locator(".new-amount")).to_have_text("90,000.00")

@@ -10,7 +10,7 @@ from langgraph.checkpoint.base.id import uuid6
 
 from workflows import jsontext, schemas
 from workflows.checkpoints import store
-from workflows.checkpoints.codec import SERDE, decode, encode
+from workflows.checkpoints.codec import PLAIN_SERDE, SERDE, decode, encode
 from workflows.checkpoints.packing import pack, unpack
 from workflows.checkpoints.store import CheckpointRow, Rows
 from workflows.errors import Invalid, Problem
@@ -27,6 +27,14 @@ def editable_state(run_id: UUID, row: CheckpointRow) -> dict[str, Any]:
     state.pop(states.NAMES[states.END], None)
     given = state.pop(states.NAMES[states.START], None)
     return state | given if isinstance(given, dict) else state
+
+
+def stored_values(run_id: UUID, row: CheckpointRow) -> dict[str, Any]:
+    """The same fields with their decimals and dates, which the JSON copy shows as text."""
+    blobs = store.load_blobs(run_id, row.values.values())
+    values = {name: unpack(node, PLAIN_SERDE, blobs) for name, node in row.values.items()}
+    given = values.get(states.START)
+    return values | given if isinstance(given, dict) else values
 
 
 def edited(workflow: Workflow, run_id: UUID, row: CheckpointRow, values: Any) -> Rows | None:

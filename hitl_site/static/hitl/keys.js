@@ -65,7 +65,7 @@
     const form = target.form ?? one("#bulk-confirm") ?? one(".actions .choice[open] form");
     // A comment alone does not say which action is meant, even where only one takes no fields.
     if (!form || form.matches(".plain")) return;
-    const buttons = [...form.elements].filter((each) => each.type === "submit" && !each.matches(".sf-enter, [name=':reshape']"));
+    const buttons = [...form.elements].filter((each) => each.type === "submit" && !each.matches(".sf-enter, [name=':reshape'], noscript *"));
     if (buttons.length === 1) press(buttons[0]);
   }
 
