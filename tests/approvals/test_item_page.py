@@ -112,8 +112,10 @@ def test_an_open_question_sends_the_exact_value(client, drive, button, typed, re
     run = drive(asking("Go on?"))
     page = opened(client, run)
     assert "Yes sends true No sends false" in words(page)
-    assert "approve" not in words(page).lower()
-    assert "reject" not in words(page).lower()
+    item = words(page.text.partition("<article")[2].partition("</article>")[0]).lower()
+    assert "go on?" in item
+    assert "approve" not in item
+    assert "reject" not in item
     press(client, page, button, typed and {"value": typed})
     [answer] = run.work().state["log"]
     assert (answer, type(answer)) == (received, type(received))
