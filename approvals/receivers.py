@@ -40,7 +40,7 @@ def open_item(pause: Pause, **kwargs: Any) -> None:
     routing.freeze(approval, found)
     approval.save_routing()
     rules = [rule.describe() for rule in approval.rules]
-    about = {"title": approval.title, "kind": question.kind, "node": pause.node}
+    about: dict[str, Any] = {"title": approval.title, "kind": question.kind, "node": pause.node}
     happened(approval, "created", **about, payload=pause.payload, rules=rules)
     if question.kind == "ask" and pause.position:
         _supersede_earlier_asks(approval)
