@@ -21,6 +21,7 @@ from approvals.models import Approval
 from approvals.services import decide
 from benchmarks.chaos.log import Log
 from benchmarks.chaos.shapes import answer_to
+from workflows import database
 from workflows.engine import leases
 from workflows.engine.consumer import work_until_idle
 from workflows.engine.ledger import CONTROL
@@ -29,8 +30,8 @@ from workflows.starting import start_run
 
 # A commit is named for the function that it is made in.
 COMMITS = {
-    "start_run": "start",
-    "decide": "decide",
+    "request_start": "start",
+    "request_decision": "decide",
     "claim": "claim",
     "flush": "journal",
     "settle": "settle",
@@ -40,6 +41,8 @@ MOST_ROUNDS = 10
 
 def main(shapes):
     """Prints the runs that had a process killed under them."""
+    # One run needs no more, and each would cost every child a connection.
+    database.POSTGRES_THREADS = 1
     User.objects.get_or_create(username="admin", is_superuser=True)
     for shape in shapes:
         # Fills the caches that each child would otherwise fill for itself.
@@ -99,7 +102,7 @@ def recover(shape, name):
 def drive(shape, name):
     """As a client that does not know how far its last try got."""
     log, admin = Log(), User.objects.get(username="admin")
-    run, _ = start_run(shape, {"run": name}, key=name)
+    run = request_start(shape, name)
     log.write("started", run=name)
     for _ in range(MOST_ROUNDS):
         if Run.objects.filter(status=Run.Status.QUEUED).exists():
@@ -108,10 +111,18 @@ def drive(shape, name):
             break
         decision, body = answer_to(item.kind, item.pause.payload)
         log.write("sent", **decision)
-        decide(item.pk, admin, **body)
+        request_decision(item, admin, body)
         log.write("acknowledged", **decision)
     run.refresh_from_db()
     log.write("ended", run=name, status=run.status, error=run.error, items=run.approvals.count())
+
+
+def request_start(shape, name):
+    return start_run(shape, {"run": name}, key=name)[0]
+
+
+def request_decision(item, user, body):
+    decide(item.pk, user, **body)
 
 
 def die_at(name, side, number):
