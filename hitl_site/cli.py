@@ -1,10 +1,11 @@
 """The `hitl` command. It imports nothing from `workflows` or `approvals` until they prove ours."""
 
 import contextlib
+import gc
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
@@ -83,7 +84,8 @@ def run(arguments: Sequence[str]) -> None:
         sys.exit(str(clash))  # Not through `stop`, which needs `workflows` to be ours.
     os.environ["DJANGO_SETTINGS_MODULE"] = "hitl_site.settings"
     # Django would hide an error in the settings behind "Unknown command".
-    django.setup()
+    with importing():
+        django.setup()
     from approvals import audit
     from approvals.audit.accounts import recording_saves
     from hitl_site.database import prepare_database
@@ -102,6 +104,17 @@ def run(arguments: Sequence[str]) -> None:
             execute_from_command_line(["hitl", name, *flags, *arguments[1:]])
     except Refused as error:
         stop(str(error))
+
+
+@contextlib.contextmanager
+def importing() -> Iterator[None]:
+    """Modules live as long as the process, so searching them for garbage only delays it."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def stop(message: str, status: int = 1) -> NoReturn:

@@ -1,6 +1,7 @@
 """Servers, installations and the browser. docs/contributing.md describes these fixtures."""
 
 import contextlib
+import gc
 import os
 import signal
 from unittest import mock
@@ -50,6 +51,11 @@ def pytest_collection_modifyitems(items):
     result = yield
     items.sort(key=lambda item: "browser" in getattr(item, "fixturenames", ()))
     return result
+
+
+def pytest_collection_finish():
+    """Spares each later collection of garbage a search through all the imported modules."""
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)

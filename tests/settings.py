@@ -23,4 +23,6 @@ with contextlib.chdir(_directory):
 
 # A file, not memory: the worker's threads open their own connections.
 DATABASES["default"]["TEST"] = {"NAME": _directory / "test.sqlite3"}
+# Each test client would index every static file. Tests that fetch them use a real server.
+SERVESTATIC_USE_FINDERS = SERVESTATIC_USE_STATIC_ROOT = False
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

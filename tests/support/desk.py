@@ -19,6 +19,7 @@ from tests.support.redis import Redis
 from tests.support.waiting import TIMEOUT
 
 HITL = Path(sys.executable).with_name("hitl")
+SET_UP = "import django, hitl_site.cli\nwith hitl_site.cli.importing(): django.setup()"
 PASSWORD = "only-for-these-tests"
 
 
@@ -74,7 +75,7 @@ class Desk:
 
     def python(self, code, *, input=None):
         """Runs `code` with Django set up on this installation, and returns what it printed."""
-        command = [sys.executable, "-c", f"import django; django.setup()\n{code}"]
+        command = [sys.executable, "-c", f"{SET_UP}\n{code}"]
         env = {"DJANGO_SETTINGS_MODULE": "hitl_site.settings"}
         return self._run(command, input, env, True, TIMEOUT).stdout
 
