@@ -3,14 +3,18 @@
 Importing takes seconds, so this process does it once and forks a child for each life.
 """
 
+import contextlib
 import gc
 import itertools
 import json
 import os
 import signal
+import sys
 import threading
 import traceback
+from collections import Counter
 from datetime import timedelta
+from unittest import mock
 
 from django.contrib.auth.models import User
 from django.db import connection
@@ -44,9 +48,8 @@ def main(shapes):
     # One run needs no more, and each would cost every child a connection.
     database.POSTGRES_THREADS = 1
     User.objects.get_or_create(username="admin", is_superuser=True)
-    for shape in shapes:
-        # Fills the caches that each child would otherwise fill for itself.
-        drive(shape, f"{shape}-unharmed")
+    # This also fills the caches that each child would otherwise fill for itself.
+    counts = {shape: count_commits(shape) for shape in shapes}
     connection.close()
     if connection.vendor == "postgresql":
         connection.close_pool()
@@ -55,17 +58,32 @@ def main(shapes):
     assert threading.active_count() == 1, "A process with threads cannot safely fork."
     gc.freeze()
 
-    killed = []
+    killed, previous = [], None
     for shape, side in itertools.product(shapes, ["before", "after"]):
-        previous = None
-        for number in itertools.count(1):
-            name = f"{shape}-{side}-{number}"
-            status = in_child(live, shape, previous, name, side, number)
-            if status != -signal.SIGKILL:
-                assert status == 0, f"{name} exited with {status}"
-                break
-            killed.append(previous := name)
+        for kind, usual in counts[shape].items():
+            for number in itertools.count(1):
+                # Writes that queue up share a commit, so only the journal's number varies.
+                if number > usual and kind != "journal":
+                    break
+                name = f"{shape}-{side}-{kind}-{number}"
+                status = in_child(live, previous, shape, name, side, (kind, number))
+                if status == -signal.SIGKILL:
+                    killed.append(name)
+                    previous = (shape, name)
+                    continue
+                assert (status, kind) == (0, "journal"), f"{name} exited with {status}"
+                previous = None
+                if number >= usual:
+                    break
+    if previous:
+        assert in_child(recover, *previous) == 0
     print(json.dumps(killed))
+
+
+def count_commits(shape):
+    with watching_commits(lambda commit, place: commit()) as counts:
+        drive(shape, f"{shape}-unharmed")
+    return counts
 
 
 def in_child(function, *args):
@@ -80,12 +98,20 @@ def in_child(function, *args):
     os._exit(0)
 
 
-def live(shape, previous, name, side, number):
+def live(previous, shape, name, side, target):
     """Recovers the run that the last child died under, and then dies under its own."""
     if previous:
-        recover(shape, previous)
-    die_at(name, side, number)
-    drive(shape, name)
+        recover(*previous)
+
+    def commit_or_die(commit, place):
+        if place != target or side == "after":
+            commit()
+        if place == target:
+            Log().write("killed", run=name, side=side, commit=place[0])
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    with watching_commits(commit_or_die):
+        drive(shape, name)
 
 
 def recover(shape, name):
@@ -125,18 +151,18 @@ def request_decision(item, user, body):
     decide(item.pk, user, **body)
 
 
-def die_at(name, side, number):
-    commit, counter = BaseDatabaseWrapper._commit, itertools.count(1)
+@contextlib.contextmanager
+def watching_commits(watcher):
+    """`watcher` is given each commit to make, with its kind and its number among that kind."""
+    commit, counts = BaseDatabaseWrapper._commit, Counter()
 
-    def commit_or_die(self):
-        callers = [frame.f_code.co_name for frame, _ in traceback.walk_stack(None)]
-        kind = next((COMMITS[each] for each in callers if each in COMMITS), None)
+    def watched(self):
+        callers = [frame.f_code.co_name for frame, _ in traceback.walk_stack(sys._getframe())]
         # That leaves out the worker's heartbeat, which comes when it likes.
-        if kind is None or next(counter) != number:
+        if not (kind := next((COMMITS[each] for each in callers if each in COMMITS), None)):
             return commit(self)
-        if side == "after":
-            commit(self)
-        Log().write("killed", run=name, side=side, commit=kind)
-        return os.kill(os.getpid(), signal.SIGKILL)
+        counts[kind] += 1
+        return watcher(lambda: commit(self), (kind, counts[kind]))
 
-    BaseDatabaseWrapper._commit = commit_or_die
+    with mock.patch.object(BaseDatabaseWrapper, "_commit", watched):
+        yield counts
