@@ -64,7 +64,8 @@ def test_an_edit_is_shown_with_its_old_value_and_approving_says_that_it_backs_it
     decide(item.pk, finance[0], "approve")
     decide(item.pk, finance[1], "edit", {"amount": 80})
     page = opened(clients[2], item)
-    assert "finance-1 proposes: Edit and approve Field Was Becomes Amount 100 80" in words(page)
+    shown = "finance-1 proposes: Edit and approve 80.00 Field Was Becomes Amount 100 80"
+    assert shown in words(page)
     assert "no longer counts" in words(page).partition("Approved by finance-0")[2]
     page = press(clients[2], page, "Approve the proposed answer")
     assert "Amount 100 80 finance-2 agreed" in words(page)
