@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from babel.messages.mofile import read_mo
 from babel.messages.pofile import read_po
+from django.utils.encoding import force_str
 
 from tests.pages import press, signed_in, words
 from tests.support import MissingProgram
@@ -18,7 +19,11 @@ def texts(catalogue):
     def first(value):
         return value if isinstance(value, str) else value[0]
 
-    return {first(message.id): first(message.string) for message in catalogue if message.id}
+    return {
+        (force_str(message.context or ""), first(message.id)): first(message.string)
+        for message in catalogue
+        if message.id
+    }
 
 
 def test_the_catalogue_is_complete_current_and_compiled(require):
