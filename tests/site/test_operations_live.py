@@ -8,6 +8,7 @@ import httpx
 import psycopg
 import pytest
 from django.core.exceptions import ImproperlyConfigured
+from django.db import connection
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -16,6 +17,10 @@ from tests.support.waiting import TIMEOUT
 
 PUBLIC = "https://desk.example.com"
 LARGE = {"workflow": "order_risk", "input": {"order_id": "ORD-1", "amount": "50000"}}
+
+always_on_postgres = pytest.mark.skipif(
+    connection.vendor == "postgresql", reason="Is on PostgreSQL even without --postgres."
+)
 
 
 def browser_of(desk, name, **headers):
@@ -65,6 +70,7 @@ def production(make_desk, own_postgres):
     return desk
 
 
+@always_on_postgres
 def test_requests_get_a_plain_503_until_the_database_is_back(production, eventually):
     desk, server = production, production.serve()
     api, browser = desk.api("admin"), browser_of(desk, "admin")
@@ -100,6 +106,7 @@ def test_requests_get_a_plain_503_until_the_database_is_back(production, eventua
     assert "Traceback" not in server.log
 
 
+@always_on_postgres
 def test_a_request_that_finds_the_pool_empty_gets_a_503(make_desk, postgres):
     desk = make_desk(postgres=postgres, env={"HITL_DATABASE_POOL": 5})
     desk.add_user("admin", admin=True)
@@ -120,6 +127,7 @@ def refusal(desk, *args, **env):
     return line
 
 
+@always_on_postgres
 def test_set_ups_that_cannot_work_on_postgres_are_refused(make_desk, postgres):
     desk = make_desk(postgres=postgres, env={"HITL_SECRET_KEY": secrets.token_hex(32)})
     serve = ["serve", "--port", 0]
