@@ -30,7 +30,12 @@ BAD_MESSAGE, SIGNED_OUT, BROKEN = 4400, 4401, 4500
 NEW_TURN = "new-turn"
 
 
-class PageConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
+class Socket(AsyncWebsocketConsumer):  # type: ignore[misc]
+    # The hub listens for all pages. A channel of its own would fail a socket while Redis is down.
+    channel_layer_alias = None
+
+
+class PageConsumer(Socket):
     pusher: asyncio.Task[None] | None = None
     subscription: Subscription | None = None
 
@@ -128,6 +133,6 @@ class PageConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
             return {name: regions.draw(user, name) for name in names} if user else None
 
 
-class NoSuchSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
+class NoSuchSocket(Socket):
     async def connect(self) -> None:
         await self.close()

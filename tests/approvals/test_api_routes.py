@@ -103,7 +103,8 @@ def test_asking_again_replaces_the_item_of_a_failed_run(caller, serve_graphs, wo
     assert "oops" in caller.get(f"/runs/{run}").json()["error"]
     assert caller.post(f"/runs/{run}/ask-again").json()["status"] == "queued"
     work()
-    assert caller.get(f"/approvals/{first}").json()["status"] == "superseded"
+    old = caller.get(f"/approvals/{first}").json()
+    assert (old["status"], old["decisions"], len(old["void_decisions"])) == ("superseded", [], 1)
     assert caller.item_of(run)["id"] != first
 
 

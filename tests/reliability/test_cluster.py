@@ -156,6 +156,8 @@ def test_without_redis_runs_still_finish_and_pages_know_it(rig):
             rig.answer(name)
             rig.assert_done(name)
             push(lambda message: not message["live"])
+            with rig.page("queue:") as opened_meanwhile:
+                opened_meanwhile(lambda message: message["regions"] and not message["live"])
         finally:
             rig.desk.redis.start()
         push(lambda message: message["live"])

@@ -4,9 +4,11 @@ import io
 import json
 import zipfile
 from datetime import date
+from types import SimpleNamespace
 
 import openpyxl
 import pytest
+from django.db import connection
 
 from workflows.batches import importing, tables
 from workflows.batches.checking import BadRows, check_file
@@ -140,6 +142,18 @@ def test_files_past_the_limits_are_refused_before_any_row_is_checked():
     for content in (bomb.getvalue(), b" " * (tables.MOST_BYTES + 1)):
         with pytest.raises(TooLarge, match="50 MB"):
             read(content)
+
+
+def test_on_sqlite_an_import_leaves_the_write_lock_free_between_chunks(monkeypatch):
+    file = read("order_id,amount\n" + "".join(f"{number},1\n" for number in range(450)))
+    outside, gaps = len(connection.atomic_blocks), []
+
+    def sleep(seconds):
+        gaps.append((Run.objects.count(), seconds > 0.1, len(connection.atomic_blocks) == outside))
+
+    monkeypatch.setattr(importing, "time", SimpleNamespace(sleep=sleep))
+    importing.start_rows(importing.open_batch(file, "a.csv"), file.rows)
+    assert gaps == ([(200, True, True), (400, True, True)] if connection.vendor == "sqlite" else [])
 
 
 @pytest.mark.parametrize("key", [None, "order_id"])

@@ -2,13 +2,14 @@
 
 import hashlib
 import json
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from uuid import UUID, uuid4
 
 from django.contrib.auth.models import User
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Q
 from django.utils import timezone
 
@@ -23,6 +24,9 @@ from workflows.values import column_text
 PREVIEW_ROWS = 10
 LEASE = timedelta(seconds=20)
 UNCONFIRMED_FOR = timedelta(days=1)
+# SQLite has no queue for its one write lock: whoever waits tries again every 0.1 seconds. With no
+# longer gap than that between chunks, a reviewer's decision would wait for the whole import.
+SQLITE_GAP_SECONDS = 0.12
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,8 @@ def start_rows(
     confirm(batch)
     started = 0
     for start in range(0, len(rows), BATCH_SIZE):
+        if start and connection.vendor == "sqlite":
+            time.sleep(SQLITE_GAP_SECONDS)
         chunk = rows[start : start + BATCH_SIZE]
         started += _start_chunk(batch, start, chunk)
         progress(len(chunk))
