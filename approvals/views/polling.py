@@ -1,15 +1,24 @@
 """The regions over HTTP, for a page whose socket is down or hears nothing."""
 
-from django.http import HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from approvals.live import regions
-from approvals.views.pages import Request, page
+from approvals.views.pages import Request, by_script, page
+
+
+@never_cache
+@require_safe
+def poll(request: HttpRequest) -> HttpResponse:
+    if by_script(request) and not request.user.is_authenticated:
+        # An answer, not a fault: a page goes on asking until its reader has signed in again.
+        return JsonResponse({"signed_out": True})
+    return _changes(request)
 
 
 @page
-@require_safe
-def poll(request: Request) -> HttpResponse:
+def _changes(request: Request) -> HttpResponse:
     shown = regions.read_shown(request.GET.dict())
     drawn = {name: regions.draw(request.user, name) for name in shown}
     return JsonResponse({"regions": regions.changed(drawn, shown)})

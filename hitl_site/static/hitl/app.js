@@ -64,7 +64,9 @@
 
   document.addEventListener("click", ({ target }) => {
     const fold = target.closest(".choice > summary, .comment > summary")?.parentElement;
-    if (fold && !fold.open) requestAnimationFrame(() => fold.querySelector(FIELDS)?.focus());
+    const focused = document.activeElement;
+    // On a busy machine, the person may be in a field of their own choice by the next frame.
+    if (fold && !fold.open) requestAnimationFrame(() => document.activeElement === focused && fold.querySelector(FIELDS)?.focus());
     if (target.closest("#failure button")) failure.hidden = true;
   });
 
@@ -109,6 +111,13 @@
   // Of the folds that share a name only one may be open, so the one that leaves would shut its successor.
   document.addEventListener("htmx:beforeSwap", ({ detail }) => {
     if (detail.shouldSwap) for (const fold of detail.target.querySelectorAll("details[name][open]")) fold.removeAttribute("name");
+  });
+
+  // Every item's forms have the same ids, so one that comes back late would land in the next item.
+  document.addEventListener("htmx:beforeSend", ({ detail: { elt, xhr } }) => {
+    const dropIfLate = (event) => !elt.isConnected && xhr.getResponseHeader("HX-Reselect") && event.preventDefault();
+    elt.addEventListener("htmx:beforeOnLoad", dropIfLate);
+    xhr.addEventListener("loadend", () => elt.removeEventListener("htmx:beforeOnLoad", dropIfLate));
   });
 
   document.addEventListener("notice", (event) => fail(event, event.detail.text));

@@ -17,6 +17,9 @@
   let connectAt = 0;
   let heardAt = 0;
   let polling = false;
+  let leftAt = 0;
+  // If the page is still here this long after signing out, the navigation was stopped.
+  const leaving = () => Date.now() - leftAt < SILENCE_MS;
 
   // The true content of regions whose rows are being held still under the pointer.
   const held = new Map();
@@ -86,13 +89,17 @@
     };
   }
 
-  function drop() {
+  function hangUp() {
     if (socket) {
       socket.onclose = socket.onmessage = socket.onopen = null;
       socket.close();
     }
     socket = null;
     live = false;
+  }
+
+  function drop() {
+    hangUp();
     connectAt = Date.now() + Math.min(500 * 2 ** failures++, 15000);
     poll();
   }
@@ -109,14 +116,15 @@
   }
 
   async function poll() {
-    if (polling) return;
+    if (polling || leaving()) return;
     polling = true;
     const asked = turn;
     try {
       const options = { headers: { "HX-Request": "true" }, signal: AbortSignal.timeout(10000) };
       const response = await fetch(`${url}?${new URLSearchParams(shown())}`, options);
-      if (response.status === 401) return signOut();
       const answer = await response.json();
+      if (leaving()) return;
+      if (answer.signed_out) return signOut();
       if (live) return;
       setState("polling");
       if (asked === turn && Object.keys(answer.regions).length) {
@@ -125,7 +133,7 @@
       }
       if (!socket && Date.now() >= connectAt) connect();
     } catch {
-      if (!live) setState("offline");
+      if (!live && !leaving()) setState("offline");
     } finally {
       polling = false;
     }
@@ -143,6 +151,14 @@
     tell();
     if (!live) poll();
   });
+  // The session ends before the next page arrives, and the server would refuse a new socket.
+  document.addEventListener("submit", ({ target }) => {
+    if (!target.matches("[data-signs-out]")) return;
+    leftAt = Date.now();
+    hangUp();
+  });
+  document.addEventListener("htmx:beforeRequest", (event) => leaving() && event.target.matches("[data-quiet]") && event.preventDefault());
+  addEventListener("pageshow", () => (leftAt = 0));
   addEventListener("offline", drop);
   connect();
 })();
