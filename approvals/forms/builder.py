@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from approvals.forms.chosen import Choice, Choices, Options, is_among
 from approvals.forms.groups import MOST_ROWS, Branches, Object, Rows
+from approvals.forms.moment import Moment, is_moment
 from approvals.forms.parts import MISSING, RESHAPE, Constant, Part, Place, Post, brief
 from approvals.forms.typed import Json, Number, Text
 from workflows.schemas import Schema, is_decimal, problems, resolve
@@ -67,6 +68,8 @@ class Builder:
             return Number(place, self.post) if fits else None
         if kind in ("number", "integer") and numeric:
             return Number(place, self.post)
+        if kind == "string" and schema.get("format") == "date-time" and (unset or is_moment(start)):
+            return Moment(place, self.post)
         if kind == "string" and (unset or isinstance(start, str)):
             return Text(place, self.post)
         return None

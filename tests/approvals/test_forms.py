@@ -235,3 +235,49 @@ def test_ids_are_unique_across_forms_with_one_prefix():
 )
 def test_a_broken_schema_renders_and_accepts_nothing(schema):
     assert not Page(schema).post().is_valid()
+
+
+MOMENT = {"type": "string", "format": "date-time"}
+
+
+@pytest.mark.parametrize(
+    ("given", "clock", "zone"),
+    [
+        ("2030-01-31T09:30:00Z", "2030-01-31T09:30", "+00:00"),
+        ("2030-01-31t09:00:15.123456789-00:00", "2030-01-31T09:00:15", "+00:00"),
+        ("2030-01-31 00:00+01:23", "2030-01-31T00:00", "+01:23"),
+        ("2030-01-31T09:30:00", "2030-01-31T09:30", "none"),
+    ],
+)
+def test_a_time_is_shown_in_its_own_offset_and_goes_back_untouched(given, clock, zone):
+    page = Page(MOMENT | {"default": given})
+    form = find_form(page.html)
+    assert (form["value"].type, form["value"].value) == ("datetime-local", clock)
+    assert form["value:zone"].sent() == [zone]
+    assert_value(page.post(), given)
+    # Browsers differ on whether they send zero seconds.
+    assert_value(page.post({"value": f"{clock}:00"[:19]}), given)
+
+
+@pytest.mark.parametrize(
+    ("initial", "typed", "expected"),
+    [
+        (MISSING, {"value": "2030-01-31T09:30"}, "2030-01-31T09:30:00Z"),
+        (MISSING, {"value": "2030-01-31T09:30", "value:zone": "none"}, "2030-01-31T09:30:00"),
+        (MISSING, {"value": "2030-01-31 09:30-03:30"}, "2030-01-31T09:30:00-03:30"),
+        ("2030-01-31T09:30+08:00", {"value": "2030-02-01T10:00:05"}, "2030-02-01T10:00:05+08:00"),
+        ("2030-01-31T09:30Z", {"value:zone": "+05:45"}, "2030-01-31T09:30:00+05:45"),
+        ("2030-01-31T09:30Z", {"value": ""}, None),
+        (None, {"value:zone": "+08:00"}, None),
+    ],
+)
+def test_a_time_is_sent_with_the_offset_beside_it(initial, typed, expected):
+    assert_value(Page({"anyOf": [MOMENT, {"type": "null"}]}, initial=initial).post(typed), expected)
+
+
+def test_a_time_that_cannot_be_read_is_refused_and_kept():
+    page = Page(MOMENT)
+    assert not page.post({"value": "2030-02-30T09:30"}).is_valid()
+    box = find_form(page.html)["value"]
+    assert (box.type, box.value) == ("text", "2030-02-30T09:30")
+    assert not SchemaForm(MOMENT, QueryDict("value=2030-01-31T09:30&value:zone=Mars")).is_valid()

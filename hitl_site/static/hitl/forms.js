@@ -23,6 +23,20 @@
     if (target.matches("[data-sf-branch]")) target.parentElement.querySelector("button").click();
   });
 
+  // Until a zone is chosen, a new time gets the offset that this browser has on that day.
+  document.addEventListener("input", ({ target }) => target.removeAttribute("data-sf-follows"));
+  document.addEventListener("change", ({ target }) => {
+    const zone = target.matches(".sf-moment > input") && target.value && target.parentElement.querySelector("[data-sf-follows]");
+    if (!zone) return;
+    const ahead = -new Date(target.value).getTimezoneOffset();
+    const two = (number) => String(Math.floor(number)).padStart(2, "0");
+    const offset = `${ahead < 0 ? "-" : "+"}${two(Math.abs(ahead) / 60)}:${two(Math.abs(ahead) % 60)}`;
+    if (![...zone.options].some(({ value }) => value === offset)) return;
+    zone.value = offset;
+    zone.dispatchEvent(new Event("input", { bubbles: true }));
+    zone.toggleAttribute("data-sf-follows", true);
+  });
+
   // A swap takes away the button that was pressed, so the keyboard needs a new place to stand.
   let pressed = null;
 
