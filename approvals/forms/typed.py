@@ -23,9 +23,11 @@ from workflows.values import column_text
 
 LINE_END = re.compile(r"(\r\n|\r|\n)")
 LONG_LIMIT = 500
+# `json` indents in pure Python, which takes most of a second for a megabyte.
+MOST_INDENTED = 150_000
 # A limit this far out is a safety net. It is still checked, but would only puzzle as a hint.
 WORTH_SAYING = 10**12
-# Not type="email", "url" or "datetime-local": they trim the text, or drop its time zone.
+# Not type="email" or "url": they trim the text.
 HINTS = {
     "email": {"inputmode": "email"},
     "uri": {"inputmode": "url", "placeholder": "https://"},
@@ -133,11 +135,12 @@ class Json(Typed):
         return [_("Write this as JSON, with text in double quotes.")]
 
     def write(self, value: Any) -> str:
+        compact = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        if len(compact) > MOST_INDENTED:
+            return compact
         text = json.dumps(value, ensure_ascii=False, indent=2)
         # Indentation must not push a large value over the limit, once it is edited.
-        if len(column_text(text).encode()) > jsontext.MAX_BYTES // 2:
-            return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-        return text
+        return compact if len(column_text(text).encode()) > jsontext.MAX_BYTES // 2 else text
 
     def read(self, text: str) -> Any:
         return jsontext.parse(text)

@@ -17,6 +17,8 @@ register = template.Library()
 
 # The parser is pure Python. Past this, a text is shown as written, and folded.
 MOST_MARKDOWN = 30_000
+# The parser looks far ahead from each one that is not closed.
+MOST_BRACKETS = 1000
 WEB_ADDRESS = re.compile(r"https?://[!-~]+", re.IGNORECASE)
 BLOCKS = {"p", "br", "hr", "blockquote", "pre", "ul", "ol", "li", *(f"h{n}" for n in range(1, 7))}
 TABLES = {"table", "thead", "tbody", "tr", "th", "td"}
@@ -40,7 +42,7 @@ CLEANER = nh3.Cleaner(
 
 @register.simple_tag
 def markdown(text: str) -> SafeString:
-    if len(text) > MOST_MARKDOWN or not text.strip():
+    if len(text) > MOST_MARKDOWN or text.count("[") > MOST_BRACKETS or not text.strip():
         return details(text)
     text = column_text(text)
     html = _render(text)

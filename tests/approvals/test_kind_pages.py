@@ -239,6 +239,7 @@ def test_markdown_is_formatted_and_what_it_hides_can_be_read():
     assert 'href="https://a.example"' in shown
     assert "<!-- not -->" in words(shown)
     assert "[unused]: https://b.example" in words(source)
+    assert "<em>" not in markdown("*a* [b " * 1001)
     assert "<details" not in markdown('It\'s "plain" & 1 < 2.\nTwo lines.')
 
 
