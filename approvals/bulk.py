@@ -33,7 +33,9 @@ def why_skipped(approval: Approval, action: BulkAction) -> str:
     """Empty if the action can be taken without opening the item."""
     if not approval.is_pending:
         return why_closed(approval)
-    if approval.kind == "open" or all(each.name != action for each in approval.question.actions):
+    # A choice's options mean what the graph makes of them, whatever they are called.
+    unknown = approval.kind in ("open", "choice")
+    if unknown or all(each.name != action for each in approval.question.actions):
         return _("This question must be answered by itself.")
     proposal = agreement.proposal_of(approval)
     if action == "approve" and proposal and proposal.action != "approve":
