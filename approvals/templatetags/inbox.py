@@ -11,9 +11,11 @@ from approvals.questions import KINDS, NOTHING
 from approvals.questions.calls import summarise
 from approvals.questions.common import one_line
 from approvals.secrecy import SECRET_KIND
+from approvals.views.offers import from_proposal
 from workflows import jsontext, registry
 
 register = template.Library()
+register.filter(from_proposal)
 
 
 @register.filter

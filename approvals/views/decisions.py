@@ -8,10 +8,11 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from approvals import runs, services
+from approvals.forms.parts import RESHAPE
 from approvals.models import Approval, Decision
 from approvals.questions.model import pick
 from approvals.views.inbox import move_on, show_item
-from approvals.views.offers import Offer, offers_of
+from approvals.views.offers import Offer, from_proposal, offers_of
 from approvals.views.pages import Request, by_script, page, show_again, typed_text
 from approvals.views.runs import reason_from
 from workflows.errors import Conflict, Forbidden, Refused
@@ -24,6 +25,9 @@ def decide(request: Request, approval_id: UUID) -> HttpResponse:
     offers, offer = _posted(request, approval)
     try:
         _require_current(request, approval)
+        if RESHAPE in request.POST:
+            # A page asks for a draft's rows by itself, so this must never count as an answer.
+            return _again(request, approval, offers, offer, 200)
         if offer.form is not None and not offer.form.is_valid():
             return _again(request, approval, offers, offer, 200 if offer.form.reshaped else 422)
         if not offer.confirmed:
@@ -82,7 +86,7 @@ def _theirs(request: Request, approval_id: UUID) -> Approval:
 
 
 def _posted(request: Request, approval: Approval) -> tuple[list[Offer], Offer]:
-    offers = offers_of(approval.question, request.POST, approval.refused)
+    offers = from_proposal(offers_of(approval.question, request.POST, approval.refused), approval)
     action = pick([offer.action for offer in offers], request.POST.get("action", ""))
     return offers, next(offer for offer in offers if offer.action is action)
 

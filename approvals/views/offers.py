@@ -2,16 +2,18 @@
 
 import json
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
+from approvals.agreement import proposal_of
 from approvals.forms import SchemaForm
 from approvals.forms.batch import BatchForm, form_for, value_from
-from approvals.models import Decision
+from approvals.forms.proposed import action_from, calls_from, proposed_edits
+from approvals.models import Approval, Decision
 from approvals.questions import NOTHING, Action, Question
 from approvals.views.refusals import reads_as_refusal
 from workflows.errors import Invalid, Refused
@@ -33,6 +35,9 @@ class Offer:
     leads: bool = False
     # The value that the graph refused, to be corrected rather than typed again.
     refused: Any = NOTHING
+    # The proposed edits that the form starts from, and the token by which its post says so.
+    edits: dict[int, Any] = field(default_factory=dict)
+    basis: str = ""
 
     @property
     def form_id(self) -> str:
@@ -41,10 +46,11 @@ class Offer:
     @cached_property
     def form(self) -> SchemaForm | BatchForm | None:
         if self.call_by_call:
-            return BatchForm(self.question.parts["calls"], self.data, self.form_id)
+            calls = calls_from(self.question.parts["calls"], self.edits)
+            return BatchForm(calls, self.data, self.form_id)
         blank = self.action.initial is NOTHING
         action = replace(self.action, initial=self.refused) if blank else self.action
-        return form_for(action, self.data, id_prefix=self.form_id)
+        return form_for(action_from(action, self.edits), self.data, id_prefix=self.form_id)
 
     @property
     def call_by_call(self) -> bool:
@@ -67,7 +73,8 @@ class Offer:
     @property
     def original(self) -> str | None:
         """The text that this action edits, if it edits one."""
-        return self.action.initial if isinstance(self.action.initial, str) else None
+        start = action_from(self.action, self.edits).initial
+        return start if isinstance(start, str) else None
 
     @property
     def edited(self) -> str:
@@ -146,6 +153,22 @@ def offers_of(
         if refused and refused.action == offer.action.name and refused.value is not None:
             offer.refused, offer.leads = refused.value, chosen is None
     return offers
+
+
+def from_proposal(offers: list[Offer], approval: Approval) -> list[Offer]:
+    """The offers, with their edits starting from the proposed ones.
+
+    A form that was shown before the proposal is read against the original, as its sender saw it.
+    """
+    if not offers or not (edits := proposed_edits(offers[0].question, proposal_of(approval))):
+        return offers
+    basis = digest(approval.proposal)
+
+    def moves(offer: Offer) -> bool:
+        shown = offer.data is None or offer.data.get("basis") == basis
+        return shown and not offer.basis and (offer.call_by_call or offer.action.name == "edit")
+
+    return [replace(each, edits=edits, basis=basis) if moves(each) else each for each in offers]
 
 
 def _actions_of(question: Question) -> list[Action]:

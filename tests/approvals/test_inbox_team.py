@@ -6,10 +6,12 @@ from unittest import mock
 import pytest
 from django.utils import timezone
 
+from approvals.bulk import decide_all
 from approvals.deadlines import fire_due
 from approvals.policies.editing import save_policy
 from approvals.services import decide
 from tests.html_forms import find_form
+from tests.kinds import PAYLOADS
 from tests.pages import ORDER, asking, press, signed_in, words
 
 
@@ -72,6 +74,89 @@ def test_an_edit_is_shown_with_its_old_value_and_approving_says_that_it_backs_it
     assert refund.work().state["details"]["amount"] == 80
     row = "amount: 80 80.00 Edit and approve finance-1, finance-2"
     assert row in words(clients[0].get("/decided"))
+
+
+PAID = {"account": "007", "amount": 60}
+BOTH = {"account": "009", "amount": 60}
+
+
+@pytest.fixture
+def admins(make_user):
+    """Only admins answer a debug pause."""
+    return [make_user(f"admin-{number}", "finance", admin=True) for number in range(2)]
+
+
+def edit_of(args):
+    return {"type": "edit", "edited_action": {"name": "pay", "args": args}}
+
+
+@pytest.mark.parametrize(
+    ("payload", "first", "button", "typed", "expected"),
+    [
+        ("tool_call", ["edit", PAID], "Edit and approve", {"value.account": "009"}, BOTH),
+        (
+            "debug",
+            ["edit", {"tries": 4}],
+            "Change the state",
+            {"value.code": "8"},
+            {"tries": 4, "code": "8"},
+        ),
+        ("review", ["edit", "Closed."], "Edit and approve", {}, "Closed."),
+        (
+            "tool_batch",
+            ["submit", [{"type": "approve"}, edit_of(PAID)]],
+            "Send these decisions",
+            {"call-0": "approve", "call-1": "edit", "call-1-edit.account": "009"},
+            [{"type": "approve"}, edit_of(BOTH)],
+        ),
+    ],
+)
+def test_a_second_edit_starts_from_the_proposal(
+    drive, admins, payload, first, button, typed, expected
+):
+    need_two("under_test")
+    item = drive(asking(PAYLOADS[payload])).item
+    decide(item.pk, admins[0], *first)
+    client = signed_in(admins[1])
+    press(client, opened(client, item), button, typed)
+    assert item.decisions.get(user=admins[1]).value == expected
+
+
+def test_a_second_edit_keeps_the_proposals_rows_through_a_new_row(drive, finance, clients):
+    need_two("ask")
+    details = {"to": ["A"], "amount": 5, "fixed": 1}
+    item = drive("ask", {"title": "Pay?", "details": details, "editable": ["to", "amount"]}).item
+    decide(item.pk, finance[0], "edit", {"to": ["B", "C"], "fixed": 1})
+    page = press(clients[1], opened(clients[1], item), "Add an item to To")
+    assert "Your edit starts from the proposed answer." in words(page)
+    press(clients[1], page, "Edit and approve", {"value.to.2": "D"})
+    assert item.decisions.get(user=finance[1]).value == {"to": ["B", "C", "D"], "amount": 5}
+
+
+def test_a_form_from_before_a_proposal_sends_only_what_it_showed(drive, admins):
+    need_two("under_test")
+    item = drive(asking(PAYLOADS["debug"])).item
+    client = signed_in(admins[1])
+    page = opened(client, item)
+    decide(item.pk, admins[0], "edit", {"unseen": 1})
+    press(client, page, "Change the state", {"value.code": "8"})
+    assert item.decisions.get(user=admins[1]).value == {"code": "8"}
+
+
+def test_a_post_that_asks_for_a_drafts_rows_decides_nothing(refund, clients):
+    data = {"action": "approve", "version": 1, ":reshape": "restore"}
+    assert clients[0].post(f"/inbox/{refund.item.pk}/decide", data).status_code == 200
+    assert not refund.item.decisions.exists()
+
+
+@pytest.mark.parametrize("action", ["approve", "reject"])
+def test_bulk_never_picks_an_option_of_a_choice(drive, reviewer, action):
+    item = drive(asking({"options": ["approve", "reject"]})).item
+    page = signed_in(reviewer).post("/inbox/bulk", {"action": action, "item": f"{item.pk}:1"})
+    [report] = decide_all(reviewer, {item.pk: 1}, action)
+    assert report.error == "This question must be answered by itself."
+    assert report.error in words(page)
+    assert not item.decisions.exists()
 
 
 def test_a_form_from_before_an_edit_needs_a_reload_which_keeps_its_text(refund, finance, clients):

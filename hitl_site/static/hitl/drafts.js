@@ -36,6 +36,31 @@
     else field.value = value;
   }
 
+  // Which rows and branches a form has. Only the server can draw them.
+  const SHAPERS = "input[type=hidden][name$=':rows'], select[data-sf-branch]";
+  const drawn = ({ form, name, value }) => [name, form.elements[`${name}:shown`]?.value ?? value];
+  const shapeOf = (form) => Object.fromEntries([...form.querySelectorAll(SHAPERS)].map(drawn));
+
+  function keepShape(form) {
+    const [id, draft] = [form.getAttribute("id"), read(keyOf(item())) ?? { fields: {} }];
+    // A new row may get the name of one that was removed, and must not get its text.
+    const present = new Set([...form.elements].filter(isKept).map(nameOf));
+    for (const name of Object.keys(draft.fields)) if (name.startsWith(`${id} `) && !present.has(name)) delete draft.fields[name];
+    write(keyOf(item()), { ...draft, open: id, shapes: { ...draft.shapes, [id]: shapeOf(form) } });
+  }
+
+  // One form at a time, since an item sends no second post while one is under way.
+  function restoreShape({ shapes = {}, open }) {
+    for (const [id, shape] of Object.entries(shapes)) {
+      const form = document.getElementById(id);
+      if (!form?.querySelector(SHAPERS) || JSON.stringify(shapeOf(form)) === JSON.stringify(shape)) continue;
+      if (id === open) form.closest(".choice").open = true;
+      const values = { ...shape, ":reshape": "restore" };
+      // A failure has its own notice, and leaves the draft as it is.
+      return htmx.ajax("post", form.getAttribute("hx-post"), { source: form, values }).catch(() => {});
+    }
+  }
+
   document.addEventListener("input", ({ target }) => {
     if (!item()?.contains(target) || !isKept(target)) return;
     const draft = read(keyOf(item())) ?? { fields: {} };
@@ -63,6 +88,8 @@
     write(key, draft);
     const fold = draft.open && changed.some((field) => field.form?.getAttribute("id") === draft.open) && document.getElementById(draft.open).closest(".choice");
     if (fold) fold.open = true;
+    // By then the post that brought this form has ended.
+    queueMicrotask(() => restoreShape(draft));
   }
 
   function amend(change) {
@@ -74,7 +101,9 @@
 
   document.addEventListener("live:updated", () => document.querySelector("[data-changed]") && amend((draft) => (draft.told = true)));
   document.addEventListener("htmx:afterSettle", ({ target }) => {
-    if (target.id === "pane") restore();
+    const reshaped = target.matches(".choice > form") && target.querySelector(SHAPERS) && item();
+    if (reshaped) keepShape(target);
+    if (reshaped || target.id === "pane") restore();
     if (target.id === "discuss") amend((draft) => delete draft.fields["discuss text "]);
   });
   document.addEventListener("item:answered", ({ detail }) => forget(`${OWN}${detail.id}:`));

@@ -1,0 +1,37 @@
+"""Where an edit starts from, once someone has proposed one."""
+
+from dataclasses import replace
+from typing import Any
+
+from approvals.agreement import Answer
+from approvals.questions import Action, Question
+from approvals.questions.calls import Call
+
+# Their edits name only some of the fields.
+PARTIAL_KINDS = ("ask", "debug")
+
+
+def proposed_edits(question: Question, proposal: Answer | None) -> dict[int, Any]:
+    """Each edited value, whole, by the number of its call. A lone edit has the number 0."""
+    if proposal and question.batch and proposal.action == "submit":
+        decided = enumerate(question.batch.read(proposal.value))
+        return {index: value for index, (_call, name, value) in decided if name == "edit"}
+    if not proposal or proposal.action != "edit" or question.action("edit").schema is None:
+        return {}
+    asked, value = question.action("edit").initial, proposal.value
+    if question.kind == "ask":
+        # An answer may repeat the details that cannot be edited.
+        value = {key: each for key, each in value.items() if key in asked}
+    return {0: asked | value if question.kind in PARTIAL_KINDS and type(asked) is dict else value}
+
+
+def action_from(action: Action, edits: dict[int, Any], index: int = 0) -> Action:
+    starts_there = action.name == "edit" and index in edits
+    return replace(action, initial=edits[index]) if starts_there else action
+
+
+def calls_from(calls: list[Call], edits: dict[int, Any]) -> list[Call]:
+    return [
+        replace(call, actions=tuple(action_from(each, edits, index) for each in call.actions))
+        for index, call in enumerate(calls)
+    ]
