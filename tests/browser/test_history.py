@@ -5,29 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.support import PASSWORD
-
-
-@pytest.fixture(scope="module")
-def site(module_desk):
-    module_desk.config({"order_risk": "hitl_site.examples.order_risk:graph"})
-    module_desk.add_users({"reviewer": "Reviewers", "auditor": "Auditors"}, admins=["admin"])
-    module_desk.serve()
-    return module_desk
-
-
-@pytest.fixture
-def open_as(site, new_page):
-    def open_as(name, path):
-        page = new_page()
-        page.goto(site.url + path)
-        page.get_by_label("Username").fill(name)
-        page.get_by_label("Password").fill(PASSWORD)
-        page.get_by_role("button", name="Sign in").click()
-        page.wait_for_url(site.url + path)
-        return page
-
-    return open_as
+from tests.browser.steps import button, decide, follow, unfold
 
 
 @pytest.fixture
@@ -40,55 +18,55 @@ def order(site):
 
 
 def approve(site, run):
-    api = site.api("reviewer")
+    api = site.api("first")
     item = api.get("/approvals", params={"run": run}).json()["items"][0]["id"]
     assert api.post(f"/approvals/{item}/decisions", json={"action": "approve"}).status_code == 201
     assert api.get(f"/runs/{run}?wait=60").json()["status"] == "done"
 
 
-def test_a_fork_with_a_new_amount_is_reviewed_afresh_and_spares_the_original(site, order, open_as):
+def test_a_fork_with_a_new_amount_is_reviewed_afresh_and_spares_the_original(site, order, visit):
     approve(site, order)
     api = site.api("admin")
     routes = [f"/runs/{order}", f"/runs/{order}/history", f"/approvals?run={order}"]
     original = [api.get(route).json() for route in routes]
 
-    page = open_as("admin", f"/admin/workflows/run/{order}/history/")
+    page = visit("admin", f"/admin/workflows/run/{order}/history/")
     assessed = page.locator(".moment", has=page.locator('[data-node="assess_risk"]'))
-    assessed.get_by_role("link", name="Fork").click()
+    follow(assessed.get_by_role("link", name="Fork"))
     page.get_by_label("Amount").fill("900000")
-    page.get_by_role("button", name="Review the fork").click()
+    follow(button(page, "Review the fork"))
     expect(page.locator(".state-changes ins")).to_have_text("900000")
     expect(page.locator(".repeats")).to_contain_text("execute_order")
     page.get_by_role("button", name="Make the fork").dblclick()
     asked = page.locator("#summary").get_by_role("link", name="Start a fork of ORD-1?")
 
-    inbox = open_as("reviewer", asked.get_attribute("href"))
+    inbox = visit("first", asked.get_attribute("href"))
     expect(inbox.locator(".state-changes del")).to_have_text("20000")
-    inbox.get_by_role("button", name="Approve").click()
+    decide(inbox, "Approve")
     fresh = page.locator("#summary").get_by_role("link", name="Order ORD-1")
     inbox.goto(site.url + fresh.get_attribute("href"))
     expect(inbox.locator("#item .amount")).to_contain_text("900,000")
-    inbox.locator("summary", has_text="Reject").click()
+    unfold(inbox, "Reject")
     inbox.locator(".choice[open]").get_by_label("Reason").fill("Too much.")
-    inbox.locator(".choice[open]").get_by_role("button", name="Reject").click()
+    decide(inbox, "Reject")
 
     expect(page.locator("#summary")).to_contain_text("Order ORD-1 was rejected: Too much.")
     assert [api.get(route).json() for route in routes] == original
     assert [run["forked_from"] for run in api.get("/runs").json()["items"]].count(order) == 1
 
 
-def test_an_auditor_follows_a_live_run_with_folds_kept_open_and_exports_it(site, order, open_as):
-    page = open_as("auditor", f"/admin/workflows/run/?q={order}")
-    page.get_by_role("link", name="History", exact=True).click()
+def test_an_auditor_follows_a_live_run_with_folds_kept_open_and_exports_it(site, order, visit):
+    page = visit("auditor", f"/admin/workflows/run/?q={order}")
+    follow(page.get_by_role("link", name="History", exact=True))
     page.get_by_text("What was asked").click()
     approve(site, order)
     expect(page.locator("#timeline")).to_contain_text("The run finished")
     expect(page.locator("#timeline").get_by_text("approval_required")).to_be_visible()
 
-    page.get_by_role("link", name="Compare", exact=True).nth(1).click()
-    page.get_by_role("link", name="Compare with this").last.click()
+    follow(page.get_by_role("link", name="Compare", exact=True).nth(1))
+    follow(page.get_by_role("link", name="Compare with this").last)
     expect(page.locator(".state-changes")).to_contain_text("was executed")
     page.go_back()
     with page.expect_download() as download:
         page.get_by_role("link", name="Export JSON").click()
-    assert json.loads(download.value.path().read_text())["decisions"][0]["by"] == "reviewer"
+    assert json.loads(download.value.path().read_text())["decisions"][0]["by"] == "first"

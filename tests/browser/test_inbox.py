@@ -1,58 +1,16 @@
 """Reviewers at work in Chromium, against one real server."""
 
+import contextlib
+import sqlite3
+
+import psycopg
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.steps import button, decide, expect_idle, expect_live, follow
 from tests.support import PASSWORD
 
-GRAPHS = """
-from langgraph.graph import START, StateGraph
-from langgraph.types import interrupt
-from typing_extensions import TypedDict
-
-class State(TypedDict, total=False):
-    question: str
-    result: object
-
-def ask(state):
-    return {"result": interrupt(state["question"])}
-
-graph = StateGraph(State).add_node(ask).add_edge(START, "ask").compile()
-"""
 NETWORK = "ERR_INTERNET_DISCONNECTED"
-
-
-@pytest.fixture(scope="module")
-def site(module_desk):
-    (module_desk.directory / "question.py").write_text(GRAPHS)
-    module_desk.config(
-        {"order_risk": "hitl_site.examples.order_risk:graph", "question": "./question.py:graph"}
-    )
-    people = {"first": "Reviewers", "second": "Reviewers", "leaver": "Reviewers"}
-    people |= {"treasurer": "finance", "controller": "finance", "shop": "Requesters"}
-    module_desk.add_users(people, admins=["admin"])
-    module_desk.serve()
-    large = {"groups": ["finance"], "approvals_needed": 2}
-    large["when"] = [{"field": "amount", "op": ">", "value": 50000}]
-    for workflow in ("order_risk", "ask"):
-        policy = {"workflow": workflow, **large}
-        module_desk.api("admin").put(f"/policies/{workflow}", json=policy).raise_for_status()
-    return module_desk
-
-
-@pytest.fixture
-def sign_in(site, new_page):
-    def sign_in(name, page=None, **options):
-        page = page or new_page(**options)
-        page.goto(f"{site.url}/login")
-        page.get_by_label("Username").fill(name)
-        page.get_by_label("Password").fill(PASSWORD)
-        button(page, "Sign in").click()
-        expect(page.get_by_text("Live", exact=True)).to_be_visible()
-        page.evaluate("window.neverReloaded = true")
-        return page
-
-    return sign_in
 
 
 @pytest.fixture
@@ -80,12 +38,20 @@ def approve(site):
     return approve
 
 
+@pytest.fixture
+def large_needs_two(site):
+    api, workflows = site.api("admin"), ("order_risk", "ask")
+    large = {"groups": ["finance"], "approvals_needed": 2}
+    large["when"] = [{"field": "amount", "op": ">", "value": 50000}]
+    for workflow in workflows:
+        api.put(f"/policies/{workflow}", json={"workflow": workflow, **large}).raise_for_status()
+    yield
+    for workflow in workflows:
+        api.delete(f"/policies/{workflow}").raise_for_status()
+
+
 def row(page, text):
     return page.locator(".queue").get_by_role("link", name=text)
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
 
 
 def open_item(page, text):
@@ -99,14 +65,14 @@ def begin_rejecting(page, order_id, reason):
     page.get_by_label("Reason").fill(reason)
 
 
-def test_two_reviewers_share_one_inbox_without_reloading(sign_in, hold):
-    first, second = sign_in("first"), sign_in("second")
+def test_two_reviewers_share_one_inbox_without_reloading(site, visit, hold):
+    first, second = visit("first"), visit("second")
     item = hold("ORD-001")
     hold("ORD-002")
     expect(row(second, "ORD-001")).to_contain_text("50,000.00")
 
     open_item(first, "ORD-001")
-    assert first.url.endswith(f"/inbox/{item}")
+    expect(first).to_have_url(f"{site.url}/inbox/{item}")
     button(first, "Approve").click()
     expect(first.get_by_text("Order ORD-001 was executed for 50,000 CNY.")).to_be_visible()
     expect(row(second, "ORD-001")).to_have_count(0)
@@ -122,8 +88,8 @@ def test_two_reviewers_share_one_inbox_without_reloading(sign_in, hold):
     assert all(page.evaluate("window.neverReloaded") for page in (first, second))
 
 
-def test_a_half_filled_form_outlives_pushes_and_anothers_decision(sign_in, hold, approve):
-    item, page = hold("ORD-010"), sign_in("first")
+def test_a_half_filled_form_outlives_pushes_and_anothers_decision(visit, hold, approve):
+    item, page = hold("ORD-010"), visit("first")
     begin_rejecting(page, "ORD-010", "Half a")
     reason = page.get_by_label("Reason")
     place = reason.bounding_box()
@@ -140,8 +106,8 @@ def test_a_half_filled_form_outlives_pushes_and_anothers_decision(sign_in, hold,
     expect(reason).to_have_value("Half a thought")
 
 
-def test_rows_stay_put_under_the_pointer(sign_in, hold, approve):
-    item, _, page = hold("ORD-020"), hold("ORD-021"), sign_in("first")
+def test_rows_stay_put_under_the_pointer(visit, hold, approve):
+    item, _, page = hold("ORD-020"), hold("ORD-021"), visit("first")
     row(page, "ORD-021").hover()
     place = row(page, "ORD-021").bounding_box()
     approve(item)
@@ -151,9 +117,9 @@ def test_rows_stay_put_under_the_pointer(sign_in, hold, approve):
     expect(page.get_by_text("No longer waiting")).to_have_count(0)
 
 
-def test_a_page_catches_up_after_a_lost_connection(sign_in, hold, approve):
+def test_a_page_catches_up_after_a_lost_connection(visit, hold, approve):
     gone, _ = hold("ORD-030"), hold("ORD-031")
-    page = sign_in("first", expected_errors=[NETWORK, "htmx:(afterRequest|sendError)"])
+    page = visit("first", fresh=True, expected_errors=[NETWORK, "htmx:(afterRequest|sendError)"])
     begin_rejecting(page, "ORD-031", "Typed offline")
     page.context.set_offline(True)
     expect(page.get_by_text("the server cannot be reached")).to_be_visible()
@@ -172,8 +138,8 @@ def test_a_page_catches_up_after_a_lost_connection(sign_in, hold, approve):
     assert page.evaluate("window.neverReloaded")
 
 
-def test_a_page_polls_when_it_cannot_have_a_socket(sign_in, hold):
-    page = sign_in("first")
+def test_a_page_polls_when_it_cannot_have_a_socket(visit, hold):
+    page = visit("first", fresh=True)
     page.route_web_socket("**/live", lambda socket: None)
     page.reload()
     expect(page.get_by_text("checks for changes every few seconds")).to_be_visible()
@@ -181,21 +147,26 @@ def test_a_page_polls_when_it_cannot_have_a_socket(sign_in, hold):
     expect(row(page, "ORD-040")).to_be_visible()
 
 
-def test_a_session_that_ends_in_the_middle_of_a_form_loses_no_text(sign_in, hold):
+def test_a_session_that_ends_in_the_middle_of_a_form_loses_no_text(site, visit, hold):
     hold("ORD-050")
-    page = sign_in("first", expected_errors="401")
+    page = visit("forgotten", expected_errors="401")
     begin_rejecting(page, "ORD-050", "Worth keeping")
     page.context.clear_cookies(name="hitl_session")
     button(page, "Reject").click()
     expect(page.get_by_text("so nothing was sent")).to_be_visible()
-    sign_in("first", page.context.new_page()).close()
+    with page.context.new_page() as other:
+        other.goto(f"{site.url}/login")
+        other.get_by_label("Username").fill("forgotten")
+        other.get_by_label("Password").fill(PASSWORD)
+        follow(button(other, "Sign in"))
+        expect_live(other)
     button(page, "Reject").click()
     expect(page.get_by_text("was rejected: Worth keeping")).to_be_visible()
 
 
-def test_typed_text_is_previewed_and_a_refusal_needs_confirming(sign_in, start):
+def test_typed_text_is_previewed_and_a_refusal_needs_confirming(visit, start):
     start("question", question="Ship it?")
-    page = sign_in("first")
+    page = visit("first")
     open_item(page, "Ship it?")
     page.get_by_text("Reply…").click()
     page.get_by_label("Your reply").fill("拒绝")
@@ -204,19 +175,19 @@ def test_typed_text_is_previewed_and_a_refusal_needs_confirming(sign_in, start):
     expect(page.get_by_text("Not sent yet")).to_be_visible()
     page.get_by_label("Send this text anyway").check()
     button(page, "Reply").click()
-    expect(page.locator(".last, .result")).to_contain_text("拒绝")
+    expect(page.locator(".result")).to_contain_text("拒绝")
 
 
-def test_a_requester_starts_a_run_follows_it_and_cancels_it(sign_in):
-    page = sign_in("shop")
-    page.get_by_label("Main").get_by_text("Start a run").click()
-    page.get_by_role("link", name="Order risk").click()
+def test_a_requester_starts_a_run_follows_it_and_cancels_it(visit):
+    page = visit("shop")
+    follow(page.get_by_label("Main").get_by_text("Start a run"))
+    follow(page.get_by_role("link", name="Order risk"))
     page.get_by_label("Order ID").fill("ORD-060")
     page.get_by_label("Amount").fill("-5")
     button(page, "Start run").click()
     expect(page.get_by_label("Amount")).to_have_attribute("aria-invalid", "true")
     page.get_by_label("Amount").fill("20000")
-    button(page, "Start run").click()
+    follow(button(page, "Start run"))
     expect(page.get_by_role("link", name="Order ORD-060")).to_be_visible()
     page.get_by_text("Cancel run…").click()
     page.get_by_label("Reason for cancelling").fill("Ordered twice")
@@ -245,9 +216,9 @@ def actions_on(site, item):
     return [(each["by"], each["action"], each["value"]) for each in decisions]
 
 
-def test_ten_items_are_cleared_by_keyboard_alone(site, sign_in, hold):
+def test_ten_items_are_cleared_by_keyboard_alone(site, visit, hold):
     items = [hold(f"KEY-{number}") for number in range(10)]
-    page = sign_in("first")
+    page = visit("first")
     page.keyboard.press("?")
     expect(page.get_by_role("dialog")).to_contain_text("Take next")
     page.keyboard.press("Escape")
@@ -277,15 +248,16 @@ def test_ten_items_are_cleared_by_keyboard_alone(site, sign_in, hold):
     assert page.evaluate("window.neverReloaded")
 
 
-def test_one_order_goes_through_two_approvers(sign_in, start):
+@pytest.mark.usefixtures("large_needs_two")
+def test_one_order_goes_through_two_approvers(visit, start):
     start("order_risk", order_id="TWO-1", amount="90000")
-    first, second = sign_in("treasurer"), sign_in("controller")
+    first, second = visit("treasurer"), visit("controller")
     for page in (first, second):
         open_item(page, "TWO-1")
     button(first, "Claim").click()
     expect(row(second, "TWO-1")).to_contain_text("treasurer")
     expect(button(second, "Approve")).to_be_disabled()
-    button(first, "Approve").click()
+    decide(first, "Approve")
     expect(first.get_by_text("You have agreed")).to_be_visible()
     expect(button(first, "Approve")).to_be_disabled()
     expect(row(second, "TWO-1")).to_contain_text("1 of 2")
@@ -297,9 +269,10 @@ def test_one_order_goes_through_two_approvers(sign_in, start):
         assert page.evaluate("window.neverReloaded")
 
 
-def test_an_edit_by_another_needs_a_reload_that_keeps_typed_text(site, sign_in, start):
+@pytest.mark.usefixtures("large_needs_two")
+def test_an_edit_by_another_needs_a_reload_that_keeps_typed_text(site, visit, start):
     item = start("ask", title="Refund it?", details={"amount": 60000}, editable=["amount"])
-    page = sign_in("controller")
+    page = visit("controller")
     begin_rejecting(page, "Refund it?", "Too much")
     edit = {"action": "edit", "value": {"amount": 55000}}
     site.api("treasurer").post(f"/approvals/{item}/decisions", json=edit).raise_for_status()
@@ -308,13 +281,13 @@ def test_an_edit_by_another_needs_a_reload_that_keeps_typed_text(site, sign_in, 
     button(page, "Reload the item").click()
     expect(button(page, "Approve the proposed answer")).to_be_enabled()
     expect(page.get_by_label("Reason")).to_have_value("Too much")
-    button(page, "Approve the proposed answer").click()
+    decide(page, "Approve the proposed answer")
     expect(page.locator(".outcome")).to_contain_text("controller agreed")
 
 
-def test_a_held_key_or_a_double_click_answers_one_item(site, sign_in, hold):
+def test_a_held_key_or_a_double_click_answers_one_item(site, visit, hold):
     items = [hold(f"ONCE-{number}") for number in range(3)]
-    page = sign_in("first")
+    page = visit("first")
     search(page, "once-", rows=3)
     page.keyboard.press("j")
     press_when_ready(page, "ONCE-0")
@@ -338,9 +311,9 @@ def test_a_held_key_or_a_double_click_answers_one_item(site, sign_in, hold):
     assert [len(actions_on(site, item)) for item in items] == [1, 1, 0]
 
 
-def test_drafts_survive_moving_and_reloading_until_a_decision_or_sign_out(sign_in, hold):
+def test_drafts_survive_moving_and_reloading_until_a_decision_or_sign_out(visit, hold):
     hold("DRAFT-1"), hold("DRAFT-2")
-    page = sign_in("first")
+    page = visit("drafter")
 
     def drafts():
         return page.evaluate("Object.keys(sessionStorage).filter(k => k.includes('draft')).length")
@@ -354,14 +327,18 @@ def test_drafts_survive_moving_and_reloading_until_a_decision_or_sign_out(sign_i
     button(page, "Reject").click()
     expect(page.get_by_label("Reason")).to_have_value("Second thought")
     assert drafts() == 1
-    button(page, "Sign out").click()
+    with page.context.new_page() as other:
+        other.goto(page.url)
+        expect_live(other)
+        follow(button(page, "Sign out"))
+        expect(other.get_by_text("You can no longer see this item")).to_be_visible()
     expect(page.get_by_label("Username")).to_be_visible()
     assert drafts() == 0
 
 
-def test_a_selection_survives_pushes_and_never_grows(sign_in, hold):
+def test_a_selection_survives_pushes_and_never_grows(visit, hold):
     hold("PICK-1"), hold("PICK-2")
-    page = sign_in("first")
+    page = visit("first")
     search(page, "pick-", rows=2)
     page.keyboard.press("X")
     hold("PICK-3")
@@ -371,23 +348,32 @@ def test_a_selection_survives_pushes_and_never_grows(sign_in, hold):
     expect(page.locator(".totals")).to_contain_text("100,000.00")
 
 
-@pytest.mark.parametrize("change", ["groups.clear()", "is_active = False"])
-def test_an_open_item_goes_away_with_its_readers_access(site, sign_in, hold, change):
-    account = "from django.contrib.auth.models import *; user = User.objects.get(username='leaver')"
-    site.python(f"{account}; user.groups.add(Group.objects.get(name='Reviewers'))")
-    item, page = hold("GONE-1"), sign_in("leaver", expected_errors="401|WebSocket")
-    page.goto(f"{site.url}/inbox/{item}")
-    expect(page.get_by_text("Live", exact=True)).to_be_visible()
-    site.python(f"{account}; user.{change}; user.save()")
-    hold("GONE-2")
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("leaver", "DELETE FROM auth_user_groups WHERE user_id IN (SELECT id FROM auth_user {})"),
+        ("retired", "UPDATE auth_user SET is_active = false {}"),
+    ],
+    ids=["out of its group", "deactivated"],
+)
+def test_an_open_item_goes_away_with_its_readers_access(site, visit, hold, approve, name, change):
+    item = hold("GONE-1")
+    page = visit(name, f"/inbox/{item}")
+    url, file = site.env.get("HITL_DATABASE_URL"), site.data_dir / "hitl.sqlite3"
+    with contextlib.closing(psycopg.connect(url) if url else sqlite3.connect(file, 60)) as database:
+        database.execute(change.format(f"WHERE username = '{name}'"))
+        database.commit()
+    # The server was not told, so the page finds out with the item's next change.
+    approve(item)
     expect(page.get_by_text("You can no longer see this item")).to_be_visible()
     expect(page.locator(".row")).to_have_count(0)
     assert "GONE-1" not in page.content()
 
 
-def test_an_edit_is_sent_by_keyboard_and_its_amount_leads(site, sign_in, start):
+@pytest.mark.usefixtures("large_needs_two")
+def test_an_edit_is_sent_by_keyboard_and_its_amount_leads(site, visit, start):
     item = start("ask", title="Raise it?", details={"amount": 100}, editable=["amount"])
-    page = sign_in("first")
+    page = visit("first")
     open_item(page, "Raise it?")
     press_when_ready(page, "Raise it?", "e")
     amount = page.locator(".choice[open]").get_by_label("Amount")
@@ -395,5 +381,6 @@ def test_an_edit_is_sent_by_keyboard_and_its_amount_leads(site, sign_in, start):
     amount.fill("90000")
     page.keyboard.press("Control+Enter")
     expect(row(page, "Raise it?")).to_contain_text("90,000.00")
+    expect_idle(page)
     page.goto(f"{site.url}/inbox/{item}")
     expect(page.locator(".new-amount")).to_have_text("90,000.00")

@@ -1,55 +1,10 @@
 """Editors, forms and agents in Chromium, against one real server."""
 
-import pytest
 from playwright.sync_api import expect
 
+from tests.browser.steps import button, decide, expect_idle, follow, unfold
 from tests.kinds import PAYLOADS
-from tests.support import PASSWORD
-
-# The bundled refund agent, whose model holds back its tool calls until a file appears.
-HELD_REFUND = """
-from pathlib import Path
-
-from hitl_site.examples import refund
-from hitl_site.examples.scripted.model import ScriptedModel
-from tests.support.waiting import eventually
-
-class Held(ScriptedModel):
-    def _chunks(self, messages):
-        for chunk in super()._chunks(messages):
-            if any(call["name"] == "do_refund" for call in chunk.message.tool_call_chunks):
-                eventually(Path("call").exists)
-            if not chunk.text and "Refunded" in messages[-1].text:
-                eventually(Path("finish").exists)
-            yield chunk
-
-refund.chat_model = Held
-graph = refund.graph
-"""
-
-
-@pytest.fixture(scope="module")
-def site(module_desk):
-    (module_desk.directory / "held.py").write_text(HELD_REFUND)
-    graphs = {n: f"hitl_site.examples.{n}:graph" for n in ("typed_form", "parallel_signoffs")}
-    module_desk.config(graphs | {"asks": "tests.kinds:asks", "refund": "./held.py:graph"})
-    module_desk.add_users({"first": "Reviewers", "second": "Reviewers", "shop": "Requesters"})
-    module_desk.serve()
-    return module_desk
-
-
-@pytest.fixture
-def visit(site, new_page):
-    def visit(name, path):
-        page = new_page()
-        page.goto(f"{site.url}/login?next={path}")
-        page.get_by_label("Username").fill(name)
-        page.get_by_label("Password").fill(PASSWORD)
-        button(page, "Sign in").click()
-        expect(page.get_by_text("Live", exact=True)).to_be_visible()
-        return page
-
-    return visit
+from tests.support import eventually
 
 
 class Started:
@@ -62,19 +17,6 @@ class Started:
 
     def rested(self):
         return self.api.get(f"/runs/{self.id}?wait=60").json()
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def decide(page, name):
-    with page.expect_response("**/decide"):
-        button(page, name).click()
-
-
-def unfold(page, name):
-    page.locator(".choice > summary", has_text=name).click()
 
 
 def test_an_edit_shows_its_diff_while_it_is_typed(site, visit):
@@ -112,6 +54,71 @@ def test_a_nested_form_has_room_grows_rows_and_shows_faults_in_place(site, visit
     faulty.fill("0.25")
     decide(page, "Submit")
     assert run.rested()["state"]["result"] == "20.75 kg to Leeds on 2030-01-31 (standard)."
+
+
+def test_a_draft_keeps_its_rows_its_branch_and_a_time_in_the_browsers_zone(site, visit):
+    cash, card = (
+        {"title": key, "properties": {key: {"type": "string"}}} for key in ("Till", "Pin")
+    )
+    fields = {
+        "names": {"type": "array", "items": {"type": "string"}, "default": ["Old"]},
+        "method": {"oneOf": [cash | {"required": ["Till"]}, card | {"required": ["Pin"]}]},
+        "due": {"type": "string", "format": "date-time"},
+    }
+    run = Started(site, "asks", payload="Who?", schema={"type": "object", "properties": fields})
+    Started(site, "asks", payload="Next?")
+    page = visit("first", run.pages[0], timezone_id="America/New_York")
+    rows = page.locator(".sf-row input")
+
+    def reshape(name, count):
+        button(page, name).click()
+        expect(rows).to_have_count(count)
+
+    page.get_by_label("Due").first.fill("2030-07-31T09:30")
+    expect(page.get_by_label("Time zone of Due")).to_have_value("-04:00")
+    page.get_by_label("Due").first.fill("2030-01-31T09:30")
+    for count, name in [(2, "Kept"), (3, "Removed")]:
+        reshape("Add an item to Names", count)
+        rows.last.fill(name)
+    reshape("Remove Item 3 from Names", 2)
+    reshape("Add an item to Names", 3)
+    reshape("Remove Item 1 from Names", 2)
+    page.get_by_role("combobox", name="Method").select_option(label="Pin")
+    page.get_by_role("textbox", name="Pin").fill("007")
+
+    for title in ("Next?", "Who?"):
+        page.locator(".row", has_text=title).click()
+        expect(page.locator("#item-title")).to_have_text(title)
+    expect(rows.first).to_have_value("Kept")
+    expect(rows.last).to_have_value("")
+    rows.last.fill("New")
+    expect_idle(page)
+    page.reload()
+    expect(rows.last).to_have_value("New")
+    decide(page, "Submit")
+    assert run.rested()["state"]["received"] == {
+        "names": ["Kept", "New"],
+        "method": {"Pin": "007"},
+        "due": "2030-01-31T09:30:00-05:00",
+    }
+
+
+def test_a_form_that_comes_back_late_stays_out_of_the_next_item(site, visit):
+    schema = {"type": "array", "items": {"type": "string"}}
+    run, _ = (Started(site, "asks", payload=title, schema=schema) for title in ("One?", "Two?"))
+    page, held = visit("first", run.pages[0], fresh=True), []
+    page.route("**/decide", lambda route: held.append(route))
+    page.evaluate(
+        """document.addEventListener("htmx:beforeSend", ({ detail }) => {
+            window.ended ??= new Promise((end) => detail.xhr.addEventListener("loadend", end));
+        })"""
+    )
+    page.locator(".sf-add").click()
+    page.locator(".row", has_text="Two?").click()
+    expect(page.locator("#item-title")).to_have_text("Two?")
+    eventually(lambda: page.evaluate("true") and held)[0].continue_()
+    page.evaluate("window.ended.then(() => true)")
+    expect(page.locator(".sf-row")).to_have_count(0)
 
 
 def test_a_batch_shows_only_the_fields_of_each_calls_choice(site, visit):
@@ -156,10 +163,10 @@ def test_two_people_answer_parallel_questions_in_any_order(site, visit):
 def test_tokens_arrive_before_the_pause_and_the_edited_refund_is_made(site, visit):
     shop = visit("shop", "/start/refund")
     shop.get_by_label("Message").fill("Order ORD_888 never arrived")
-    button(shop, "Start run").click()
-    expect(shop.locator("[data-streaming]")).to_contain_text("299.00")
+    follow(button(shop, "Start run"))
+    expect(shop.locator("[data-streaming]", has_text="299.00")).to_be_visible()
     expect(shop.locator(".meta")).to_contain_text("Running")
-    expect(shop.get_by_text("Scripted model")).to_be_visible()
+    expect(shop.get_by_text("Scripted model").first).to_be_visible()
     box = shop.get_by_label("Your next message")
     box.fill("Thank")
     expect(button(shop, "Send")).to_be_disabled()
@@ -173,8 +180,8 @@ def test_tokens_arrive_before_the_pause_and_the_edited_refund_is_made(site, visi
     page.get_by_role("textbox", name="Amount").fill("150.50")
     decide(page, "Edit and approve")
     page.goto(site.url + item)
-    expect(page.locator(".event")).to_contain_text("Sending 150.50 CNY")
-    expect(page.locator("[data-streaming]")).to_contain_text("150.50")
+    expect(page.locator(".event", has_text="Sending 150.50 CNY")).to_be_visible()
+    expect(page.locator("[data-streaming]", has_text="150.50")).to_be_visible()
     (site.directory / "finish").touch()
     expect(page.locator(".result")).to_contain_text("150.50")
 

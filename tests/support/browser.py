@@ -3,8 +3,9 @@
 import contextlib
 import os
 import re
+from urllib.parse import urljoin
 
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Error, expect, sync_playwright
 
 from tests.support.processes import find_program
 
@@ -43,16 +44,55 @@ def launch_chromium():
             yield browser
 
 
-class Pages:
-    """Opens each page in a context of its own, and collects its unexpected errors."""
+def open_page(browser, **options):
+    defaults = {"viewport": {"width": 1440, "height": 900}, "locale": "en-US"}
+    # A spinner is drawn sixty times a second, without a GPU.
+    context = browser.new_context(**defaults | {"reduced_motion": "reduce"} | options)
+    context.set_default_timeout(TIMEOUT_MS)
+    context.add_init_script(REPORT_VIOLATIONS)
+    return context.new_page()
+
+
+class Tabs:
+    """Pages to use again, emptied. A new context costs a process and a cold cache."""
 
     def __init__(self, browser):
         self.browser = browser
-        self.errors = []
-        self._contexts = []
+        self._free = []
 
-    def __call__(self, *, expected_errors=(), **options):
-        """`expected_errors` are regular expressions. The rest goes to `new_context`."""
+    def take(self):
+        return self._free.pop() if self._free else open_page(self.browser)
+
+    def give_back(self, page):
+        try:
+            # A file that runs no script, so nothing writes to the storage once it is cleared.
+            page.goto(urljoin(page.url, "/static/hitl/logo.svg"))
+            page.evaluate("sessionStorage.clear(), localStorage.clear()")
+            page.context.clear_cookies()
+            page.mouse.move(0, 0)
+        except Error:
+            page.context.close()
+        else:
+            self._free.append(page)
+
+    def close(self):
+        while self._free:
+            self._free.pop().context.close()
+
+
+class Pages:
+    """Opens each page in a context of its own, and collects its unexpected errors."""
+
+    def __init__(self, browser, tabs=None):
+        self.browser, self.tabs = browser, tabs
+        self.errors = []
+        self._cleanup = contextlib.ExitStack()
+
+    def __call__(self, *, expected_errors=(), fresh=False, **options):
+        """`expected_errors` are regular expressions. The rest goes to `new_context`.
+
+        Ask for a `fresh` page to change more than its cookies and storage, as a route does.
+        """
         patterns = [expected_errors] if isinstance(expected_errors, str) else expected_errors
 
         def note(text):
@@ -63,15 +103,25 @@ class Pages:
             if message.type == "error":
                 note(f"{message.text} ({message.location.get('url')})")
 
-        defaults = {"viewport": {"width": 1440, "height": 900}, "locale": "en-US"}
-        context = self.browser.new_context(**defaults | options)
-        self._contexts.append(context)
-        context.set_default_timeout(TIMEOUT_MS)
-        context.add_init_script(REPORT_VIOLATIONS)
-        context.on("console", on_console)
-        context.on("weberror", lambda event: note(f"Uncaught: {event.error}"))
-        return context.new_page()
+        if self.tabs and not (fresh or options):
+            page = self.tabs.take()
+            self._cleanup.callback(self.tabs.give_back, page)
+        else:
+            page = open_page(self.browser, **options)
+            self._cleanup.callback(page.context.close)
+        listeners = {"console": on_console, "weberror": lambda e: note(f"Uncaught: {e.error}")}
+        for event, listener in listeners.items():
+            page.context.on(event, listener)
+            # Requests that our own leaving cuts short are no fault of the page.
+            self._cleanup.callback(page.context.remove_listener, event, listener)
+        self._cleanup.callback(_hear_out, page)
+        return page
 
     def close(self):
-        while self._contexts:
-            self._contexts.pop().close()
+        self._cleanup.close()
+
+
+def _hear_out(page):
+    """Events reach us only during a call to the browser."""
+    with contextlib.suppress(Error):
+        page.evaluate("0")

@@ -1,0 +1,76 @@
+"""One server for all browser tests. Each test finds its inbox empty, and leaves it so."""
+
+import contextlib
+import functools
+import json
+
+import pytest
+
+from tests.browser.steps import expect_live
+from tests.conftest import desk_factory
+from tests.support import PASSWORD
+from tests.support.browser import Pages, Tabs
+from tests.support.desk import Account
+
+EXAMPLES = ("order_risk", "typed_form", "parallel_signoffs")
+GRAPHS = {name: f"hitl_site.examples.{name}:graph" for name in EXAMPLES} | {
+    "asks": "tests.kinds:asks",
+    "question": "tests.browser.graphs:question",
+    "refund": "tests.browser.graphs:held_refund",
+}
+
+
+@pytest.fixture(scope="session")
+def installation(request):
+    with desk_factory(request) as make:
+        desk = make()
+        printed = desk.python(f"from tests.browser.installation import main; main({PASSWORD!r})")
+        accounts = json.loads(printed.splitlines()[-1])
+        desk.accounts = {name: Account(name, token) for name, (token, _) in accounts.items()}
+        desk.sessions = {name: session for name, (_, session) in accounts.items()}
+        # Each new client would load the system's certificates.
+        desk.api = functools.cache(desk.api)
+        desk.config(GRAPHS)
+        desk.serve()
+        yield desk
+
+
+@pytest.fixture
+def site(installation):
+    yield installation
+    api = installation.api("admin")
+    for run in api.get("/runs").json()["items"]:
+        if run["status"] in ("queued", "running", "waiting"):
+            # It may have ended since it was listed.
+            assert api.post(f"/runs/{run['id']}/cancel", json={}).status_code in (200, 409)
+
+
+@pytest.fixture(scope="session")
+def tabs(browser, installation):
+    with contextlib.closing(Tabs(browser)) as tabs:
+        yield tabs
+
+
+@pytest.fixture
+def new_page(site, browser, tabs):
+    with contextlib.closing(Pages(browser, tabs)) as pages:
+        yield pages
+    if pages.errors:
+        pytest.fail("\n".join(["The browser reported errors:", *pages.errors]), pytrace=False)
+
+
+@pytest.fixture
+def visit(site, new_page):
+    """Opens a page as someone who is signed in. The admin's pages say nothing of being live."""
+
+    def visit(name, path="/inbox", **options):
+        page = new_page(**options)
+        cookie = {"name": "hitl_session", "value": site.sessions[name], "url": site.url}
+        page.context.add_cookies([cookie])
+        page.goto(site.url + path)
+        if not path.startswith("/admin/"):
+            expect_live(page)
+        page.evaluate("window.neverReloaded = true")
+        return page
+
+    return visit

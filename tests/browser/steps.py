@@ -1,0 +1,32 @@
+"""Steps that end only when the page is ready for the next one, however slow the machine."""
+
+from playwright.sync_api import expect
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def expect_live(page):
+    expect(page.get_by_text("Live", exact=True)).to_be_visible()
+
+
+def expect_idle(page):
+    """A push can outrun a post's answer, and htmx logs an error if the page leaves before it."""
+    expect(page.locator(".htmx-request")).to_have_count(0)
+
+
+def decide(page, name):
+    with page.expect_response("**/decide"):
+        button(page, name).click()
+    expect_idle(page)
+
+
+def follow(control):
+    """A new page shows its controls before its scripts have run, so this waits for them."""
+    with control.page.expect_event("load"):
+        control.click()
+
+
+def unfold(page, name):
+    page.locator(".choice > summary", has_text=name).click()
