@@ -31,24 +31,29 @@ def accept_new_code(run: Run) -> None:
             earlier.save(update_fields=["status", "code"])
 
 
-def void_latest_answers(run: Run) -> bool:
-    """Return False if the run has been given no answer since its latest input."""
+def to_ask_again(run: Run) -> list[Pause]:
+    """Empty if the run has been given no answer since its latest input."""
     live = list(run.pauses.live())
     if run.status == Run.Status.BLOCKED and live:
-        earlier = _taken_by_nodes(run, live)
-        _erase(run, [pause.tasks[0] for pause in earlier])
-        withdraw([*earlier, *live])
-        return True
+        return live
     # Questions that parallel branches still ask can stay as they are.
     if undelivered := [pause for pause in live if pause.status == Pause.Status.ANSWERED]:
-        withdraw(undelivered)
-        return True
+        return undelivered
     consumed = run.pauses.filter(status=Pause.Status.CONSUMED, turn=run.turn)
     if not (last := consumed.order_by("consumed_at").last()):
-        return False
-    for pause in consumed.filter(consumed_in_attempt=last.consumed_in_attempt):
-        _go_back_to(run, pause)
-    return True
+        return []
+    return list(consumed.filter(consumed_in_attempt=last.consumed_in_attempt))
+
+
+def void_answers(run: Run, pauses: Sequence[Pause]) -> None:
+    """`pauses` come from `to_ask_again`, so either all of them are consumed or none is."""
+    if pauses[0].status == Pause.Status.CONSUMED:
+        for pause in pauses:
+            _go_back_to(run, pause)
+        return
+    earlier = _taken_by_nodes(run, pauses) if run.status == Run.Status.BLOCKED else []
+    _erase(run, [pause.tasks[0] for pause in earlier])
+    withdraw([*earlier, *pauses])
 
 
 def _taken_by_nodes(run: Run, pauses: Sequence[Pause]) -> list[Pause]:

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from workflows import registry, rewinding
 from workflows.checkpoints.codec import Unstorable, encode
 from workflows.errors import Conflict, Invalid
+from workflows.graphs.fingerprints import SEPARATOR, fingerprint
 from workflows.models import Pause, Run
 from workflows.transitions import move, requeue, withdraw
 from workflows.values import column_text
@@ -71,10 +72,29 @@ def retry_run(run_id: UUID, *, actor: User | None = None) -> Run:
 def ask_again(run_id: UUID, *, actor: User | None = None) -> Run:
     """Void the latest answers, and go back to where they were asked for."""
     run = _stuck_run(run_id)
-    if not rewinding.void_latest_answers(run):
+    if not (pauses := rewinding.to_ask_again(run)):
         raise Conflict(_("This run has no question to ask again. Retry it instead."))
+    _require_nodes(run, [*pauses, *run.pauses.live()])
+    rewinding.void_answers(run, pauses)
     _try_again(run, "asked_again", actor)
     return run
+
+
+def _require_nodes(run: Run, pauses: list[Pause]) -> None:
+    """With a node gone, its answer would be voided and nothing would ask for another."""
+    if not (workflow := registry.workflows().get(run.workflow)):
+        message = _(
+            "The workflow “%(name)s” is not served, so it cannot ask again. Its answers are kept. "
+            "Serve it again, or cancel the run."
+        )
+        raise Conflict(message % {"name": run.workflow})
+    for place in (place for pause in pauses for place in pause.code):
+        if place not in fingerprint(workflow.graph, path := place.split(SEPARATOR)):
+            message = _(
+                "“%(node)s” is no longer in the graph, so it cannot ask again. The run's answers "
+                "are kept. Put the node back, or cancel the run."
+            )
+            raise Conflict(message % {"node": " › ".join(path)})
 
 
 def _stuck_run(run_id: UUID) -> Run:

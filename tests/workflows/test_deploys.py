@@ -6,6 +6,8 @@ from textwrap import dedent
 
 import pytest
 
+from workflows.errors import Conflict
+
 HEADER = """
 from langgraph.types import interrupt
 from approvals.ask import ask
@@ -70,10 +72,33 @@ def test_a_renamed_node_blocks_until_it_is_back(drive, deploy, source):
     assert (run.retry().status, run.state["log"]) == ("done", ["before", "yes", "paid"])
 
 
+@pytest.mark.parametrize("source", [ASKS, NESTED], ids=["top", "subgraph"])
+def test_ask_again_is_refused_while_the_node_is_gone_and_keeps_the_answer(drive, deploy, source):
+    run = drive(deploy(source))
+    deploy(source.replace("review", "check"))
+    run.answer("yes")
+    with pytest.raises(Conflict, match="review” is no longer in the graph"):
+        run.ask_again()
+    assert (run.status, run.approvals.get().status) == ("blocked", "decided")
+    deploy(source)
+    assert run.retry().state["log"] == ["before", "yes", "paid"]
+
+
+def test_a_failed_run_does_not_go_back_to_a_node_that_is_gone(drive, deploy):
+    source = ASKS.replace("review, pay", "review, ('pay', lambda state: 1 / 0)")
+    run = drive(deploy(source)).answer("yes")
+    deploy(ASKS.replace("review", "check"))
+    with pytest.raises(Conflict, match="“review” is no longer in the graph"):
+        run.ask_again()
+    assert run.retry().state["log"] == ["before", "yes", "paid"]
+
+
 def test_a_removed_workflow_blocks_until_it_is_back(drive, deploy, settings):
     run = drive(deploy(ASKS))
     settings.HITL_GRAPHS = {}
     assert run.answer("yes").status == "blocked"
+    with pytest.raises(Conflict, match="is not served"):
+        run.ask_again()
     deploy(ASKS)
     assert run.retry().status == "done"
 
