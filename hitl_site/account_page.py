@@ -1,10 +1,12 @@
 """The account page: mail, password and API tokens."""
 
+import secrets
 from typing import Any
 
+from axes.utils import reset
 from django import forms
 from django.contrib import messages
-from django.contrib.auth import update_session_auth_hash
+from django.contrib.auth import authenticate, update_session_auth_hash
 from django.contrib.auth.forms import PasswordChangeForm
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
@@ -15,9 +17,13 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 
 from approvals.views.pages import Request, page
-from hitl_site import accounts
+from hitl_site import accounts, sign_in
 from hitl_site.models import Token
 from hitl_site.tokens import MAX_NAME_LENGTH
+
+# In the session: the latest forms that made a token.
+SPENT_FORMS = "spent_token_forms"
+MOST_SPENT_FORMS = 50
 
 
 class MailForm(forms.Form):
@@ -26,11 +32,23 @@ class MailForm(forms.Form):
 
 
 class PasswordForm(PasswordChangeForm):
-    def __init__(self, *args: Any) -> None:
-        super().__init__(*args)
+    def __init__(self, request: Request, *args: Any) -> None:
+        super().__init__(request.user, *args)
+        self.request = request
         # It is one form of three, and the page must not open scrolled to it.
         self.fields["old_password"].widget.attrs.pop("autofocus")
         self.fields["new_password1"].help_text = self.fields["new_password2"].help_text = ""
+
+    def clean_old_password(self) -> str:
+        """Checked as a sign-in is, so that guesses here and there count together."""
+        name, password = self.user.get_username(), str(self.cleaned_data["old_password"])
+        if authenticate(self.request, username=name, password=password):
+            reset(ip=sign_in.client_address(self.request), username=name)
+            return password
+        if sign_in.is_locked_out(self.request):
+            message = _("Too many wrong passwords. Try again in %(minutes)d minutes.")
+            raise forms.ValidationError(message % {"minutes": sign_in.pause_minutes()})
+        raise forms.ValidationError(self.error_messages["password_incorrect"])
 
 
 class TokenForm(forms.Form):
@@ -38,6 +56,10 @@ class TokenForm(forms.Form):
         label=gettext_lazy("What a new token is for"),
         max_length=MAX_NAME_LENGTH,
         widget=forms.TextInput({"autocomplete": "off"}),
+    )
+    # A reload posts the same value again.
+    once = forms.CharField(
+        initial=secrets.token_urlsafe, max_length=64, required=False, widget=forms.HiddenInput
     )
 
 
@@ -60,8 +82,9 @@ def change_mail(request: Request) -> HttpResponse:
 @page
 @require_POST
 def change_password(request: Request) -> HttpResponse:
-    if not (form := PasswordForm(request.user, request.POST)).is_valid():
-        return _refuse(request, "password_form", form)
+    if not (form := PasswordForm(request, request.POST)).is_valid():
+        status = 429 if sign_in.is_locked_out(request) else 422
+        return _refuse(request, "password_form", form, status)
     accounts.set_password(request.user, form.cleaned_data["new_password1"])
     update_session_auth_hash(request, request.user)
     return _done(request, _("Your password is changed, and your other sessions are signed out."))
@@ -72,6 +95,15 @@ def change_password(request: Request) -> HttpResponse:
 def create_token(request: Request) -> HttpResponse:
     if not (form := TokenForm(request.POST)).is_valid():
         return _refuse(request, "token_form", form)
+    once, spent = form.cleaned_data["once"], request.session.get(SPENT_FORMS, [])
+    if once and once in spent:
+        message = _(
+            "That token was already created, and cannot be shown again. If you did not copy it, "
+            "revoke it and create another."
+        )
+        messages.info(request, message)
+        return redirect("account")
+    request.session[SPENT_FORMS] = [*spent, once][-MOST_SPENT_FORMS:]
     # Not after a redirect, for which the token would have to be stored.
     text = accounts.create_token(request.user, form.cleaned_data["name"], actor=request.user)
     return _show(request, new_token=text)
@@ -88,7 +120,7 @@ def _show(request: Request, status: int = 200, **given: Any) -> HttpResponse:
     user = request.user
     context = {
         "mail_form": MailForm(initial={"email": user.email, "enabled": accounts.wants_mail(user)}),
-        "password_form": PasswordForm(user),
+        "password_form": PasswordForm(request),
         "token_form": TokenForm(),
         "tokens": Token.objects.filter(user=user),
         "groups": user.groups.order_by("name"),
@@ -96,9 +128,9 @@ def _show(request: Request, status: int = 200, **given: Any) -> HttpResponse:
     return render(request, "account/account.html", context | given, status=status)
 
 
-def _refuse(request: Request, name: str, form: forms.BaseForm) -> HttpResponse:
+def _refuse(request: Request, name: str, form: forms.BaseForm, status: int = 422) -> HttpResponse:
     form.fields[next(iter(form.errors))].widget.attrs["autofocus"] = True
-    return _show(request, 422, **{name: form})
+    return _show(request, status, **{name: form})
 
 
 def _done(request: Request, message: str) -> HttpResponse:

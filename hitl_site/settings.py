@@ -150,10 +150,12 @@ AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_CLIENT_IP_CALLABLE = "hitl_site.sign_in.client_address"
+AXES_CLIENT_STR_CALLABLE = "hitl_site.sign_in.client_in_log"
 AXES_LOCKOUT_CALLABLE = "hitl_site.sign_in.locked_out"
 AXES_DISABLE_ACCESS_LOG = True
 # People type their password into the field for their name.
 AXES_SENSITIVE_PARAMETERS = ["username", "csrfmiddlewaretoken"]
+AXES_SENSITIVE_PARAMETERS += ["old_password", "new_password1", "new_password2"]
 
 _mail = mail.server()
 EMAIL_BACKEND, EMAIL_HOST, EMAIL_PORT = _mail.backend, _mail.host, _mail.port

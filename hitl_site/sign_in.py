@@ -1,10 +1,12 @@
 """Throttles sign-in, by account and address together. The admin signs in on the same page."""
 
 import ipaddress
+import json
 from typing import Any
 
 from axes.backends import AxesStandaloneBackend
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
@@ -46,11 +48,26 @@ def _caller(text: str) -> str | None:
     return str(address)
 
 
-def locked_out(request: HttpRequest, *_: Any) -> HttpResponse:
-    seconds = int(settings.AXES_COOLOFF_TIME.total_seconds())
-    context = {"minutes": seconds // 60}
-    response = render(request, "registration/locked_out.html", context, status=429)
-    response["Retry-After"] = seconds
+def client_in_log(name: str | None, address: str | None, *_: Any) -> str:
+    """Names only an account that exists: any other text may be a password in the wrong field."""
+    known = name and User.objects.filter(username=name).exists()
+    return f"account={json.dumps(name, ensure_ascii=False) if known else '?'} address={address}"
+
+
+def is_locked_out(request: HttpRequest) -> bool:
+    """Ask this after `authenticate`."""
+    return bool(getattr(request, "axes_locked_out", False))
+
+
+def pause_minutes() -> int:
+    return int(settings.AXES_COOLOFF_TIME.total_seconds()) // 60
+
+
+def locked_out(request: HttpRequest, response: HttpResponse, *_: Any) -> HttpResponse:
+    if response.status_code != 429:  # Otherwise the view has said so in its own form.
+        context = {"minutes": pause_minutes()}
+        response = render(request, "registration/locked_out.html", context, status=429)
+    response["Retry-After"] = pause_minutes() * 60
     add_never_cache_headers(response)
     return response
 

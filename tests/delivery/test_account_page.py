@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from axes.models import AccessAttempt
 
 from approvals.models import AuditEntry
 from hitl_site.accounts import wants_mail
@@ -58,6 +59,44 @@ def test_a_bad_password_change_is_refused_and_not_echoed(reviewer, given):
     assert not any(f'"{text}"' in page.text for text in given)
     reviewer.refresh_from_db()
     assert reviewer.check_password(PASSWORD)
+
+
+def change_password(client, old):
+    fields = {"old_password": old, "new_password1": NEW, "new_password2": NEW}
+    return client.post("/account/password", fields)
+
+
+def test_guesses_at_the_old_password_are_throttled_with_sign_in(reviewer, client):
+    here = signed_in(reviewer)
+    assert [change_password(here, "a guess").status_code for _ in range(5)] == [422] * 4 + [429]
+    page = change_password(here, PASSWORD)
+    assert (page.status_code, page["Retry-After"], trail()) == (429, "900", [])
+    assert "Too many wrong passwords. Try again in 15 minutes." in words(page)
+    assert client.post("/login", {"username": "reviewer", "password": PASSWORD}).status_code == 429
+    assert here.get("/account").status_code == 200
+    kept = AccessAttempt.objects.get().post_data
+    assert [text for text in ("a guess", NEW, PASSWORD) if text in kept] == []
+
+
+def test_the_right_old_password_forgives_earlier_slips(reviewer):
+    client = signed_in(reviewer)
+    assert [change_password(client, old).status_code for old in ("slip", PASSWORD)] == [422, 302]
+    assert not AccessAttempt.objects.exists()
+
+
+def test_reloading_the_page_of_a_new_token_makes_no_other(reviewer):
+    def filled(page):
+        once = re.search(r'name="once" value="([^"]+)"', page.text)[1]
+        return {"name": "laptop", "once": once}
+
+    client = signed_in(reviewer)
+    first = filled(client.get("/account"))
+    shown = client.post("/account/tokens", first)
+    reloaded = client.post("/account/tokens", first, follow=True)
+    assert "already created" in words(reloaded)
+    assert (reviewer.tokens.count(), 'id="new-token"' in reloaded.text) == (1, False)
+    client.post("/account/tokens", filled(shown))
+    assert reviewer.tokens.count() == 2
 
 
 def test_a_token_is_shown_once_and_can_be_revoked(reviewer):

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 from axes.models import AccessAttempt
+from django.core.management import call_command
 from django.db import connection, transaction
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import F
@@ -114,6 +115,20 @@ def test_five_wrong_passwords_pause_sign_in_until_the_cool_off(client, reviewer)
     assert "mistyped" not in str(list(AccessAttempt.objects.values()))
     AccessAttempt.objects.update(attempt_time=timezone.now() - timedelta(minutes=16))
     assert sign_in(client).status_code == 302
+
+
+def test_the_log_names_a_locked_account_as_the_reset_command_needs_it(client, reviewer, caplog):
+    lock_out(client)
+    assert 'Locking out account="reviewer" address=127.0.0.1 after' in caplog.text
+    call_command("axes_reset_username", "reviewer")
+    assert sign_in(client).status_code == 302
+
+
+def test_the_log_never_quotes_a_name_that_is_no_account(client, caplog):
+    lock_out(client, name="a password in the wrong field", HTTP_USER_AGENT="any text")
+    assert "Locking out account=? address=127.0.0.1 after" in caplog.text
+    assert "wrong field" not in caplog.text
+    assert "any text" not in caplog.text
 
 
 def test_a_lock_out_spares_other_accounts_addresses_and_tokens(client, reviewer, reviewer2):
