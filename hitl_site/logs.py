@@ -1,8 +1,10 @@
 """How log lines are written: with the run's id, without secrets, and one to a record."""
 
+import contextlib
 import logging
 import re
 import sys
+import threading
 import time
 
 from django.db import InterfaceError, OperationalError
@@ -13,6 +15,10 @@ from workflows.redaction import redact
 CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 SERVES_REQUESTS = {"approvals", "daphne", "django", "hitl_site"}
 QUIET_SECONDS = 60
+
+logger = logging.getLogger(__name__)
+# Held while the log's last word on the database is that requests cannot use it.
+_said_down = threading.Lock()
 
 
 class Formatter(logging.Formatter):
@@ -61,10 +67,21 @@ class OneLinePerOutage(logging.Filter):
         if record.name == "psycopg.pool":
             # Only the pool knows the cause. Its other warnings are about clearing up.
             return str(record.msg).startswith("error connecting") and self._is_due("pool")
-        return not _outage(record) or self._is_due("requests")
+        if not _outage(record):
+            return True
+        if due := self._is_due("requests"):
+            _said_down.acquire(blocking=False)
+        return due
 
     def _is_due(self, source: str) -> bool:
         now = time.monotonic()
         if due := now >= self._quiet_until.get(source, now):
             self._quiet_until[source] = now + QUIET_SECONDS
         return due
+
+
+def note_database_works() -> None:
+    """Answers each line about an outage once, so a database that comes and goes floods nothing."""
+    with contextlib.suppress(RuntimeError):  # The lock was not held.
+        _said_down.release()
+        logger.warning("The database is back. Requests are served again.")

@@ -12,6 +12,7 @@ from django.views import defaults
 
 from approvals.views.pages import by_script
 from hitl_site.api_gate import database_is_away, is_api
+from hitl_site.logs import note_database_works
 from workflows.database import UNREACHABLE
 
 RETRY_SECONDS = 5
@@ -40,4 +41,6 @@ class Outages(MiddlewareMixin):
             # Left alone, the pool finds its dead connections one by one, and sleeps after each.
             if pool := getattr(connection, "pool", None):
                 pool.check()
+        elif response.status_code < 500 and connection.connection is not None:
+            note_database_works()
         return response

@@ -22,6 +22,7 @@ WORKER_CHANNEL = "hitl.worker"
 GROUP = "hitl.changes"
 WAKE = "wake"
 PING_SECONDS = 2
+RECONNECT_SECONDS = 1
 SILENCE_SECONDS = 3 * PING_SECONDS
 
 Listener = Callable[[], Coroutine[Any, Any, None]]
@@ -80,6 +81,7 @@ class Hub:
         self._heard_at = 0.0
         self._connected = False
         self._hears_workers = False
+        self._said_down = False
 
     @property
     def is_live(self) -> bool:
@@ -110,18 +112,18 @@ class Hub:
         self._outgoing = Outgoing()
         self._loop = asyncio.get_running_loop()
         sender = asyncio.create_task(self._outgoing.keep_sending())
-        warned = False
+        self._said_down = False
         try:
             while True:
                 try:
                     await self._stay_connected(layer, worker)
                 except Exception:
-                    if self._connected or not warned:
+                    if not self._said_down:
                         logger.warning("The channel layer is down. Pages and workers now poll.")
-                    warned, self._connected = True, False
+                    self._said_down, self._connected = True, False
                 with contextlib.suppress(Exception):
                     await asyncio.wait_for(layer.flush(), PING_SECONDS)
-                await asyncio.sleep(1)
+                await asyncio.sleep(RECONNECT_SECONDS)
         finally:
             self._loop, self._connected = None, False
             sender.cancel()
@@ -144,6 +146,9 @@ class Hub:
     async def _receive(self, layer: Any, channel: str) -> None:
         while True:
             topics = set((await layer.receive(channel))["topics"])
+            if self._said_down:
+                self._said_down = False
+                logger.warning("The channel layer is back. Pages and workers no longer poll.")
             # After a gap, anything may have changed.
             caught_up, self._connected = self._connected, True
             self._heard_at = time.monotonic()

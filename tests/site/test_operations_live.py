@@ -97,12 +97,14 @@ def test_requests_get_a_plain_503_until_the_database_is_back(production, eventua
         assert response.headers["Content-Type"].startswith(kind)
         assert re.search("database cannot be reached|unreachable", response.text)
 
+    assert "Requests are served again" not in server.log
     desk.postgres.start()
     eventually(lambda: browser.get("/readyz").is_success)
     assert browser.get("/inbox").status_code == 200
     assert api.post(f"/approvals/{item}/decisions", json=decision).status_code == 201
     assert api.get(f"/runs/{run}?wait=60").json()["status"] == "done"
     assert server.log.count("Requests get a 503") == 1
+    assert server.log.count("Requests are served again") == 1
     assert "Traceback" not in server.log
 
 

@@ -4,10 +4,10 @@ import io
 import logging
 
 import pytest
-from django.db import OperationalError, transaction
+from django.db import OperationalError, connection, transaction
 
 from approvals.services import decide
-from hitl_site.logs import Formatter, OneLinePerOutage
+from hitl_site.logs import Formatter, OneLinePerOutage, note_database_works
 from tests.driving import chain
 
 LARGE = {"order_id": "ORD-PRIVATE", "amount": "50000"}
@@ -22,6 +22,7 @@ def log():
     logging.root.addHandler(handler)
     yield lambda: handler.stream.getvalue().splitlines()
     logging.root.removeHandler(handler)
+    note_database_works()
 
 
 def test_each_change_and_decision_has_a_line_with_the_run_and_no_contents(drive, log):
@@ -104,3 +105,13 @@ def test_an_outage_is_one_line_and_hides_no_other_error(log):
     outage, _, trace = log()
     assert outage.endswith("the database cannot be used: refused")
     assert trace == "  | ValueError: a bug"
+
+
+def test_the_first_request_that_uses_the_database_again_says_so(log, client, transactional_db):
+    logging.getLogger("django.request").error("Failed", exc_info=OperationalError("refused"))
+    connection.close()
+    assert client.get("/inbox").status_code == 302  # With no session, it reads nothing.
+    assert len(log()) == 1
+    assert [client.get("/healthz").status_code for _ in range(2)] == [200, 200]
+    _outage, back = log()
+    assert back.endswith("The database is back. Requests are served again.")
