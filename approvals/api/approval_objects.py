@@ -88,8 +88,6 @@ def describe_all(user: User, approvals: Sequence[Approval]) -> list[ApprovalOut]
 def _approval(user: User, approval: Approval) -> ApprovalOut:
     question, secret = question_for(user, approval), is_secret(user, approval)
     decisions, rules = approval.decisions.all(), _rules(approval, secret)
-    superseded = approval.status == Approval.Status.SUPERSEDED
-    void = [each for each in decisions if each.void or superseded]
     proposal, holder = approval.proposal, approval.holder
     return ApprovalOut(
         id=approval.pk,
@@ -103,8 +101,8 @@ def _approval(user: User, approval: Approval) -> ApprovalOut:
         title=approval.title,
         payload=payload_for(user, approval),
         actions=[_action(action) for action in question.actions],
-        decisions=[_decision(each, secret) for each in decisions if each not in void],
-        void_decisions=[_decision(each, secret) for each in void],
+        decisions=[_decision(each, secret) for each in decisions if not each.void],
+        void_decisions=[_decision(each, secret) for each in decisions if each.void],
         proposal=proposal and _answer(proposal["action"], proposal.get("value"), secret),
         rules=rules,
         priority=Priority(approval.priority).name.lower(),

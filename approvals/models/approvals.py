@@ -148,13 +148,15 @@ class Approval(models.Model):
         return [Rule.load(stored) for stored in self.frozen_rules]
 
     def save_routing(self) -> None:
-        """Save the item with all that follows from its rules. The caller holds the run's lock."""
+        """Save the item with what follows from its rules and status. Hold the run's lock."""
         had = {key for stored in self.frozen_rules for key, _name in stored["groups"]}
         self.frozen_rules = [rule.dump() for rule in self.rules]
         self.due_at = min(filter(None, (rule.due_at for rule in self.rules)), default=None)
         timers = [*(at for rule in self.rules for at in rule.timers), self.claim_expires_at]
         self.timer_at = min(filter(None, timers), default=None) if self.is_pending else None
         self.save()
+        if self.status == self.Status.SUPERSEDED:
+            self.decisions.filter(void=False).update(void=True)
         if new := {key for rule in self.rules for key in rule.groups} - had:
             # A group to escalate to may have been deleted since its policy was frozen.
             self.groups.add(*Group.objects.filter(pk__in=new))
@@ -212,6 +214,7 @@ class Decision(models.Model):
     value = JSONText()
     comment = models.TextField(blank=True)
     version = models.PositiveIntegerField()
+    # Everything that shows or counts decisions goes by this alone.
     void = models.BooleanField(default=False)
     at = models.DateTimeField(default=timezone.now)
 

@@ -1,5 +1,6 @@
 """Runs that fail, and what retry, "ask again" and cancel then do."""
 
+import json
 from collections import Counter
 
 import pytest
@@ -9,12 +10,14 @@ from langgraph.graph import START, StateGraph
 from langgraph.types import RetryPolicy, interrupt
 from pydantic import BaseModel, field_validator
 
+from approvals.chronicle.exporting import whole_history
 from approvals.models import Decision
 from tests.driving import Log, chain, fan
 from tests.html_forms import find_form
 from tests.pages import press, signed_in
 from workflows.errors import Conflict
 from workflows.keys import idempotency_key
+from workflows.models import Run
 from workflows.services import cancel_run, retry_run
 
 
@@ -83,6 +86,18 @@ def test_ask_again_takes_a_new_answer_under_the_same_idempotency_key(drive, bank
     assert [item.status for item in run.approvals.all()] == ["superseded", "decided"]
     assert len(bank.keys) == 2
     assert len(set(bank.keys)) == 1
+
+
+def test_a_superseded_items_decision_is_void_on_pages_and_in_exports(drive, admin):
+    run = drive(chain(ask, ("bad", lambda state: 1 / 0)))
+    first = run.item
+    run.answer("oops").ask_again().answer("better")
+    assert "no longer counts" in signed_in(admin).get(f"/inbox/{first.pk}").text
+    exported = json.loads(b"".join(whole_history(Run.objects.get())))["decisions"]
+    assert [(each["value"], each["void"]) for each in exported] == [
+        ("oops", True),
+        ("better", False),
+    ]
 
 
 def test_ask_again_repeats_no_finished_branch(drive, bank):
