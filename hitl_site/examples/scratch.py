@@ -8,6 +8,7 @@ from urllib.parse import quote
 from django.conf import settings
 from langgraph.config import get_config
 
+PREFIX = "run-"
 SAMPLE_FILES = {
     "notes.txt": "The stock count moves to Friday. Order more packing tape.\n",
     "old_report.txt": "Second quarter, first draft. Replaced by the final report.\n",
@@ -17,7 +18,7 @@ SAMPLE_FILES = {
 
 def folder() -> Path:
     run = quote(str(get_config()["configurable"]["thread_id"]), safe="")
-    home = Path(settings.HITL_DATA_DIR, "scratch").resolve() / f"run-{run}"
+    home = _root() / f"{PREFIX}{run}"
     if not home.exists():
         home.parent.mkdir(exist_ok=True)
         # Filled apart and then moved, so that a crash or a parallel call never sees half of it.
@@ -31,6 +32,15 @@ def folder() -> Path:
                 if not home.exists():
                     raise
     return home
+
+
+def folders() -> dict[str, Path]:
+    """All that there are, by the id of their run."""
+    return {each.name.removeprefix(PREFIX): each for each in _root().glob(f"{PREFIX}*")}
+
+
+def _root() -> Path:
+    return Path(settings.HITL_DATA_DIR, "scratch").resolve()
 
 
 def file(path: object) -> Path:

@@ -1,5 +1,6 @@
 import pytest
 from django.core.exceptions import ImproperlyConfigured
+from django.core.management import call_command
 
 from hitl_site import mail
 from hitl_site.examples import assistant
@@ -64,6 +65,21 @@ def test_each_call_of_a_turn_gets_its_own_answer(drive, ran, mailoutbox):
 def test_each_run_has_its_own_files_and_lists_them_freely(drive, ran):
     drive("assistant", chat("Delete notes.txt")).decide("approve")
     assert last_words(drive("assistant", chat("List the files"))) == ", ".join(SAMPLE_FILES)
+
+
+def test_prune_deletes_the_folders_of_pruned_runs_only(drive, ran, folder, tmp_path):
+    done, waiting = (drive("assistant", chat(text)) for text in ("List files", "Delete notes.txt"))
+    (outside := tmp_path / "outside.txt").write_text("private")
+    (folder(done) / "linked").symlink_to(tmp_path)
+    for spares_it in ([], ["--chats", "--dry-run"]):
+        call_command("prune", "--older-than=0", *spares_it)
+        assert folder(done).exists()
+    call_command("prune", "--older-than=0", "--chats")
+    assert [each.exists() for each in (folder(done), folder(waiting), outside)] == [
+        False,
+        True,
+        True,
+    ]
 
 
 @pytest.mark.parametrize("tool", ["read_file", "delete_file"])

@@ -1,6 +1,6 @@
 """Deletes the checkpoints of runs that have ended. Their outcome, steps and audit trail stay."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from uuid import UUID
 
@@ -40,3 +40,9 @@ def prune(runs: RunQuerySet) -> Iterator[UUID]:
             signals.run_changed.send(Run, run=run, event="pruned", actor=None, note="")
             live.publish(live.run_topic(run_id))
         yield run_id
+
+
+def pruned_among(run_ids: Collection[str]) -> list[str]:
+    """For clearing up what runs keep outside the database. Text that is no run's id is left out."""
+    pruned = Run.objects.filter(pruned_at__isnull=False).order_by().values_list("pk", flat=True)
+    return [each for each in map(str, pruned.iterator()) if each in run_ids] if run_ids else []

@@ -1,3 +1,4 @@
+import shutil
 from argparse import ArgumentParser
 from datetime import timedelta
 from typing import Any
@@ -7,7 +8,8 @@ from django.utils import timezone
 from tqdm import tqdm
 
 from hitl_site.database import prepare_database
-from workflows.history.pruning import prunable, prune
+from hitl_site.examples import scratch
+from workflows.history.pruning import prunable, prune, pruned_among
 
 CENTURY = 36_500
 
@@ -38,11 +40,24 @@ class Command(BaseCommand):
         else:
             done = sum(1 for _ in tqdm(prune(runs), total=count, unit=" runs", disable=None))
             self.stdout.write(f"Pruned {_runs(done)}.")
+            _remove_scratch_folders()
         if spared:
             self.stdout.write(
                 f"Left {_runs(spared)} of chats, or of workflows that are not served, as they may "
                 "take another message. --chats includes them."
             )
+
+
+def _remove_scratch_folders() -> None:
+    """Those of all pruned runs, as an earlier prune may have been cut off, or run elsewhere."""
+    folders, faults = scratch.folders(), []
+    for run_id in pruned_among(folders):
+        try:
+            shutil.rmtree(folders[run_id])
+        except OSError as error:
+            faults.append(f"Cannot delete {folders[run_id]}: {error.strerror or error}.")
+    if faults:
+        raise CommandError("\n".join(faults))
 
 
 def _runs(count: int) -> str:
