@@ -27,21 +27,19 @@ MOST_FAULTS_SHOWN = 2000
 
 
 class UploadForm(forms.Form):
-    """The labels name the command's options, as the readers' messages do."""
-
     workflow = forms.ChoiceField(
         label=gettext_lazy("Workflow"), choices=lambda: [(n, n) for n in registry.workflows()]
     )
     file = forms.FileField(label=gettext_lazy("File"))
     key = forms.CharField(label=gettext_lazy("Key column"), required=False)
     decimal_mark = forms.ChoiceField(
-        label=gettext_lazy("Decimal mark (--decimal-mark)"),
+        label=gettext_lazy("Decimal mark"),
         choices=[("", gettext_lazy("As the file shows")), (".", "1,234.50"), (",", "1.234,50")],
         required=False,
     )
-    encoding = forms.CharField(label=gettext_lazy("Encoding (--encoding)"), required=False)
-    header_row = forms.IntegerField(label=gettext_lazy("Header row (--header-row)"), required=False)
-    sheet = forms.CharField(label=gettext_lazy("Sheet (--sheet)"), required=False)
+    encoding = forms.CharField(label=gettext_lazy("Encoding"), required=False)
+    header_row = forms.IntegerField(label=gettext_lazy("Header row"), required=False)
+    sheet = forms.CharField(label=gettext_lazy("Sheet"), required=False)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -49,7 +47,13 @@ class UploadForm(forms.Form):
 
     def options(self) -> Options:
         given = {name: value or None for name, value in self.cleaned_data.items()}
-        return Options(**{k: v for k, v in given.items() if k not in ("workflow", "file")})
+        return PageOptions(**{k: v for k, v in given.items() if k not in ("workflow", "file")})
+
+
+class PageOptions(Options):
+    def control(self, option: str) -> str:
+        label = UploadForm.base_fields[option].label
+        return _("“%(label)s”, under “More options”") % {"label": label}
 
 
 @page

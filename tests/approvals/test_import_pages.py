@@ -1,6 +1,7 @@
 import csv
 import io
 
+import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from approvals.models import Approval
@@ -54,6 +55,21 @@ def test_bad_rows_are_listed_and_an_option_settles_them(requester):
     assert "Rows to correct: 2 of 2" in words(page)
     assert "Rows to correct: 1 of 2" in words(upload(client, text, decimal_mark=","))
     assert not Batch.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        ("order_id,amount\nA,10.500\n", "Decimal mark"),
+        ("A,5,GBP\norder_id,amount,currency\nB,6,GBP\n", "Header row"),
+    ],
+)
+def test_a_refusal_names_the_pages_own_control(requester, text, label):
+    page = upload(signed_in(requester), text)
+    assert f"with “{label}”, under “More options”." in words(page)
+    assert f">{label}</label>" in page.text
+    assert ">More options</summary>" in page.text
+    assert "--" not in words(page)
 
 
 def test_a_key_of_someone_elses_run_clashes(requester):

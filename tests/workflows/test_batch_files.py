@@ -155,6 +155,10 @@ def test_on_sqlite_an_import_leaves_the_write_lock_free_between_chunks(monkeypat
     importing.start_rows(importing.open_batch(file, "a.csv"), file.rows)
     assert gaps == ([(200, True, True), (400, True, True)] if connection.vendor == "sqlite" else [])
 
+    gaps.clear()
+    again = importing.start_rows(importing.open_batch(file, "a.csv"), file.rows)
+    assert (again.started, gaps) == (0, [])
+
 
 @pytest.mark.parametrize("key", [None, "order_id"])
 def test_an_import_that_was_cut_off_goes_on_with_no_duplicates(key):

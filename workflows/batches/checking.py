@@ -45,12 +45,10 @@ def check_file(
     key_column = _key_column(table, names, options.key)
     _require_columns(table, schema)
     columns = {
-        name: Column(
-            name, (row.cells.get(name) for row in table.rows), schema, options.decimal_mark
-        )
+        name: Column(name, (row.cells.get(name) for row in table.rows), schema, options)
         for name in table.columns
     }
-    currency = Column("currency", [], schema, None) if "currency" in names.fields else None
+    currency = Column("currency", [], schema, options) if "currency" in names.fields else None
 
     rows, faults = [], {}
     row_of: dict[str, int] = {}

@@ -7,7 +7,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from workflows import jsontext
-from workflows.batches.tables import Exact
+from workflows.batches.tables import Exact, Options
 from workflows.errors import Invalid
 from workflows.jsontext import Written
 from workflows.numbers import Ambiguous, read_number
@@ -21,7 +21,7 @@ NUMBERS = ("decimal", "integer", "number")
 
 class Column:
     def __init__(
-        self, name: str, cells: Iterable[Any], input_schema: Schema, decimal_mark: str | None
+        self, name: str, cells: Iterable[Any], input_schema: Schema, options: Options
     ) -> None:
         record = resolve(input_schema, input_schema)
         fields = record.get("properties", {})
@@ -33,8 +33,8 @@ class Column:
         self._optional = name in fields and name not in record.get("required", [])
         self._type = "decimal" if is_decimal(field) or is_decimal(shape) else shape.get("type")
         self.is_number = self._type in NUMBERS
-        self._mark = decimal_mark
-        self._shown_marks = _marks_shown(cells) if self.is_number and not decimal_mark else set()
+        self._options, self._mark = options, options.decimal_mark
+        self._shown_marks = _marks_shown(cells) if self.is_number and not self._mark else set()
 
     def leaves_out(self, cell: Any) -> bool:
         """So that the field's default applies."""
@@ -72,7 +72,8 @@ class Column:
             marks = {mark for mark, _long in self._shown_marks}
             if len(marks) == 1 and (used not in marks or (used, True) in self._shown_marks):
                 return read_number(cell, decimal_mark=marks.pop(), whole=whole)
-            advice = _("Or name the file's decimal mark with --decimal-mark.")
+            advice = _("Or name the file's decimal mark with %(control)s.")
+            advice %= {"control": self._options.control("decimal_mark")}
             raise Invalid(f"{doubt} {advice}") from None
 
 

@@ -25,7 +25,7 @@ def read_delimited(text: str, names: Names, options: Options) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))
     text = re.sub(r"\r*\n|\r", "\n", text).rstrip("\x1a")
     separator = max(SEPARATORS, key=lambda each: _fit(text, each, names))
-    return table_from(_lines(text, separator), names, options.header_row)
+    return table_from(_lines(text, separator), names, options)
 
 
 def _fit(text: str, separator: str, names: Names) -> tuple[int, int]:

@@ -26,11 +26,12 @@ def read_table(content: bytes, names: Names, options: Options) -> Table:
         raise Invalid(
             _("This workbook is in the old xls format, or has a password. Save it as xlsx.")
         )
-    text = _decoded(content, options.encoding).lstrip("\ufeff")
+    text = _decoded(content, options).lstrip("\ufeff")
     return read_records(text, names) if JSON.match(text) else read_delimited(text, names, options)
 
 
-def _decoded(content: bytes, encoding: str | None) -> str:
+def _decoded(content: bytes, options: Options) -> str:
+    encoding = options.encoding
     # Left to itself, the detector reads a short UTF-8 file's "€" as Windows-1252.
     if not encoding and b"\0" not in content and _is_utf8(content):
         encoding = "utf-8"
@@ -42,9 +43,10 @@ def _decoded(content: bytes, encoding: str | None) -> str:
                 _("The file is not %(encoding)s text.") % {"encoding": encoding[:40]}
             ) from None
     if (best := from_bytes(content, cp_isolation=ENCODINGS, threshold=1).best()) is None:
-        raise Invalid(
-            _("The file's encoding is not known. Name it with --encoding, or save as UTF-8.")
+        message = _(
+            "The file's encoding is not known. Save it as UTF-8, or name it with %(control)s."
         )
+        raise Invalid(message % {"control": options.control("encoding")})
     return str(best)
 
 

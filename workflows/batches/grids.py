@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
-from workflows.batches.tables import Names, Row, Table, at_most, squeeze
+from workflows.batches.tables import Names, Options, Row, Table, at_most, squeeze
 from workflows.errors import Invalid
 
 # The header is looked for among this many lines that are not blank.
@@ -36,11 +36,11 @@ def find_header(top: Sequence[Line], names: Names) -> Line:
     return next(line for line in top if len(line.filled) >= usual)
 
 
-def table_from(lines: Iterable[Line], names: Names, header_row: int | None) -> Table:
+def table_from(lines: Iterable[Line], names: Names, options: Options) -> Table:
     filled = list(at_most((line for line in lines if any(line.cells)), spare=TOP))
     if not filled:
         raise Invalid(_("The file is empty. Its first row must name the columns."))
-    header = _header(filled, names, header_row)
+    header = _header(filled, names, options)
     above = [line for line in filled if line.number < header.number]
     body = [line for line in filled[len(above) + 1 :] if line.cells != header.cells]
     notes = [_("Skipped row %(number)d, above the header.") % {"number": n} for n, _c in above]
@@ -57,8 +57,8 @@ def table_from(lines: Iterable[Line], names: Names, header_row: int | None) -> T
     )
 
 
-def _header(filled: list[Line], names: Names, chosen: int | None) -> Line:
-    if chosen is not None:
+def _header(filled: list[Line], names: Names, options: Options) -> Line:
+    if (chosen := options.header_row) is not None:
         if header := next((line for line in filled if line.number == chosen), None):
             return header
         raise Invalid(
@@ -69,9 +69,10 @@ def _header(filled: list[Line], names: Names, chosen: int | None) -> Line:
         if len(line.filled) >= max(len(header.filled), 3):
             message = _(
                 "Row %(header)d looks like the header, but row %(number)d above it looks like "
-                "data. Remove it, or name the header with --header-row."
+                "data. Remove it, or name the header with %(control)s."
             )
-            raise Invalid(message % {"header": header.number, "number": line.number})
+            rows = {"header": header.number, "number": line.number}
+            raise Invalid(message % {**rows, "control": options.control("header_row")})
     return header
 
 

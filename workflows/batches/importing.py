@@ -75,12 +75,15 @@ def start_rows(
 ) -> Result:
     """`progress` is told how many more rows are dealt with."""
     confirm(batch)
-    started = 0
+    started, wrote = 0, False
     for start in range(0, len(rows), BATCH_SIZE):
-        if start and connection.vendor == "sqlite":
-            time.sleep(SQLITE_GAP_SECONDS)
         chunk = rows[start : start + BATCH_SIZE]
-        started += _start_chunk(batch, start, chunk)
+        # A chunk that is already dealt with needs no write lock, and so no gap.
+        if Batch.objects.filter(pk=batch.pk, rows_started=start).exists():
+            if wrote and connection.vendor == "sqlite":
+                time.sleep(SQLITE_GAP_SECONDS)
+            started += _start_chunk(batch, start, chunk)
+            wrote = True
         progress(len(chunk))
     Batch.objects.filter(pk=batch.pk, finished_at=None).update(
         finished_at=timezone.now(), rows=None

@@ -26,6 +26,10 @@ class Options:
     header_row: int | None = None
     sheet: str | None = None
 
+    def control(self, option: str) -> str:
+        """What a message calls the place where the person sets this option."""
+        return f"--{option.replace('_', '-')}"
+
 
 class Exact(str):
     """A cell that the file itself marks as a number, in plain notation."""

@@ -28,7 +28,7 @@ def read_workbook(content: bytes, names: Names, options: Options) -> Table:
         )
         with warnings.catch_warnings(action="ignore"):  # About styles and extensions.
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            sheet = _choose_sheet(book, names, options.sheet)
+            sheet = _choose_sheet(book, names, options)
             lines = list(at_most(_lines(sheet), spare=TOP))
     except Refused:
         raise
@@ -39,18 +39,22 @@ def read_workbook(content: bytes, names: Names, options: Options) -> Table:
     width = max((len(line.cells) for line in lines), default=0)
     require_size(width * len(lines))
     padded = (Line(number, cells + [""] * (width - len(cells))) for number, cells in lines)
-    return table_from(padded, names, options.header_row)
+    return table_from(padded, names, options)
 
 
-def _choose_sheet(book: Any, names: Names, chosen: str | None) -> Any:
+def _choose_sheet(book: Any, names: Names, options: Options) -> Any:
     sheets = {sheet.title: sheet for sheet in book.worksheets}
-    if chosen is None:
+    if (chosen := options.sheet) is None:
         tops = {title: list(islice(_lines(sheet), TOP)) for title, sheet in sheets.items()}
         fits = {t: likeness(find_header(top, names), names) for t, top in tops.items() if top}
         best = [title for title, fit in fits.items() if fit == max(fits.values())] or [*sheets][:1]
         if len(best) > 1:
-            message = _("More than one sheet could be meant: %(sheets)s. Choose one with --sheet.")
-            raise Invalid(message % {"sheets": ", ".join(best)})
+            message = _(
+                "More than one sheet could be meant: %(sheets)s. Choose one with %(control)s."
+            )
+            raise Invalid(
+                message % {"sheets": ", ".join(best), "control": options.control("sheet")}
+            )
         chosen = best[0]
     if chosen not in sheets:
         words = {"name": chosen[:80], "known": ", ".join(sheets)}
