@@ -1,17 +1,23 @@
 """Every action of every kind, through its HTML form and through the API, to a real graph."""
 
+import re
+
 import pytest
 from langchain.agents import create_agent
 from langchain_core.tools import tool
+from langgraph.config import get_config
+from langgraph.types import interrupt
 
 from approvals.agents import ReviewResults
 from approvals.questions import KINDS, NOTHING, Asked, read
 from approvals.teamwork import add_comment
 from tests.agents.scripts import HELLO, Playback, calls
 from tests.api_client import Api
+from tests.driving import Driven, fan
 from tests.html_forms import find_form
-from tests.kinds import ARGS, PAYLOADS, REQUEST, SEATS, asks, paying_agent, stops
+from tests.kinds import ARGS, PAYLOADS, REQUEST, SEATS, paying_agent, stops
 from tests.pages import HTMX, press, signed_in, words
+from workflows.starting import start_run
 
 EDITED = {"account": "007", "amount": 60}
 OTHER = {"account": "008", "amount": 5}
@@ -93,11 +99,17 @@ TABLE = [
 def by_form(admin):
     client = signed_in(admin)
 
-    def answer(run, button, typed, action, value):
-        item = run.items[0]
-        page = press(client, client.get(f"/inbox/{item.pk}"), button, typed)
-        assert item.decisions.get().route == "web", words(page)
-        return run.work()
+    def answer(hows):
+        """As in the inbox, the page that follows one answer holds the next item's forms."""
+        left, page = {str(item.pk): (item, how) for item, how in hows}, None
+        while left:
+            shown = page and re.search(r'data-open-item="([^"]+)"', page.text)[1]
+            if shown not in left:
+                shown = next(iter(left))
+                page = client.get(f"/inbox/{shown}", headers=HTMX)
+            item, (button, typed, _, _) = left.pop(shown)
+            page = press(client, page, button, typed, headers=HTMX)
+            assert [each.route for each in item.decisions.all()] == ["web"], words(page)
 
     return answer
 
@@ -106,18 +118,57 @@ def by_form(admin):
 def by_api(admin):
     api = Api(admin)
 
-    def answer(run, button, typed, action, value):
-        body = {"action": action} | ({} if value is NOTHING else {"value": value})
-        response = api.post(f"/approvals/{run.items[0].pk}/decisions", body)
-        assert response.status_code == 201, response.text
-        return run.work()
+    def answer(hows):
+        for item, (_, _, action, value) in hows:
+            body = {"action": action} | ({} if value is NOTHING else {"value": value})
+            response = api.post(f"/approvals/{item.pk}/decisions", body)
+            assert response.status_code == 201, response.text
 
     return answer
 
 
 @pytest.fixture(params=["by_form", "by_api"])
 def answer(request, transactional_db):
+    """Takes pairs of an item and how to answer it."""
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def answer_runs(answer, serve_graphs, work, admin):
+    """Starts a run for each way to answer, and returns them once they have had their answers."""
+
+    def answer_runs(graph, input, hows, kind):
+        if not isinstance(graph, str):
+            serve_graphs(under_test=graph)
+        name = graph if isinstance(graph, str) else "under_test"
+        runs = [Driven(start_run(name, input)[0], admin) for _ in hows]
+        work()
+        items = [run.item for run in runs]
+        assert {item.kind for item in items} == {kind}
+        answer(zip(items, hows, strict=True))
+        work()
+        return runs
+
+    return answer_runs
+
+
+@pytest.fixture
+def received(drive, answer, admin):
+    """Asks each payload, with its schema, in one run. Returns the kinds, and what came back."""
+
+    def received(questions, hows):
+        def asker(number, payload, schema):
+            return lambda state: {"log": [[number, interrupt(payload, response_schema=schema)]]}
+
+        run = drive(fan(*((f"n{n}", asker(n, *each)) for n, each in enumerate(questions))))
+        items = sorted(run.items, key=lambda item: int(item.node[1:]))
+        answer(zip(items, hows, strict=True))
+        values = dict(run.work().state["log"])
+        # The run's page shows each answer.
+        assert signed_in(admin).get(f"/runs/{run.id}").status_code == 200
+        return [(item.kind, values[number]) for number, item in enumerate(items)]
+
+    return received
 
 
 def assert_exactly(found, expected):
@@ -125,12 +176,10 @@ def assert_exactly(found, expected):
     assert repr(found) == repr(expected)
 
 
-@pytest.mark.parametrize("sample", dict.fromkeys(row[0] for row in TABLE))
-def test_the_graph_receives_the_exact_value(drive, answer, sample):
-    for _, how, expected in (row for row in TABLE if row[0] == sample):
-        run = drive(asks, {"payload": PAYLOADS[sample]})
-        assert run.item.kind == sample.split("/")[0]
-        assert_exactly(answer(run, *how).state["received"], expected)
+def test_the_graph_receives_the_exact_value(received):
+    found = received([(PAYLOADS[row[0]], None) for row in TABLE], [row[1] for row in TABLE])
+    for each, (sample, _, expected) in zip(found, TABLE, strict=True):
+        assert_exactly(each, (sample.split("/")[0], expected))
 
 
 def test_the_table_leaves_out_no_action():
@@ -143,36 +192,43 @@ def test_the_table_leaves_out_no_action():
         assert {(question.kind, action.name) for action in question.actions} <= tested
 
 
-@pytest.mark.parametrize(
-    ("schema", "how", "expected"),
-    [
-        (SEATS, ("Submit", {"value.seats": "1,200"}, "submit", {"seats": 1200}), {"seats": 1200}),
-        ({"type": "boolean"}, plain("Reject", "reject"), False),
-        ({"enum": [1, 2]}, plain("2", "2"), 2),
-    ],
-)
-def test_a_response_schema_is_answered_in_its_own_type(drive, answer, schema, how, expected):
-    run = drive(asks, {"payload": "How many?", "schema": schema})
-    assert_exactly(answer(run, *how).state["received"], expected)
+def test_a_response_schema_is_answered_in_its_own_type(received):
+    schemas = [SEATS, {"type": "boolean"}, {"enum": [1, 2]}]
+    seats = ("Submit", {"value.seats": "1,200"}, "submit", {"seats": 1200})
+    hows = [seats, plain("Reject", "reject"), plain("2", "2")]
+    found = received([("How many?", schema) for schema in schemas], hows)
+    assert_exactly([value for _, value in found], [{"seats": 1200}, False, 2])
 
 
-def test_a_breakpoint_is_crossed_or_ends_the_run(drive, answer):
-    assert answer(drive(stops), *plain("Continue", "continue")).state == {"received": "ran"}
-    run = answer(drive(stops), *text("Cancel the run", "reject", "Wrong data"))
-    assert (run.status, run.error) == ("cancelled", "Wrong data")
-    assert "received" not in (run.state or {})
+def test_a_breakpoint_is_crossed_or_ends_the_run(answer_runs):
+    hows = [plain("Continue", "continue"), text("Cancel the run", "reject", "Wrong data")]
+    crossed, ended = answer_runs(stops, {}, hows, "breakpoint")
+    assert crossed.state == {"received": "ran"}
+    assert (ended.status, ended.error) == ("cancelled", "Wrong data")
+    assert "received" not in (ended.state or {})
 
 
-def test_ask_returns_what_was_approved(drive, answer):
-    for how, approved, details, comment in [
-        (plain("Approve", "approve"), True, ARGS, ""),
-        (("Edit and approve", TYPED, "edit", {"amount": 60}), True, EDITED, ""),
-        (text("Reject", "reject", "Twice"), False, ARGS, "Twice"),
-    ]:
-        run = drive("ask", {"title": "Pay?", "details": ARGS, "editable": ["amount"]})
-        state = answer(run, *how).state
+def test_ask_returns_what_was_approved(answer_runs):
+    cases = [
+        (plain("Approve", "approve"), [True, ARGS, ""]),
+        (("Edit and approve", TYPED, "edit", {"amount": 60}), [True, EDITED, ""]),
+        (text("Reject", "reject", "Twice"), [False, ARGS, "Twice"]),
+    ]
+    request = {"title": "Pay?", "details": ARGS, "editable": ["amount"]}
+    runs = answer_runs("ask", request, [how for how, _ in cases], "ask")
+    for state, (_, expected) in zip((run.state for run in runs), cases, strict=True):
         found = [state[key] for key in ("approved", "details", "comment", "decided_by")]
-        assert_exactly(found, [approved, details, comment, "admin"])
+        assert_exactly(found, [*expected, "admin"])
+
+
+class ByRun(list):
+    """What a tool was run with, where several runs share it."""
+
+    def append(self, args):
+        super().append((get_config()["configurable"]["thread_id"], args))
+
+    def of(self, run):
+        return [args for thread, args in self if thread == str(run.id)]
 
 
 def results(run):
@@ -180,37 +236,45 @@ def results(run):
 
 
 @pytest.mark.parametrize("mode", ["batched", "per_call"])
-def test_one_call_has_the_same_forms_in_both_modes_of_the_middleware(drive, answer, mode):
-    supplied = {"type": "respond", "message": "Paid by hand"}
-    for (button, typed, action, value), entry, expected, status, told in [
-        (plain("Approve", "approve"), None, [ARGS], "success", "paid"),
-        (("Edit and approve", TYPED, "edit", EDITED), EDIT, [EDITED], "success", "paid"),
-        (text("Supply the result", "reply", "Paid by hand"), supplied, [], "success", "by hand"),
-        (text("Reject", "reject", "Not ours"), None, [], "error", "Not ours"),
-    ]:
-        ran = []
-        run = drive(paying_agent(mode, ARGS, ran=ran), HELLO)
-        assert run.item.kind == {"batched": "tool_batch", "per_call": "tool_approval"}[mode]
-        if entry and mode == "batched":
-            action, value = "submit", [entry]
-        [result] = results(answer(run, button, typed, action, value))
-        assert_exactly(ran, expected)
+def test_one_call_has_the_same_forms_in_both_modes_of_the_middleware(answer_runs, mode):
+    hows = [
+        plain("Approve", "approve"),
+        ("Edit and approve", TYPED, "edit", EDITED),
+        text("Supply the result", "reply", "Paid by hand"),
+        text("Reject", "reject", "Not ours"),
+    ]
+    if mode == "batched":
+        hows[1] = (*hows[1][:2], "submit", [EDIT])
+        hows[2] = (*hows[2][:2], "submit", [{"type": "respond", "message": "Paid by hand"}])
+    expected = [
+        ([ARGS], "success", "paid"),
+        ([EDITED], "success", "paid"),
+        ([], "success", "by hand"),
+        ([], "error", "Not ours"),
+    ]
+    ran, kind = ByRun(), {"batched": "tool_batch", "per_call": "tool_approval"}[mode]
+    runs = answer_runs(paying_agent(mode, ARGS, ran=ran), HELLO, hows, kind)
+    for run, (paid, status, told) in zip(runs, expected, strict=True):
+        [result] = results(run)
+        assert_exactly(ran.of(run), paid)
         assert result[0] == status
         assert told in result[1]
 
 
-def test_each_call_of_a_batch_gets_its_own_answer(drive, answer):
+def test_each_call_of_a_batch_gets_its_own_answer(answer_runs):
     typed = {"call-0": "edit", "call-0-edit.amount": "60", "call-1": "reject"}
     typed |= {"call-1-reject": "Not ours", "call-1-edit.amount": "abandoned"}
     mixed = [EDIT, {"type": "reject", "message": "Not ours"}]
-    for how, expected, statuses in [
+    cases = [
         (("Send these decisions", typed, "submit", mixed), [EDITED], ["error", "success"]),
         (plain("Approve all", "approve"), [ARGS, OTHER], ["success"] * 2),
         (plain("Reject all", "reject"), [], ["error"] * 2),
-    ]:
-        ran = []
-        run = answer(drive(paying_agent("batched", ARGS, OTHER, ran=ran), HELLO), *how)
-        assert_exactly(sorted(ran, key=str), expected)
+    ]
+    ran = ByRun()
+    agent = paying_agent("batched", ARGS, OTHER, ran=ran)
+    runs = answer_runs(agent, HELLO, [case[0] for case in cases], "tool_batch")
+    for run, (_, paid, statuses) in zip(runs, cases, strict=True):
+        assert_exactly(sorted(ran.of(run), key=str), paid)
         assert sorted(status for status, _ in results(run)) == statuses
 
 
@@ -255,37 +319,41 @@ def test_the_model_sees_a_result_only_as_it_was_reviewed(drive, answer):
         (text("Stop the agent", "reject", "Private"), []),
     ]:
         agent, model = reading_agent("007")
-        assert answer(drive(agent, HELLO), *how).status == "done"
+        run = drive(agent, HELLO)
+        answer([(run.item, how)])
+        assert run.work().status == "done"
         assert model.results() == seen
 
 
-@pytest.mark.parametrize(
-    ("button", "typed"),
-    [("Replace it", {"value": "Pay is withheld"}), ("Stop the agent", None)],
-)
-def test_a_requester_never_sees_a_result_under_review(drive, requester, reviewer, button, typed):
-    run = drive(reading_agent("Pay is Zq9000")[0], HELLO, requester=requester)
-    item, theirs, client = run.item, signed_in(requester), signed_in(reviewer)
-    regions = "&".join(
-        [f"{name}:{run.id}=" for name in ("run", "run-chat")] + [f"item:{item.pk}=", "queue="]
-    )
-    pages = [f"/inbox/{item.pk}", f"/runs/{run.id}", "/inbox", "/runs", "/decided"]
+def test_a_requester_never_sees_a_result_under_review(drive, work, requester, reviewer):
+    hows = [("Replace it", {"value": "Pay is withheld"}), ("Stop the agent", None)]
+    first = drive(reading_agent("Pay is Zq9000")[0], HELLO, requester=requester)
+    items = [first.item, drive("under_test", HELLO, requester=requester).item]
+    theirs, client = signed_in(requester), signed_in(reviewer)
+    regions = [f"{name}:{item.run_id}=" for item in items for name in ("run", "run-chat")]
+    regions += [*(f"item:{item.pk}=" for item in items), "queue="]
+    urls = ["/inbox", "/runs", "/decided", f"/live?{'&'.join(regions)}"]
+    urls += [url for item in items for url in (f"/inbox/{item.pk}", f"/runs/{item.run_id}")]
 
     def assert_hidden():
-        for url in [*pages, f"/live?{regions}"]:
-            page = theirs.get(url)
+        pages = {url: theirs.get(url) for url in urls}
+        for url, page in pages.items():
             assert page.status_code == 200
             assert "Zq9000" not in page.text, url
-        preview = theirs.post(f"/inbox/{item.pk}/preview", {"action": "edit"}, headers=HTMX)
-        assert preview.status_code == 403
+        for item in items:
+            preview = theirs.post(f"/inbox/{item.pk}/preview", {"action": "edit"}, headers=HTMX)
+            assert preview.status_code == 403
+        return pages
 
-    add_comment(reviewer, item.pk, "It says Zq9000.")
-    page = client.get(pages[0])
-    assert "Has already run" in words(page)
-    assert "Pay is Zq9000" in words(page)
-    assert "This result is hidden" in words(theirs.get(pages[0]))
+    for item in items:
+        add_comment(reviewer, item.pk, "It says Zq9000.")
+    assert "This result is hidden" in words(assert_hidden()[f"/inbox/{items[0].pk}"])
+    for item, (button, typed) in zip(items, hows, strict=True):
+        page = client.get(f"/inbox/{item.pk}", headers=HTMX)
+        assert "Has already run" in words(page)
+        assert "Pay is Zq9000" in words(page)
+        press(client, page, button, typed, headers=HTMX)
+        assert item.decisions.exists()
     assert_hidden()
-    press(client, page, button, typed)
-    assert_hidden()
-    run.work()
+    work()
     assert_hidden()

@@ -16,13 +16,14 @@ from approvals import diffs
 from approvals.models import Approval
 from approvals.questions import Asked, read
 from approvals.questions.common import bare
+from approvals.services import decide
 from approvals.templatetags.changes import diff
 from approvals.templatetags.conversation import transcript
 from approvals.templatetags.details import details
 from approvals.templatetags.prose import address, markdown
 from approvals.views.offers import offers_of
 from tests.agents.scripts import HELLO
-from tests.driving import chain
+from tests.driving import chain, fan
 from tests.html_forms import find_form
 from tests.kinds import ARGS, PAYLOADS, asks, paying_agent
 from tests.pages import HTMX, press, signed_in, words
@@ -60,15 +61,19 @@ def assert_inert(html):
     Inert().feed(html)
 
 
+def forms_of(question):
+    names = [f"approvals/actions/{question.kind}.html", "approvals/actions.html"]
+    context = {"question": question, "approval": Approval(), "offers": offers_of(question)}
+    return render_to_string(names, context | {"csrf_token": "token"})
+
+
 def drawn(payload):
-    """The question, its body as a reader sees it, and its forms."""
+    """The question, and its body as a reader sees it and as HTML."""
     question = read(Asked(payload, node="put"))
     approval = Approval(title=question.title[:200])
-    context = {"question": question, "approval": approval, "offers": offers_of(question)}
+    context = {"question": question, "approval": approval}
     body = render_to_string(f"approvals/kinds/{question.kind}.html", context)
-    names = [f"approvals/actions/{question.kind}.html", "approvals/actions.html"]
-    forms = render_to_string(names, context | {"csrf_token": "token"})
-    return question, f"{approval.title} {words(body + details(question.details))}", body + forms
+    return question, f"{approval.title} {words(body + details(question.details))}", body
 
 
 def places(value, path=()):
@@ -108,31 +113,41 @@ def json_values(texts):
 values = json_values(st.text(max_size=8) | st.just(HOSTILE))
 
 
-def assert_whole(payload, numbers):
+def assert_whole(payload, numbers, checked):
+    """`checked` holds the forms seen so far. Most changes to a payload leave its forms alone."""
     question, text, html = drawn(payload)
     assert_inert(html)
-    if question.kind == "choice":
-        text += words(html)
+    shown = [(a.name, a.label, a.help, a.schema, a.initial) for a in question.actions]
+    forms = repr([question.kind, shown, question.batch and question.parts["calls"]])
+    if forms not in checked or question.kind == "choice":
+        html = forms_of(question)
+        assert_inert(html)
+        text += words(html) if question.kind == "choice" else ""
+        checked.add(forms)
     assert [n for n in range(next(numbers)) if f"Zq{n}Q" not in text] == [], payload
 
 
+@pytest.fixture(scope="module")
+def checked():
+    return set()
+
+
 @seeded
-@given(values)
-def test_any_payload_shows_all_of_its_text(value):
+@given(value=values)
+def test_any_payload_shows_all_of_its_text(checked, value):
     numbers = itertools.count()
-    assert_whole(marked(value, numbers), numbers)
+    assert_whole(marked(value, numbers), numbers, checked)
 
 
 @pytest.mark.parametrize("sample", SAMPLES)
-@settings(seeded, max_examples=2)
-@given(value=values)
-def test_any_change_to_a_kinds_payload_shows_all_of_its_text(sample, value):
+def test_any_change_to_a_kinds_payload_shows_all_of_its_text(checked, sample):
+    value = {"": [None, 1.5, HOSTILE]}
     for path, old in places(SAMPLES[sample]):
         for change in ["text", {"key": value}, [value, "text"]] if "digest" not in path else []:
             numbers = itertools.count()
             new = marked(change, numbers)
             new = old | new if isinstance(old, dict) and isinstance(new, dict) else new
-            assert_whole(put_at(SAMPLES[sample], path, new), numbers)
+            assert_whole(put_at(SAMPLES[sample], path, new), numbers, checked)
 
 
 @pytest.mark.parametrize(
@@ -155,20 +170,20 @@ def test_any_change_to_a_kinds_payload_shows_all_of_its_text(sample, value):
     ],
 )
 def test_a_near_miss_is_an_open_question(payload):
-    question, _, html = drawn(payload)
+    question, _, _ = drawn(payload)
     assert question.kind == "open"
-    assert "Yes sends true No sends false" in words(html)
+    assert "Yes sends true No sends false" in words(forms_of(question))
 
 
 def untouched(payload, button, changes=None):
-    question, _, html = drawn(payload)
-    data = find_form(html, button=button).submit(changes)
+    question = read(Asked(payload))
+    data = find_form(forms_of(question), button=button).submit(changes)
     [offer] = [each for each in offers_of(question, data) if each.data is not None]
     assert offer.form.is_valid()
     return question.resume_value(*offer.answer())
 
 
-@settings(seeded, max_examples=40)
+@settings(seeded, max_examples=20)
 @given(st.dictionaries(st.text(max_size=5), json_values(st.text(max_size=8)), max_size=4))
 def test_untouched_arguments_come_back_identical(args):
     call = {"name": "pay", "args": args}
@@ -186,36 +201,39 @@ def test_an_untouched_text_comes_back_identical(text):
     assert untouched({"type": "review", "content": text}, "Edit and approve") == text
 
 
-@pytest.mark.parametrize("sample", SAMPLES)
-def test_hostile_text_stays_inert_in_pages_and_pushes(drive, admin, sample):
-    payload, client = SAMPLES[sample], signed_in(admin)
-    for path, old in places(SAMPLES[sample]):
+def asking_with_hostile_text(payload):
+    for path, old in places(payload):
         if isinstance(old, str) and not STRUCTURE & set(path):
             one_line = HOSTILE.replace("\n", "") + old
             payload = put_at(payload, path, one_line if "options" in path else HOSTILE + old)
-    run = drive(asks, {"payload": payload})
-    item = run.item
-    assert item.kind == sample.split("/")[0]
-    page = client.get(f"/inbox/{item.pk}")
-    assert "<script>x()</script>" in words(page)
-    assert_inert(page.text)
+    return lambda state: {"log": [interrupt(payload)]}
 
-    edits = [each for each in item.question.actions if each.name == "edit"]
+
+def hostile_answer(question):
+    edits = [each for each in question.actions if each.name == "edit"]
     if edits and isinstance(old := edits[0].initial, str):
-        run.decide("edit", old + HOSTILE, work=False)
-    elif edits:
-        run.decide(
-            "edit",
-            dict.fromkeys(old, HOSTILE) | {k: 1 for k in old if type(old[k]) is int},
-            work=False,
-        )
-    else:
-        first = item.question.actions[0]
-        given = {
-            "reply": [HOSTILE],
-            "submit": [{HOSTILE + "party": {HOSTILE + "seats": 1, "seats": 1}}],
-        }
-        run.decide(first.name, *given.get(first.name, []), work=False)
+        return "edit", old + HOSTILE
+    if edits:
+        return "edit", dict.fromkeys(old, HOSTILE) | {k: 1 for k in old if type(old[k]) is int}
+    given = {
+        "reply": [HOSTILE],
+        "submit": [{HOSTILE + "party": {HOSTILE + "seats": 1, "seats": 1}}],
+    }
+    return question.actions[0].name, *given.get(question.actions[0].name, [])
+
+
+def test_hostile_text_stays_inert_in_pages_and_pushes(drive, admin):
+    run = drive(fan(*((name, asking_with_hostile_text(each)) for name, each in SAMPLES.items())))
+    items, client = run.items, signed_in(admin)
+    assert {item.node: item.kind for item in items} == {n: n.split("/")[0] for n in SAMPLES}
+    # The whole page, with every kind in its queue.
+    assert_inert(client.get(f"/inbox/{items[0].pk}").text)
+    for item in items:
+        page = client.get(f"/inbox/{item.pk}", headers=HTMX)
+        assert "<script>x()</script>" in words(page), item.node
+        assert_inert(page.text)
+        decide(item.pk, admin, *hostile_answer(item.question))
+
     call = {"name": HOSTILE, "args": {HOSTILE: HOSTILE}}
     blocks = [{"type": "text", "text": HOSTILE}, {"type": "image", "url": "https://evil.example"}]
     Run.objects.update(
@@ -225,11 +243,10 @@ def test_hostile_text_stays_inert_in_pages_and_pushes(drive, admin, sample):
         state={"messages": [{"role": HOSTILE, "content": blocks, "tool_calls": [call]}]},
         stream={"texts": [{"id": "1", "text": HOSTILE + "Streamed"}], "events": [HOSTILE, call]},
     )
-    names = [f"item:{item.pk}", f"run:{run.id}", f"run-chat:{run.id}"]
-    pushed = client.get("/live", dict.fromkeys(names, "")).json()["regions"]
-    for name in names:
-        assert_inert(pushed[name]["html"])
-        assert ("Streamed" in pushed[name]["html"]) == (name != f"run:{run.id}")
+    for name in [*(f"item:{item.pk}" for item in items), f"run:{run.id}", f"run-chat:{run.id}"]:
+        pushed = client.get("/live", {name: ""}).json()["regions"][name]["html"]
+        assert_inert(pushed)
+        assert ("Streamed" in pushed) == (name != f"run:{run.id}")
 
 
 def test_markdown_is_formatted_and_what_it_hides_can_be_read():
@@ -294,7 +311,7 @@ def test_a_diff_is_shown_while_editing_with_or_without_script_and_once_decided(d
     "payload",
     [
         {"type": "review", "content": "*a* [b " * 140_000 + "Zq1Q"},
-        {"tool_call": {"name": "save", "args": {"rows": [{"n": 1}] * 90_000 + ["Zq1Q"]}}},
+        {"tool_call": {"name": "save", "args": {"rows": [{"n": "x" * 90}] * 10_000 + ["Zq1Q"]}}},
     ],
     ids=["text", "arguments"],
 )

@@ -10,7 +10,19 @@ from playwright.sync_api import Error, expect, sync_playwright
 from tests.support.processes import find_program
 
 TIMEOUT_MS = 30_000
+UNWANTED_FEATURES = [
+    # Each context would draw an address bar and start a spare process, which nobody sees.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "PreloadTopChromeWebUI"),
+    "SpareRendererForSitePerProcess",
+    # Our switch replaces Playwright's, so these repeat what it needs for steady input and loading.
+    *("AvoidUnnecessaryBeforeUnloadCheckSync", "AvoidCorsURLLoaderRestartOnRedirect"),
+    *("DestroyProfileOnBrowserClose", "PaintHolding", "ThirdPartyStoragePartitioning"),
+    *("HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "LensOverlay", "MediaRouter"),
+    *("OptimizationHints", "NetworkTimeServiceQuerying", "AimEnabled", "PreconnectToSearch"),
+]
 FLAGS = [
+    f"--disable-features={','.join(UNWANTED_FEATURES)}",
+    "--process-per-site",
     "--disable-gpu",
     "--disable-quic",
     "--no-first-run",
