@@ -118,6 +118,8 @@ class SchemaForm(forms.Form):
         except TooManyParts:
             self.reshaped = RESHAPE in post
             return Json(place, post)
+        if not post:
+            return blank
         builder = Builder(self.schema, post)
         try:
             root = builder.part(place)
