@@ -1,0 +1,53 @@
+"""Measures HITL Desk and its peers side by side, on loopback, and compares them with targets."""
+
+import argparse
+import signal
+import sys
+from pathlib import Path
+
+from benchmarks.speed import checkpoints, peers, report, scale, serving
+from benchmarks.speed.bench import FULL, QUICK, Bench
+from tests.support import MissingProgram, Postgres
+
+MEASURES = {
+    "cycle": checkpoints.cycle,
+    "chat": checkpoints.chat,
+    "latency": serving.latency,
+    "throughput": serving.throughput,
+    "fan-out": serving.fan_out,
+    "backlog": scale.backlog,
+    "pages": scale.pages,
+    "memory": scale.memory,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=MEASURES, default=list(MEASURES))
+    parser.add_argument("--database", choices=["SQLite", "PostgreSQL"], help="instead of both")
+    parser.add_argument("--quick", action="store_true", help="tiny sizes, to see that it works")
+    parser.add_argument("--peers", type=Path, default=peers.HOME, help="where to install them")
+    parser.add_argument("--no-peers", action="store_true", help="measure only ourselves")
+    parser.add_argument("--chart", type=Path, help="write an SVG of the ratios here")
+    options = parser.parse_args()
+    # Unwinds as Ctrl-C does, so that no server is left behind.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    python = None if options.no_peers else peers.install(options.peers)
+    databases = [options.database] if options.database else ["SQLite", "PostgreSQL"]
+    figures = []
+    try:
+        with Postgres(fsync=True) as postgres:
+            bench = Bench(QUICK if options.quick else FULL, postgres, databases, python)
+            print(report.machine(), report.HEADER, sep="\n\n", flush=True)
+            for name in options.only:
+                for figure in MEASURES[name](bench):
+                    figures.append(figure)
+                    print(report.row(figure), flush=True)
+    except MissingProgram as error:
+        sys.exit(str(error))
+    if options.chart:
+        options.chart.write_text(report.chart(figures), "utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,117 @@
+"""Runs inside an installation: fills it with people, runs and approvals."""
+
+import time
+from statistics import median
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import Group, User
+from django.db import connection, transaction
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
+
+from approvals.models import Approval, Decision
+from approvals.services import decide
+from benchmarks.speed.graphs import order
+from tests.support import eventually
+from workflows.engine.consumer import work_until_idle
+from workflows.models import Heartbeat, Pause, Run
+from workflows.starting import new_run, queue_new, start_run
+
+PENDING_SHARE = 0.1
+# Above the numbers of the rows that are copied.
+FIRST_COPY = 100
+
+
+@transaction.atomic
+def sign_in(reviewers: int) -> list[str]:
+    """The operator's session, and then each new reviewer's."""
+    people = [User.objects.get(username="operator"), *map(_reviewer, range(reviewers))]
+    return [_client(each).cookies[settings.SESSION_COOKIE_NAME].value for each in people]
+
+
+def drain(count: int, workers: int) -> float:
+    """Runs a second, from queueing a backlog until it is done."""
+    eventually(lambda: Heartbeat.objects.alive().count() == workers)
+    began = time.perf_counter()
+    queue_new([new_run("slow", {"steps": 0}) for _ in range(count)])
+    while Run.objects.filter(status__in=Run.ACTIVE).exists():
+        time.sleep(0.05)
+    assert not Run.objects.exclude(status=Run.Status.DONE).exists()
+    return count / (time.perf_counter() - began)
+
+
+def time_pages(sizes: list[int], samples: int) -> list[dict[str, tuple[float, int]]]:
+    """At each size: the milliseconds and the queries that each page takes a reviewer."""
+    reviewer = _reviewer(0)
+    for number in range(2):
+        start_run("order_risk", order(number), key=f"B-{number}")
+    work_until_idle()
+    decided, pending = Approval.objects.all()
+    decide(decided.pk, reviewer, "approve")
+    work_until_idle()
+
+    client, results = _client(reviewer), []
+    paths = {"Inbox page": reverse("inbox"), "Item page": reverse("item", args=[pending.pk])}
+    for size in sizes:
+        more = size - Approval.objects.count()
+        more_pending = round(size * PENDING_SHARE) - Approval.objects.pending().count()
+        _copy(decided, more - more_pending)
+        _copy(pending, more_pending)
+        assert Approval.objects.count() == size
+        if connection.vendor == "postgresql":
+            # Autovacuum would have done this long before a real table was so large.
+            connection.cursor().execute("VACUUM ANALYZE")
+        results.append({name: _time(client, path, samples) for name, path in paths.items()})
+    return results
+
+
+def _reviewer(number: int) -> User:
+    user = User.objects.create(username=f"reviewer{number}")
+    user.groups.add(Group.objects.get(name="Reviewers"))
+    return user
+
+
+def _client(user: User) -> Client:
+    client = Client(headers={"host": "localhost"})
+    client.force_login(user, "django.contrib.auth.backends.ModelBackend")
+    return client
+
+
+def _time(client: Client, path: str, samples: int) -> tuple[float, int]:
+    times = []
+    for _ in range(samples + 1):
+        began = time.perf_counter()
+        assert client.get(path).status_code == 200
+        times.append((time.perf_counter() - began) * 1000)
+    with CaptureQueriesContext(connection) as queries:
+        client.get(path)
+    return median(times[1:]), len(queries)
+
+
+@transaction.atomic
+def _copy(approval: Approval, times: int) -> None:
+    """Multiplies a real item, with its run, its pause and its decision, inside the database."""
+    first = FIRST_COPY + Approval.objects.count()
+    is_postgres = connection.vendor == "postgresql"
+    key = "lpad(to_hex(n), 32, '0')::uuid" if is_postgres else "printf('%%032x', n)"
+    item, run = approval.pk.hex, approval.run_id.hex
+    copies: list[tuple[Any, str, Any, dict[str, str]]] = [
+        (Run, "id", run, {"id": key, "key": "'copy-' || n"}),
+        (Pause, "id", approval.pause_id, {"id": "n", "run_id": key}),
+        (Approval, "id", item, {"id": key, "run_id": key, "pause_id": "n"}),
+        (Approval.groups.through, "approval_id", item, {"id": "n", "approval_id": key}),
+        (Decision, "approval_id", item, {"id": "n", "approval_id": key}),
+    ]
+    for model, column, value, changed in copies:
+        table, columns = model._meta.db_table, [each.column for each in model._meta.local_fields]
+        names = ", ".join(f'"{name}"' for name in columns)
+        values = ", ".join(changed.get(name, f'"{name}"') for name in columns)
+        connection.cursor().execute(
+            "WITH RECURSIVE numbers(n) AS"
+            f" (SELECT {first} UNION ALL SELECT n + 1 FROM numbers WHERE n < {first + times - 1})"
+            f" INSERT INTO {table} ({names}) SELECT {values} FROM {table}, numbers"
+            f" WHERE {column} = %s",
+            [value],
+        )

@@ -1,0 +1,44 @@
+"""Runs inside an installation: the checkpointer that workers use, with its fence."""
+
+import asyncio
+
+from benchmarks.speed import graphs, workloads
+from workflows.checkpoints.saver import DjangoSaver
+from workflows.engine import leases
+from workflows.engine.consumer import work_until_idle
+from workflows.engine.journal import Journal
+from workflows.engine.ledger import Ledger
+from workflows.engine.saver import RunSaver
+from workflows.models import Run
+from workflows.services import continue_run
+from workflows.starting import new_run, queue_new, start_run
+
+
+def cycles(most: int) -> None:
+    queue_new([new_run("order_risk", graphs.order(number)) for number in range(most)])
+    held = leases.claim(most, take_suspect=True)
+
+    async def cycle() -> None:
+        lease = held.pop()
+
+        def fenced_saver() -> RunSaver:
+            journal = Journal(lease)
+            return RunSaver(journal, Ledger([], journal.tracker))
+
+        await workloads.cycle(lease.run.pk, fenced_saver)
+
+    asyncio.run(workloads.time_on_demand(cycle))
+
+
+def converse(turns: int) -> None:
+    """Through the whole engine, so that the steps and the audit trail take their room too."""
+    run, _ = start_run("chat", graphs.chat_input(0))
+    for turn in range(1, turns):
+        work_until_idle()
+        continue_run(run.pk, graphs.chat_input(turn))
+    work_until_idle()
+
+
+def reads(turns: int) -> None:
+    saver, thread = DjangoSaver(), Run.objects.get().pk
+    asyncio.run(workloads.time_on_demand(lambda: workloads.read(saver, thread, turns)))

@@ -1,0 +1,75 @@
+"""How we fare with more: more workers, more approvals, more waiting runs."""
+
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.speed.bench import HOUR, Bench, Figure, inside
+from benchmarks.speed.graphs import order
+from tests.support import Desk
+
+
+def backlog(bench: Bench) -> Iterator[Figure]:
+    if "PostgreSQL" not in bench.databases:
+        return
+    with bench.desk("PostgreSQL") as desk:
+        rates = []
+        for workers in (1, 2):
+            desk.worker()
+            rates.append(inside(desk, "crowd", "drain", bench.sizes.backlog, workers))
+    yield Figure("Backlog, two workers", "a second", rates[1], "one worker", rates[0], at_least=1.7)
+
+
+def pages(bench: Bench) -> Iterator[Figure]:
+    few, many = bench.sizes.approvals
+    for database, desk in bench.desks():
+        small, large = inside(desk, "crowd", "time_pages", [few, many], bench.sizes.samples)
+        for page, (milliseconds, queries) in large.items():
+            name, against = f"{page} with {many:,} approvals, {database}", f"{few:,} approvals"
+            yield Figure(name, "ms", milliseconds, against, small[page][0], at_most=2)
+            yield Figure(name, "queries", queries, against, small[page][1], at_most=1)
+
+
+def memory(bench: Bench) -> Iterator[Figure]:
+    """On one database only, as every one of these runs really goes through the server."""
+    (few, many), database = bench.sizes.waiting, bench.databases[0]
+    with bench.desk(database) as desk:
+        desk.add_user("admin", admin=True)
+        server = desk.serve()
+        _pause_orders(desk, 0, few)
+        before = _footprint(server.pid)
+        seconds = _pause_orders(desk, few, many)
+        after = _footprint(server.pid)
+    name, against = f"Server with {many:,} runs waiting, {database}", f"{few:,} waiting"
+    yield Figure(name, "MB", after[0], against, before[0], at_most=1.1)
+    yield Figure(name, "threads", after[1], against, before[1], at_most=1)
+    yield Figure(f"Importing those orders, {database}", "a second", (many - few) / seconds)
+
+
+def _pause_orders(desk: Desk, first: int, total: int) -> float:
+    """Returns the seconds that it took."""
+    file, api, began = desk.directory / "orders.jsonl", desk.api("admin"), time.monotonic()
+    file.write_text("\n".join(json.dumps(order(number)) for number in range(first, total)))
+    desk.hitl("start", "order_risk", "--file", file, check=True, timeout=HOUR)
+    while api.get("/runs", params={"status": "waiting", "limit": 1}).json()["count"] < total:
+        if time.monotonic() - began > HOUR:
+            raise TimeoutError("The orders did not all come to wait.")
+        time.sleep(0.5)
+    return time.monotonic() - began
+
+
+def _footprint(pid: int) -> tuple[float, int]:
+    """Resident megabytes, and threads."""
+
+    def ps(*options: str) -> str:
+        return subprocess.check_output(["ps", *options, "-p", str(pid)], text=True)
+
+    if sys.platform != "linux":
+        return int(ps("-o", "rss=")) * 1024 / 1e6, len(ps("-M").splitlines()) - 1
+    status = dict(
+        line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines()
+    )
+    return int(status["VmRSS"].split()[0]) * 1024 / 1e6, int(status["Threads"])
