@@ -13,13 +13,15 @@ from pathlib import Path
 import httpx
 from django.contrib.auth.hashers import PBKDF2PasswordHasher
 
+from tests.support import forking
 from tests.support.environment import clean_environment
-from tests.support.processes import Port, Process
+from tests.support.processes import Port, Process, PythonProcess
 from tests.support.redis import Redis
 from tests.support.waiting import TIMEOUT
 
 HITL = Path(sys.executable).with_name("hitl")
 SET_UP = "import django, hitl_site.cli\nwith hitl_site.cli.importing(): django.setup()"
+SETTINGS = {"DJANGO_SETTINGS_MODULE": "hitl_site.settings"}
 PASSWORD = "only-for-these-tests"
 
 
@@ -41,6 +43,10 @@ class Server(Process):
             return httpx.get(f"{self.url}/healthz", trust_env=False).is_success
         except httpx.TransportError:
             return False
+
+
+class OwnServer(PythonProcess, Server):
+    """A server in this Python's environment."""
 
 
 class Desk:
@@ -73,20 +79,24 @@ class Desk:
     def hitl(self, *args, input=None, env=None, check=False, timeout=TIMEOUT):
         return self._run([HITL, *args], input, env, check, timeout)
 
-    def python(self, code, *, input=None):
+    def python(self, code, *, input=None, timeout=TIMEOUT):
         """Runs `code` with Django set up on this installation, and returns what it printed."""
-        command = [sys.executable, "-c", f"{SET_UP}\n{code}"]
-        env = {"DJANGO_SETTINGS_MODULE": "hitl_site.settings"}
-        return self._run(command, input, env, True, TIMEOUT).stdout
+        return self._run(_python(code), input, SETTINGS, True, timeout).stdout
+
+    def open_python(self, code, **options):
+        """Like `python`, but returns the `Popen`, which the caller must end."""
+        return subprocess.Popen(
+            [sys.executable, *_python(code)], **options, **self._options(SETTINGS)
+        )
 
     def serve(self, *args, env=None):
         """Starts a server at `url`, or on another port while one is running there."""
         taken = any(p.running and getattr(p, "port", None) == self.port for p in self.processes)
         port = self._new_port() if taken else self.port
-        return self._start(Server, ["serve", *args], env, port=port)
+        return self._start(OwnServer, ["serve", *args], env, port=port)
 
     def worker(self, *args, env=None):
-        return self._start(Process, ["worker", *args], env)
+        return self._start(PythonProcess, ["worker", *args], env)
 
     def add_user(self, name, *groups, admin=False):
         return self.add_users({name: groups}, admins=[name] if admin else [])[name]
@@ -156,16 +166,19 @@ class Desk:
         return {"cwd": self.directory, "env": variables}
 
     def _run(self, command, input, env, check, timeout):
-        result = subprocess.run(
-            [str(part) for part in command],
-            input=input or "",
-            capture_output=True,
-            text=True,
-            timeout=timeout,
+        command = [str(part) for part in command]
+        with tempfile.TemporaryDirectory() as folder:
+            streams = [Path(folder, name) for name in ("in", "out", "errors")]
+            streams[0].write_text(input or "")
             # With no terminal, a password prompt reads `input` and not the developer's keyboard.
-            start_new_session=True,
-            **self._options(env),
-        )
+            child = forking.start(command, *streams, start_new_session=True, **self._options(env))
+            try:
+                status = child.wait(timeout)
+            finally:
+                child.kill()
+                child.wait()
+            outputs = [each.read_text() for each in streams[1:]]
+        result = subprocess.CompletedProcess(command, status, *outputs)
         if check and result.returncode:
             raise RuntimeError(f"{result.args} exited with {result.returncode}:\n{result.stderr}")
         return result
@@ -176,6 +189,10 @@ class Desk:
         self.processes.append(process)
         self._cleanup.callback(process.kill)
         return process.start()
+
+
+def _python(code):
+    return ["-c", f"{SET_UP}\n{code}"]
 
 
 @functools.cache

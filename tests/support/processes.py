@@ -8,6 +8,7 @@ import socket
 import subprocess
 from pathlib import Path
 
+from tests.support import forking
 from tests.support.waiting import TIMEOUT, eventually
 
 USUAL_PLACES = ["/usr/local/bin", "/opt/homebrew/bin", "/usr/sbin", "/snap/bin"]
@@ -85,10 +86,7 @@ class Process:
     def start(self):
         if self.running:
             raise RuntimeError(f"{self} is already running.")
-        with self.log_file.open("ab") as log:
-            self._child = subprocess.Popen(
-                self.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **self.options
-            )
+        self._child = self._launch()
         try:
             eventually(self._came_up)
         except AssertionError:
@@ -121,6 +119,12 @@ class Process:
         self.stop()
         return self.start()
 
+    def _launch(self):
+        with self.log_file.open("ab") as log:
+            return subprocess.Popen(
+                self.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **self.options
+            )
+
     def _end(self, number):
         self.signal(number)
         # A test may have frozen it.
@@ -136,6 +140,13 @@ class Process:
 
     def __str__(self):
         return " ".join([Path(self.command[0]).name, *self.command[1:]])
+
+
+class PythonProcess(Process):
+    """Its command is a Python script, and its options are `cwd` and `env`."""
+
+    def _launch(self):
+        return forking.start(self.command, os.devnull, self.log_file, self.log_file, **self.options)
 
 
 class Service(Process):
