@@ -13,6 +13,9 @@ from approvals.questions import NOTHING, Question
 from approvals.rules import Rule
 from workflows.values import digest
 
+# For each rule: the ids of its groups, and of the person who does not count.
+Circles = tuple[tuple[tuple[int, ...], int | None], ...]
+
 
 @dataclass(frozen=True)
 class Standing:
@@ -68,14 +71,22 @@ def standings(approval: Approval, voters: Iterable[User] | None = None) -> list[
 
 def still_needed(approval: Approval) -> QuerySet[User]:
     """The people whose agreement would bring the item closer. Admins only where no group would."""
-    wanted = Q(pk__in=[])
-    for standing in standings(approval):
-        if standing.missing:
-            rule = standing.rule
-            who = Q(groups__in=list(rule.groups)) if rule.groups else Q(is_superuser=True)
-            wanted |= who if rule.allow_self else who & ~Q(pk=approval.run.requester_id or 0)
+    unmet = [standing.rule for standing in standings(approval) if standing.missing]
     voted = approval.decisions.filter(void=False, user__isnull=False).values("user")
-    return User.objects.filter(wanted, is_active=True).exclude(pk__in=voted).distinct()
+    return members(circles(approval, unmet)).exclude(pk__in=voted)
+
+
+def circles(approval: Approval, rules: Iterable[Rule]) -> Circles:
+    requester_id = approval.run.requester_id
+    return tuple((tuple(rule.groups), None if rule.allow_self else requester_id) for rule in rules)
+
+
+def members(circles: Circles) -> QuerySet[User]:
+    wanted = Q(pk__in=[])
+    for groups, barred in circles:
+        who = Q(groups__in=groups) if groups else Q(is_superuser=True)
+        wanted |= who & ~Q(pk=barred) if barred else who
+    return User.objects.filter(wanted, is_active=True).distinct()
 
 
 def meant(approval: Approval, given: Answer) -> Answer:

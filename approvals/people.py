@@ -1,23 +1,36 @@
 """The groups that mean something to the product, and what an account's groups let it do."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from django.contrib.auth.models import AnonymousUser, User
+from django.db.models import QuerySet
+
+from workflows.prepared import prepared
 
 REVIEWERS = "Reviewers"
 REQUESTERS = "Requesters"
 AUDITORS = "Auditors"
 GROUPS = (REVIEWERS, REQUESTERS, AUDITORS)
+KEPT_AS = "_hitl_roles"
 
 Visitor = User | AnonymousUser
 
 
 @dataclass(frozen=True)
 class Roles:
+    """People with equal roles see the same runs and items."""
+
     group_ids: frozenset[int] = frozenset()
     is_admin: bool = False
     is_auditor: bool = False
-    is_requester: bool = False
+    # A requester's own id, as they also see the runs that they started.
+    requester_id: int | None = None
+
+    @property
+    def is_requester(self) -> bool:
+        return self.requester_id is not None
 
     @property
     def reads_everything(self) -> bool:
@@ -28,14 +41,34 @@ class Roles:
         return self.is_admin or self.is_requester
 
 
-def roles_of(user: Visitor) -> Roles:
+def roles_of(user: Visitor | Roles) -> Roles:
     """Kept on the user object, so what outlives a request must load the user afresh."""
+    if isinstance(user, Roles):
+        return user
     if not isinstance(user, User) or not user.is_active:
         return Roles()
-    if (roles := getattr(user, "_hitl_roles", None)) is None:
-        groups = {group.name: group.pk for group in user.groups.all()}
-        roles = Roles(
-            frozenset(groups.values()), user.is_superuser, AUDITORS in groups, REQUESTERS in groups
-        )
-        setattr(user, "_hitl_roles", roles)  # noqa: B010
+    load_roles([user])
+    roles: Roles = getattr(user, KEPT_AS)
     return roles
+
+
+def load_roles(users: Iterable[User]) -> None:
+    """For any number of people, in one query."""
+    if not (users := [user for user in users if not hasattr(user, KEPT_AS)]):
+        return
+    memberships = _memberships(user_ids=list({user.pk for user in users}))
+    for user in users:
+        groups = {name: group_id for user_id, group_id, name in memberships if user_id == user.pk}
+        roles = Roles(
+            frozenset(groups.values()),
+            user.is_superuser,
+            AUDITORS in groups,
+            user.pk if REQUESTERS in groups else None,
+        )
+        setattr(user, KEPT_AS, roles)
+
+
+@prepared
+def _memberships(*, user_ids: list[int]) -> QuerySet[Any, tuple[int, int, str]]:
+    links = User.groups.through.objects.filter(user__in=user_ids)
+    return links.values_list("user", "group", "group__name")

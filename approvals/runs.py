@@ -5,32 +5,44 @@ from uuid import UUID
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from approvals.models import Approval
-from approvals.people import Visitor, roles_of
+from approvals.people import Roles, Visitor, roles_of
 from approvals.secrecy import readable
 from workflows import services, starting
 from workflows.errors import Forbidden, NotFound
 from workflows.models import Run
 from workflows.models.runs import RunQuerySet
+from workflows.prepared import prepared
 
 
-def visible_runs(user: Visitor) -> RunQuerySet:
+def visible_runs(user: Visitor | Roles) -> RunQuerySet:
     roles = roles_of(user)
     if roles.reads_everything:
         return Run.objects.all()
     theirs = Q(Exists(Approval.objects.routed_to(user).filter(run=OuterRef("pk"))))
     if roles.is_requester:
-        theirs |= Q(requester=user.pk)
+        theirs |= Q(requester=roles.requester_id)
     return Run.objects.filter(theirs)
 
 
 def get_run(user: Visitor, run_id: UUID) -> Run:
-    if run := visible_runs(user).filter(pk=run_id).first():
-        return run
+    if found := _visible_run(roles_of(user), run_id=run_id):
+        return found[0]
     raise NotFound(_("There is no such run, or you may not see it."))
+
+
+@prepared
+def _visible_run(roles: Roles, *, run_id: UUID) -> RunQuerySet:
+    return visible_runs(roles).filter(pk=run_id).order_by()
+
+
+@prepared
+def _asking(roles: Roles, *, run_id: UUID) -> QuerySet[Approval, UUID]:
+    items = Approval.objects.routed_to(roles).pending().filter(run=run_id)
+    return items.order_by().values_list("pk", flat=True)
 
 
 def state_for(user: Visitor, run: Run) -> Any:
@@ -44,7 +56,7 @@ def owns(user: Visitor, run: Run) -> bool:
 
 
 def may_cancel(user: Visitor, run: Run) -> bool:
-    return owns(user, run) or Approval.objects.routed_to(user).pending().filter(run=run).exists()
+    return owns(user, run) or bool(_asking(roles_of(user), run_id=run.pk))
 
 
 def require_requester(user: Visitor) -> None:

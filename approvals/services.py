@@ -5,6 +5,7 @@ from uuid import UUID
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -12,27 +13,46 @@ from approvals import agreement
 from approvals.agreement import Answer
 from approvals.events import happened
 from approvals.models import Approval, Decision
-from approvals.people import Visitor
+from approvals.people import Roles, Visitor, roles_of
 from approvals.policies import routing
 from approvals.questions import NOTHING, Effect
 from approvals.questions.model import pick
 from workflows import services as runs
 from workflows.errors import Conflict, Forbidden, Invalid, NotFound, Problem
 from workflows.models import Run
+from workflows.prepared import prepared
 from workflows.values import column_text
 
 MAX_COMMENT_LENGTH = 10_000
+SYSTEM = Roles(is_admin=True)
 
 
 def get_approval(user: Visitor, approval_id: UUID) -> Approval:
-    approval = Approval.objects.visible_to(user).select_related("pause").filter(pk=approval_id)
-    if found := approval.first():
-        return found
+    if found := _item(roles_of(user), approval_id=approval_id):
+        return found[0]
     raise NotFound(_("There is no such item, or you may not see it."))
 
 
 def may_decide(user: Visitor, approval: Approval) -> bool:
-    return Approval.objects.routed_to(user).filter(pk=approval.pk).exists()
+    return bool(_routed(roles_of(user), approval_id=approval.pk))
+
+
+@prepared
+def _item(roles: Roles, *, approval_id: UUID) -> QuerySet[Approval]:
+    items = Approval.objects.visible_to(roles).select_related("pause")
+    return items.filter(pk=approval_id).order_by()
+
+
+@prepared
+def _run_id(roles: Roles, *, approval_id: UUID) -> QuerySet[Approval, UUID]:
+    items = Approval.objects.visible_to(roles).filter(pk=approval_id)
+    return items.order_by().values_list("run_id", flat=True)
+
+
+@prepared
+def _routed(roles: Roles, *, approval_id: UUID) -> QuerySet[Approval, int]:
+    items = Approval.objects.routed_to(roles).filter(pk=approval_id)
+    return items.order_by().values_list("version", flat=True)
 
 
 @transaction.atomic
@@ -88,12 +108,11 @@ def decide(
 
 def lock_pending(user: User | None, approval_id: UUID) -> Approval:
     """The item, if it is this person's to decide now. It stays so until the transaction ends."""
-    items = Approval.objects.visible_to(user) if user else Approval.objects.all()
-    if not (run_id := items.filter(pk=approval_id).values_list("run_id", flat=True).first()):
+    if not (found := _run_id(roles_of(user) if user else SYSTEM, approval_id=approval_id)):
         raise NotFound(_("There is no such item, or you may not see it."))
     # The run's lock covers its items. Workers take it too, so no order of locks can deadlock.
-    run = Run.objects.lock(run_id)
-    approval = Approval.objects.select_related("pause").get(pk=approval_id)
+    run = Run.objects.lock(found[0])
+    [approval] = _item(SYSTEM, approval_id=approval_id)
     approval.run = run
     if user and not may_decide(user, approval):
         raise Forbidden(_("You may read this item, but not decide it."))

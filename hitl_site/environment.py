@@ -95,6 +95,7 @@ def database(directory: Path) -> dict[str, Any]:
         return {
             "ENGINE": "django.db.backends.sqlite3",
             "NAME": directory / "hitl.sqlite3",
+            "CONN_MAX_AGE": None,
             "OPTIONS": {
                 # Without IMMEDIATE, writers fail with "database is locked" instead of waiting.
                 "transaction_mode": "IMMEDIATE",

@@ -74,7 +74,7 @@ MIDDLEWARE = [
     "hitl_site.outages.Outages",
     "hitl_site.health.Probes",
     "django.middleware.security.SecurityMiddleware",
-    "servestatic.middleware.ServeStaticMiddleware",
+    "hitl_site.static_files.StaticFiles",
     "csp.middleware.CSPMiddleware",
     "hitl_site.api_gate.ApiGate",
     "django.contrib.sessions.middleware.SessionMiddleware",

@@ -1,5 +1,6 @@
 """What `serve` and `worker` both do on their way up and down."""
 
+import gc
 import logging
 import os
 import sys
@@ -11,6 +12,8 @@ from django.db import connections
 from workflows import registry
 from workflows.checks import pause_warnings
 
+GARBAGE_THRESHOLD = 10_000
+
 
 def load_workflows(command: BaseCommand) -> None:
     """Import the graphs now, so that no request or lease waits for it."""
@@ -20,6 +23,10 @@ def load_workflows(command: BaseCommand) -> None:
         command.stderr.write(f"Warning: {warning}")
     command.stdout.write(f"Workflows: {', '.join(registry.workflows()) or 'none'}")
     connections.close_all()
+    # What is loaded by now stays, and by default each request would be searched for garbage.
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(GARBAGE_THRESHOLD)
 
 
 def exit_now() -> NoReturn:

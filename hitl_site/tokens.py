@@ -6,11 +6,13 @@ import secrets
 from datetime import timedelta
 
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from hitl_site.models import Token
 from workflows.errors import Invalid
+from workflows.prepared import prepared
 from workflows.values import column_text
 
 FORMAT = re.compile(r"hitl_[A-Za-z0-9_-]{43}")
@@ -33,13 +35,18 @@ def issue_token(user: User, name: str = "") -> str:
 def account_for(text: str) -> User | None:
     if not FORMAT.fullmatch(text):
         return None
-    usable = Token.objects.select_related("user").filter(user__is_active=True)
-    if not (token := usable.filter(digest=_digest(text)).first()):
+    if not (found := _usable(digest=_digest(text))):
         return None
-    now = timezone.now()
+    token, now = found[0], timezone.now()
     if token.last_used_at is None or now - token.last_used_at > LAST_USE_PRECISION:
         Token.objects.filter(pk=token.pk).update(last_used_at=now)
     return token.user
+
+
+@prepared
+def _usable(*, digest: str) -> QuerySet[Token]:
+    tokens = Token.objects.select_related("user").defer("created_at", "user__date_joined")
+    return tokens.filter(digest=digest, user__is_active=True).order_by()
 
 
 def _digest(text: str) -> str:

@@ -32,10 +32,8 @@ _lock = threading.Lock()
 
 def submit(function: Callable[..., T], *args: Any) -> Future[T]:
     with _lock:
-        # SQLite has one writer at a time, and more threads would only sleep on its lock.
-        while len(_threads) < (1 if connection.vendor == "sqlite" else POSTGRES_THREADS):
-            _threads.append(threading.Thread(target=_serve, name="hitl-database", daemon=True))
-            _threads[-1].start()
+        if not _threads:
+            _start()
         future: Future[T] = Future()
         _jobs.put((future, partial(function, *args)))
     return future
@@ -89,6 +87,13 @@ def close() -> None:
             _jobs.put(None)
         while _threads:
             _threads.pop().join()
+
+
+def _start() -> None:
+    # SQLite has one writer at a time, and more threads would only sleep on its lock.
+    for _ in range(1 if connection.vendor == "sqlite" else POSTGRES_THREADS):
+        _threads.append(threading.Thread(target=_serve, name="hitl-database", daemon=True))
+        _threads[-1].start()
 
 
 def _serve() -> None:

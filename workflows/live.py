@@ -7,8 +7,9 @@ channel, and passes what it hears to its own sockets.
 import asyncio
 import contextlib
 import logging
+import threading
 import time
-from collections.abc import Callable, Coroutine, Iterable, Iterator
+from collections.abc import Callable, Collection, Coroutine, Iterable, Iterator
 from typing import Any
 
 from channels.exceptions import ChannelFull
@@ -21,6 +22,8 @@ RUNS = "runs"
 WORKER_CHANNEL = "hitl.worker"
 GROUP = "hitl.changes"
 WAKE = "wake"
+URGENT = "!"
+GATHER_SECONDS = 0.04
 PING_SECONDS = 2
 RECONNECT_SECONDS = 1
 SILENCE_SECONDS = 3 * PING_SECONDS
@@ -39,6 +42,11 @@ logging.getLogger("channels_redis.pubsub").addFilter(_is_news)
 
 def run_topic(run_id: object) -> str:
     return f"run:{run_id}"
+
+
+def urgent(topic: str) -> str:
+    """Sent with `topic` for a change that someone is waiting for, as when a run comes to rest."""
+    return topic + URGENT
 
 
 def publish(*topics: str) -> None:
@@ -78,7 +86,7 @@ class Hub:
         self._loop: asyncio.AbstractEventLoop | None = None
         self._subscriptions: set[Subscription] = set()
         self._outgoing = Outgoing()
-        self._heard_at = 0.0
+        self.news_at = self._heard_at = 0.0
         self._connected = False
         self._hears_workers = False
         self._said_down = False
@@ -88,20 +96,22 @@ class Hub:
         """Whether changes arrive by themselves. If not, readers must poll."""
         return self._connected and self._hears_workers
 
+    def subscribe(self, *topics: str) -> contextlib.AbstractContextManager[Subscription]:
+        return self.notifying(Subscription(topics))
+
     @contextlib.contextmanager
-    def subscribe(self, *topics: str) -> Iterator[Subscription]:
+    def notifying(self, subscription: Subscription) -> Iterator[Subscription]:
         """Use this on the loop that runs the hub."""
-        subscription = Subscription(topics)
         self._subscriptions.add(subscription)
         try:
             yield subscription
         finally:
             self._subscriptions.discard(subscription)
 
-    def post(self, topics: Iterable[str]) -> None:
+    def post(self, topics: Collection[str]) -> None:
         if loop := self._loop:
-            # The in-memory layer is not thread-safe, and no request should wait for Redis.
-            loop.call_soon_threadsafe(self._outgoing.add, topics)
+            self.news_at = time.monotonic()
+            self._outgoing.add(topics, loop)
         elif not isinstance(get_channel_layer(), InMemoryChannelLayer):
             asyncio.run(send(set(topics)))
 
@@ -152,24 +162,33 @@ class Hub:
             # After a gap, anything may have changed.
             caught_up, self._connected = self._connected, True
             self._heard_at = time.monotonic()
+            self.news_at = self._heard_at if topics else self.news_at
             for subscription in self._subscriptions:
                 subscription.notify(topics if caught_up else subscription.topics)
 
 
 class Outgoing:
-    """Whatever is posted while one message is on its way goes into the next."""
+    """Gathers notices for a moment, unless someone is waiting for one of them."""
 
     def __init__(self) -> None:
         self._topics: set[str] = set()
         self._event = asyncio.Event()
+        self._lock = threading.Lock()
 
-    def add(self, topics: Iterable[str]) -> None:
-        self._topics.update(topics)
-        self._event.set()
+    def add(self, topics: Collection[str], loop: asyncio.AbstractEventLoop) -> None:
+        """From any thread. The in-memory layer is not thread-safe, so `loop` does the sending."""
+        with self._lock:
+            is_first = not self._topics
+            self._topics.update(topics)
+        if any(topic == WAKE or topic.endswith(URGENT) for topic in topics):
+            loop.call_soon_threadsafe(self._event.set)
+        elif is_first:
+            loop.call_soon_threadsafe(loop.call_later, GATHER_SECONDS, self._event.set)
 
     def take(self) -> set[str]:
         self._event.clear()
-        topics, self._topics = self._topics, set()
+        with self._lock:
+            topics, self._topics = self._topics, set()
         return topics
 
     async def keep_sending(self) -> None:

@@ -33,6 +33,8 @@ def move(
     live.publish(live.RUNS, live.run_topic(run.pk))
     if status == Run.Status.QUEUED:
         live.wake_workers()
+    else:
+        live.publish(live.urgent(live.run_topic(run.pk)))
 
 
 def requeue(run: Run, **changes: Any) -> None:

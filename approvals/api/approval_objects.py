@@ -6,15 +6,17 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.models import User
-from django.db.models import Prefetch, prefetch_related_objects
+from django.db.models import QuerySet, prefetch_related_objects
 from django.utils.translation import gettext as _
 from typing_extensions import TypedDict
 
 from approvals import agreement
 from approvals.models import Approval, Decision, Priority
+from approvals.people import load_roles
 from approvals.questions import Action
-from approvals.secrecy import is_secret, payload_for, question_for
+from approvals.secrecy import SECRET_KIND, is_secret, payload_for, question_for
 from workflows.models import Run
+from workflows.prepared import prepared
 from workflows.values import jsonable
 
 
@@ -78,16 +80,31 @@ def describe(user: User, approval: Approval) -> ApprovalOut:
 
 def describe_all(user: User, approvals: Sequence[Approval]) -> list[ApprovalOut]:
     """The number of queries does not depend on the number of approvals."""
-    run = Prefetch("run", Run.objects.only("requester"))
-    prefetch_related_objects(
-        approvals, run, "pause", "groups", "claimed_by", "decisions__user__groups"
-    )
-    return [_approval(user, approval) for approval in approvals]
+    prefetch_related_objects([each for each in approvals if each.kind == SECRET_KIND], "groups")
+    decisions = _decisions(approval_ids=[approval.pk for approval in approvals])
+    load_roles(each.user for each in decisions if each.user)
+    return [
+        _approval(user, approval, [each for each in decisions if each.approval_id == approval.pk])
+        for approval in approvals
+    ]
 
 
-def _approval(user: User, approval: Approval) -> ApprovalOut:
+def with_details(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
+    """Joins what `describe_all` would otherwise fetch for each."""
+    unread = [f"run__{f.name}" for f in Run._meta.concrete_fields if f.name != "requester"]
+    return approvals.select_related("pause", "run", "claimed_by").defer(*unread)
+
+
+@prepared
+def _decisions(*, approval_ids: list[UUID]) -> QuerySet[Decision]:
+    return Decision.objects.filter(approval__in=approval_ids).select_related("user")
+
+
+def _approval(user: User, approval: Approval, decisions: list[Decision]) -> ApprovalOut:
     question, secret = question_for(user, approval), is_secret(user, approval)
-    decisions, rules = approval.decisions.all(), _rules(approval, secret)
+    rules = _rules(
+        approval, [each.user for each in decisions if each.user and not each.void], secret
+    )
     proposal, holder = approval.proposal, approval.holder
     return ApprovalOut(
         id=approval.pk,
@@ -114,11 +131,7 @@ def _approval(user: User, approval: Approval) -> ApprovalOut:
     )
 
 
-def _voters(approval: Approval) -> list[User]:
-    return [each.user for each in approval.decisions.all() if each.user and not each.void]
-
-
-def _rules(approval: Approval, secret: bool) -> list[RuleOut]:
+def _rules(approval: Approval, voters: list[User], secret: bool) -> list[RuleOut]:
     proposal = agreement.proposal_of(approval)
     refused = proposal and agreement.refuses(approval.question, proposal)
     # The reason quotes the value at fault, which may be the hidden result.
@@ -133,7 +146,7 @@ def _rules(approval: Approval, secret: bool) -> list[RuleOut]:
             agreed=each.agreed,
             missing=each.missing if approval.is_pending else 0,
         )
-        for each in agreement.standings(approval, [] if refused else _voters(approval))
+        for each in agreement.standings(approval, [] if refused else voters)
     ]
 
 

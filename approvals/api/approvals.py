@@ -1,15 +1,19 @@
 """Reading approvals, and deciding them."""
 
+from typing import Any
 from uuid import UUID
 
+from django.db.models import QuerySet
 from ninja import Query, Router
 from typing_extensions import TypedDict
 
 from approvals import services
-from approvals.api.approval_objects import ApprovalOut, describe, describe_all
+from approvals.api.approval_objects import ApprovalOut, describe, describe_all, with_details
 from approvals.api.requests import ApprovalQuery, NewDecision, Request
 from approvals.models import Approval, Decision
+from approvals.people import Roles, roles_of
 from approvals.questions import NOTHING
+from workflows.prepared import prepared
 
 router = Router(tags=["approvals"])
 
@@ -22,9 +26,18 @@ class ApprovalList(TypedDict):
 @router.get("/approvals", response=ApprovalList)
 def list_approvals(request: Request, query: Query[ApprovalQuery]) -> ApprovalList:
     """Oldest first."""
-    found = Approval.objects.visible_to(request.auth).filter(**query.filters())
-    page = query.page(found.select_related("pause"))
-    return ApprovalList(items=describe_all(request.auth, page), count=found.count())
+    roles, filters = roles_of(request.auth), query.filters()
+    page = _page(roles, query.offset, query.limit, **filters)
+    count = len(page)
+    if query.offset or count == query.limit:
+        count = Approval.objects.visible_to(roles).filter(**filters).count()
+    return ApprovalList(items=describe_all(request.auth, page), count=count)
+
+
+@prepared
+def _page(roles: Roles, offset: int, limit: int, /, **filters: Any) -> QuerySet[Approval]:
+    found = Approval.objects.visible_to(roles).filter(**filters)
+    return with_details(found)[offset : offset + limit]
 
 
 @router.get("/approvals/{uuid:approval_id}", response=ApprovalOut)

@@ -1,21 +1,24 @@
 """Holds a request until its run comes to rest, with no thread and no database connection.
 
-Django keeps a thread for each request under way, even for an async view. So the view only asks
-for the wait, which happens here, outside Django. The request is then put to Django again, and its
-token and rights are checked afresh.
+A view has a thread for as long as it runs. So the view only asks for the wait, which happens here,
+outside Django. The request is then put to Django again, and its token and rights are checked
+afresh.
 """
 
 import asyncio
 import contextlib
 from dataclasses import dataclass
+from functools import partial
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from approvals.api.asgi import Application, Message, Receive, Scope, Send
 from workflows import database
-from workflows.live import hub, run_topic
+from workflows.live import hub, run_topic, urgent
 from workflows.models import Run
+from workflows.prepared import prepared
 
 SCOPE_KEY = "hitl.wait"
 POLL_SECONDS = 1
@@ -67,13 +70,16 @@ class WaitForRuns:
 
 async def _rest(run_id: UUID) -> None:
     # If the database is lost, the view is the one to say so.
-    with hub.subscribe(run_topic(run_id)) as changes, contextlib.suppress(*database.UNREACHABLE):
-        while await database.acall(_is_active, run_id):
+    at_rest = urgent(run_topic(run_id))
+    with hub.subscribe(at_rest) as changes, contextlib.suppress(*database.UNREACHABLE):
+        while await database.acall(partial(_if_active, run_id=run_id)):
             await changes.changes(POLL_SECONDS)
 
 
-def _is_active(run_id: UUID) -> bool:
-    return Run.objects.filter(pk=run_id, status__in=Run.ACTIVE).exists()
+@prepared
+def _if_active(*, run_id: UUID) -> QuerySet[Run, str]:
+    active = Run.objects.filter(pk=run_id, status__in=Run.ACTIVE)
+    return active.order_by().values_list("status", flat=True)
 
 
 def _with_empty_body(receive: Receive) -> Receive:

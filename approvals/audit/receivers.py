@@ -1,14 +1,17 @@
 """Records what happens to runs. Items are recorded by `approvals.events`."""
 
 from typing import Any
+from uuid import UUID
 
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 from django.dispatch import receiver
 
 from approvals.audit.trail import append, entry, record
 from approvals.models import Approval
 from workflows import signals
 from workflows.models import Pause, Run
+from workflows.prepared import prepared
 
 # The events of items already say when a run waits, and when it is queued again.
 ROUTINE = {Run.Status.QUEUED, Run.Status.WAITING}
@@ -30,5 +33,10 @@ def record_change(run: Run, event: str, actor: User | None, note: str, **kwargs:
 
 @receiver(signals.answer_consumed)
 def record_consumption(pause: Pause, **kwargs: Any) -> None:
-    item, workflow = Approval.objects.values_list("pk", "workflow").get(pause=pause)
+    [(item, workflow)] = _item_of(pause_id=pause.pk)
     record("answer.consumed", run=Run(pk=pause.run_id, workflow=workflow), approval_id=item)
+
+
+@prepared
+def _item_of(*, pause_id: int) -> QuerySet[Approval, tuple[UUID, str]]:
+    return Approval.objects.filter(pause=pause_id).order_by().values_list("pk", "workflow")

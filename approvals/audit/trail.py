@@ -9,10 +9,12 @@ from uuid import UUID
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import connection, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals.models import AuditEntry
 from workflows.models import Run
+from workflows.prepared import prepared
 from workflows.values import jsonable
 
 Route = Literal["web", "admin", "api", "command", "system"]
@@ -71,9 +73,14 @@ def append(entries: Sequence[AuditEntry]) -> None:
                     " pg_advisory_xact_lock(%s)",
                     [patience, CHAIN_LOCK],
                 )
-        number, previous = AuditEntry.objects.values_list("number", "hash").last() or (0, START)
+        number, previous = (_latest() or [(0, START)])[0]
         for each in entries:
             each.number = number = number + 1
             each.at = timezone.now()
             each.hash = previous = each.hash_after(previous)
         AuditEntry.objects.bulk_create(entries)
+
+
+@prepared
+def _latest() -> QuerySet[AuditEntry, tuple[int, str]]:
+    return AuditEntry.objects.order_by("-number").values_list("number", "hash")[:1]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from django.contrib.auth.models import AnonymousUser
+from django.db.models import QuerySet
 from django.dispatch import receiver
 from django.urls import reverse
 from django.utils import timezone
@@ -15,6 +16,7 @@ from approvals.models import Approval
 from approvals.secrecy import SECRET_KIND, payload_for
 from workflows import jsontext
 from workflows.models import Run
+from workflows.prepared import prepared
 from workflows.signals import run_changed
 from workflows.values import jsonable
 
@@ -34,13 +36,17 @@ def queue_run(run: Run, event: str, **kwargs: Any) -> None:
 def _queue(event: str, workflow: str, describe: Callable[[], dict[str, Any]]) -> None:
     if event not in EVENTS:
         return
-    active = Endpoint.objects.filter(active=True)
-    if endpoints := [each for each in active if each.wants(event, workflow)]:
+    if endpoints := [each for each in _active() if each.wants(event, workflow)]:
         stamp = timezone.now().isoformat()
         body = jsontext.dumps({"type": event, "timestamp": stamp, "data": describe()})
         Delivery.objects.bulk_create(
             Delivery(endpoint=each, event=event, workflow=workflow, body=body) for each in endpoints
         )
+
+
+@prepared
+def _active() -> QuerySet[Endpoint]:
+    return Endpoint.objects.filter(active=True)
 
 
 def _item(approval: Approval) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Who is to hear of a change. This runs in the change's own transaction, so it does little."""
 
+from collections.abc import Iterable
 from typing import Any
 from uuid import UUID
 
@@ -7,11 +8,12 @@ from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 from django.dispatch import receiver
 
-from approvals.agreement import still_needed
+from approvals.agreement import Circles, circles, members, still_needed
 from approvals.delivery.models import Notice
 from approvals.events import item_changed
 from approvals.models import Approval
 from workflows.models import Run
+from workflows.prepared import prepared
 from workflows.signals import run_changed
 
 Kind = Notice.Kind
@@ -24,7 +26,7 @@ def note_item(
 ) -> None:
     match event:
         case "created":
-            _tell(still_needed(approval), Kind.NEW, approval.pk)
+            _note(_first_to_hear(circles(approval, approval.rules)), Kind.NEW, approval.pk)
         case "voted" if newcomers := _brought_in(approval):
             _tell(still_needed(approval).filter(newcomers), Kind.EDITED, approval.pk)
         case "reopened":
@@ -38,8 +40,8 @@ def note_item(
         case "escalated":
             people = still_needed(approval).filter(groups__in=data["group_ids"])
             _tell(people, Kind.ESCALATED, approval.pk)
-        case "decided":
-            _tell(_only(approval.run.requester_id, unless=actor), Kind.DECIDED, approval.pk)
+        case "decided" if approval.run.requester_id not in (None, actor and actor.pk):
+            _tell(_only(approval.run.requester_id), Kind.DECIDED, approval.pk)
 
 
 @receiver(run_changed)
@@ -71,7 +73,15 @@ def _only(user_id: int | None, unless: User | None = None) -> QuerySet[User]:
 
 
 def _tell(people: QuerySet[User], kind: Notice.Kind, approval_id: UUID) -> None:
+    _note(people.filter(REACHABLE).values_list("pk", flat=True), kind, approval_id)
+
+
+@prepared
+def _first_to_hear(circles: Circles) -> QuerySet[User, int]:
+    return members(circles).filter(REACHABLE).values_list("pk", flat=True)
+
+
+def _note(user_ids: Iterable[int], kind: Notice.Kind, approval_id: UUID) -> None:
     Notice.objects.bulk_create(
-        Notice(user_id=user_id, approval_id=approval_id, kind=kind)
-        for user_id in people.filter(REACHABLE).values_list("pk", flat=True)
+        Notice(user_id=user_id, approval_id=approval_id, kind=kind) for user_id in user_ids
     )

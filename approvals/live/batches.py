@@ -13,7 +13,7 @@ from workflows.models import Run
 ROWS_A_SECOND_OF_REST = 10_000
 
 
-@region("batch")
+@region("batch", is_list=True)
 def progress(user: User, batch_id: str) -> Content:
     batch = get_batch(user, as_id(batch_id))
     counts = dict(batch.started.order_by().values_list("run__status").annotate(Count("pk")))

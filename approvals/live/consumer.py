@@ -8,18 +8,21 @@ drop a push that was drawn before its latest swap.
 import asyncio
 import logging
 import time
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.utils import translation
 
 from approvals.access import user_topic
-from approvals.live import regions
+from approvals.live import regions, rounds
 from approvals.live.regions import Drawn
+from approvals.live.schedule import Schedule
 from approvals.live.visitors import current_user, is_our_page, language_of
 from workflows import jsontext
 from workflows.errors import Refused
-from workflows.live import Subscription, hub
+from workflows.live import hub
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +30,10 @@ RECHECK_SECONDS = 15
 # How soon a page learns that the channel layer has gone or come back.
 TICK_SECONDS = 2
 BAD_MESSAGE, SIGNED_OUT, BROKEN = 4400, 4401, 4500
-NEW_TURN = "new-turn"
+
+Drawing = dict[str, Drawn] | None
+Runner = Callable[[Callable[[], Drawing]], Awaitable[Drawing]]
+_at_once: Runner = database_sync_to_async(rounds.alone)
 
 
 class Socket(AsyncWebsocketConsumer):  # type: ignore[misc]
@@ -36,22 +42,23 @@ class Socket(AsyncWebsocketConsumer):  # type: ignore[misc]
 
 
 class PageConsumer(Socket):
-    pusher: asyncio.Task[None] | None = None
-    subscription: Subscription | None = None
+    """Lists wait for their round. The page's other regions must not wait with them."""
+
+    pushers: Sequence[asyncio.Task[None]] = ()
 
     async def connect(self) -> None:
         if not is_our_page(self.scope) or not (user_id := await self._signed_in()):
             await self.close()
             return
-        self.own_topic = user_topic(user_id)
         self.turn = 0
         self.shown: dict[str, str] = {}
-        self.stale: set[str] = set()
-        self.topics: dict[str, set[str]] = {}
-        self.rests_until: dict[str, float] = {}
         self.told: tuple[int, bool] | None = None
+        self.lists, self.others = Schedule(user_topic(user_id)), Schedule(user_topic(user_id))
         await self.accept()
-        self.pusher = asyncio.create_task(self._push_until_closed())
+        self.pushers = [
+            asyncio.create_task(self._push_until_closed(self.lists, rounds.in_next_round)),
+            asyncio.create_task(self._push_until_closed(self.others, _at_once)),
+        ]
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         try:
@@ -60,57 +67,40 @@ class PageConsumer(Socket):
         except (Refused, KeyError, TypeError, ValueError):
             await self.close(BAD_MESSAGE)
             return
-        self.stale = set(self.shown)
-        self.topics = {name: self.topics.get(name, set()) for name in self.shown}
-        self.rests_until = {name: self.rests_until.get(name, 0) for name in self.shown}
-        if self.subscription:
-            self.subscription.notify({NEW_TURN})
+        self.lists.follow(name for name in self.shown if regions.is_list(name))
+        self.others.follow(name for name in self.shown if not regions.is_list(name))
 
     async def disconnect(self, code: int) -> None:
-        if self.pusher:
-            self.pusher.cancel()
+        for pusher in self.pushers:
+            pusher.cancel()
 
-    async def _push_until_closed(self) -> None:
+    async def _push_until_closed(self, schedule: Schedule, run: Runner) -> None:
+        code = SIGNED_OUT
         try:
-            with hub.subscribe(NEW_TURN, self.own_topic) as self.subscription:
-                await self._follow(self.subscription)
+            with hub.notifying(schedule.subscription):
+                await self._follow(schedule, run)
         except Exception:
             logger.exception("A page's live updates stopped. It will connect again.")
-            await self.close(BROKEN)
-        else:
-            await self.close(SIGNED_OUT)
+            code = BROKEN
+        for other in set(self.pushers) - {asyncio.current_task()}:
+            other.cancel()
+        await self.close(code)
 
-    async def _follow(self, subscription: Subscription) -> None:
+    async def _follow(self, schedule: Schedule, run: Runner) -> None:
         recheck_at = time.monotonic() + RECHECK_SECONDS
         while True:
-            now = time.monotonic()
-            if recheck := now >= recheck_at:
-                recheck_at, self.stale = now + RECHECK_SECONDS, set(self.shown)
-            due = {name for name in self.stale if self.rests_until[name] <= now}
-            self.stale -= due
-            turn = self.turn
-            drawn = await self._draw(due) if due or recheck else {}
+            if recheck := time.monotonic() >= recheck_at:
+                recheck_at = time.monotonic() + RECHECK_SECONDS
+                schedule.mark_all_stale()
+            due, turn = schedule.take_due(), self.turn
+            drawn = await run(partial(self._draw, due)) if due or recheck else {}
             if drawn is None:
                 return
             if turn == self.turn:
-                self._note(drawn, subscription)
+                schedule.note(drawn)
                 await self._push(drawn, always=recheck)
-            waits = [self.rests_until[name] - time.monotonic() for name in self.stale]
-            news = await subscription.changes(max(min([TICK_SECONDS, *waits]), 0))
-            self.stale |= {name for name, topics in self.topics.items() if topics & news}
-            if self.own_topic in news:
-                # What this person may see has changed, so no region finishes its rest first.
-                recheck_at, self.rests_until = 0, dict.fromkeys(self.shown, 0)
-
-    def _note(self, drawn: dict[str, Drawn], subscription: Subscription) -> None:
-        for name, each in drawn.items():
-            if not subscription.topics.issuperset(each.topics):
-                # We were not listening while this was drawn, and may have missed a change.
-                self.stale.add(name)
-            elif self.topics[name]:
-                self.rests_until[name] = time.monotonic() + each.rest_seconds
-            self.topics[name] = set(each.topics)
-        subscription.topics = {NEW_TURN, self.own_topic}.union(*self.topics.values())
+            if await schedule.wait(TICK_SECONDS):
+                recheck_at = 0
 
     async def _push(self, drawn: dict[str, Drawn], *, always: bool) -> None:
         """Even an empty push now and then lets the page tell a quiet socket from a dead one."""
@@ -126,8 +116,7 @@ class PageConsumer(Socket):
         user = current_user(self.scope)
         return user.pk if user else None
 
-    @database_sync_to_async  # type: ignore[untyped-decorator]
-    def _draw(self, names: set[str]) -> dict[str, Drawn] | None:
+    def _draw(self, names: set[str]) -> Drawing:
         user = current_user(self.scope)
         with translation.override(language_of(self.scope)):
             return {name: regions.draw(user, name) for name in names} if user else None

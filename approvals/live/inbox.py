@@ -1,8 +1,10 @@
 """The regions of one item. Their argument is its id, and may go on with `?` and a query."""
 
 from typing import Any
+from uuid import UUID
 
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
@@ -10,16 +12,17 @@ from approvals import agreement
 from approvals.live import proposals
 from approvals.live.listing import Listing
 from approvals.live.regions import Content, as_id, region
-from approvals.live.runs import progress_of
+from approvals.live.rounds import shared
+from approvals.live.runs import progress_of, shown_run
 from approvals.models import Approval
-from approvals.people import roles_of
-from approvals.runs import get_run
+from approvals.people import Roles, roles_of
 from approvals.secrecy import is_secret
 from approvals.services import may_decide, why_closed
 from approvals.transcripts import text_of
 from workflows.errors import NotFound
 from workflows.live import run_topic
 from workflows.models import Step
+from workflows.prepared import prepared
 
 MOST_COMMENTS = 100
 STEPS_IN_A_LINE = 4
@@ -118,7 +121,7 @@ def _progress(user: User, approval: Approval, argument: str) -> dict[str, Any]:
             context |= {"governed": True, "wanted": wanted.values_list("username", flat=True)[:9]}
         return context
     asks = Approval.objects.visible_to(user).inbox().filter(run=approval.run_id)
-    context |= progress_of(user, get_run(user, approval.run_id))
+    context |= progress_of(user, shown_run(user, approval.run_id))
     return context | {"why_closed": why_closed(approval), "following": asks.only("title").first()}
 
 
@@ -128,9 +131,14 @@ def _content(approval: Approval, **context: Any) -> Content:
 
 
 def _find(user: User, argument: str) -> Approval:
-    """Unlike `get_approval`, this leaves the payload in the database."""
-    items = Approval.objects.visible_to(user).defer("search").select_related("claimed_by")
-    key = as_id(argument.partition("?")[0])
-    if found := items.prefetch_related("decisions").filter(pk=key).first():
-        return found
+    roles, key = roles_of(user), as_id(argument.partition("?")[0])
+    if found := shared(("item", roles, key), lambda: _item(roles, approval_id=key)):
+        return found[0]
     raise NotFound(_("There is no such item, or you may not see it."))
+
+
+@prepared
+def _item(roles: Roles, *, approval_id: UUID) -> QuerySet[Approval]:
+    """Unlike `get_approval`, this leaves the payload in the database."""
+    items = Approval.objects.visible_to(roles).defer("search").select_related("claimed_by")
+    return items.prefetch_related("decisions").filter(pk=approval_id).order_by()

@@ -17,10 +17,10 @@ from approvals.models.approvals import ApprovalQuerySet
 from approvals.questions import KINDS
 from workflows.values import column_text
 
-DECIDED = "decided"
+DECIDED, MINE = "decided", "mine"
 VIEWS = {
     "": _("All"),
-    "mine": _("Mine"),
+    MINE: _("Mine"),
     "unclaimed": _("Unclaimed"),
     "overdue": _("Overdue"),
     DECIDED: _("Decided"),
@@ -100,7 +100,7 @@ class Listing:
             # Priority and due time only order what is still to do.
             items = items.archive()
             return items.order_by(*ORDERS["amount"]) if self.sort == "amount" else items
-        if self.view == "mine":
+        if self.view == MINE:
             items = items.claimed_by(user)
         elif self.view == "unclaimed":
             items = items.unclaimed()

@@ -49,7 +49,10 @@ def page_of(rows: QuerySet[Any], query: QueryDict) -> Page:
 
 
 def capped_count(rows: QuerySet[Any]) -> str:
+    return shown_count(rows.order_by().values("pk")[: MOST_COUNTED + 1].count())
+
+
+def shown_count(count: int) -> str:
     """Such as "12" or "1,000+". Empty for none."""
-    count = rows.order_by().values("pk")[: MOST_COUNTED + 1].count()
     shown = number_format(min(count, MOST_COUNTED), force_grouping=True) if count else ""
     return f"{shown}+" if count > MOST_COUNTED else shown

@@ -5,30 +5,34 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.models import User
-from django.db.models import Prefetch
+from django.db.models import Count, Prefetch
 from django.http import QueryDict
+from django.utils import timezone
 
-from approvals.live.listing import DECIDED, VIEWS, Listing
-from approvals.live.lists import Page, capped_count, page_of
+from approvals.live.listing import DECIDED, MINE, VIEWS, Listing
+from approvals.live.lists import Page, capped_count, page_of, shown_count
 from approvals.live.regions import Content, region
+from approvals.live.rounds import shared
 from approvals.live.runs import BRIEF_DECISIONS
 from approvals.models import Approval, Decision
 from approvals.people import roles_of
 from approvals.topics import INBOX
 
-COUNTED_VIEWS = ("", "mine", "overdue")
+COUNTED_VIEWS = ("", "overdue")
+Row = dict[str, Any]
 
 
-@region("queue")
+@region("queue", is_list=True)
 def queue(user: User, query: str) -> Content:
     listing, roles = Listing.read(query), roles_of(user)
-    page = _page(user, listing)
-    counted = {*COUNTED_VIEWS, listing.view} - {DECIDED}
-    counts = {view: capped_count(listing.in_view(view).items(user)) for view in counted}
+    # Only one view depends on who asks, beyond their roles.
+    key = ("queue", roles, listing, user.pk if listing.view == MINE else None)
+    page, rows, counts, claims = shared(key, lambda: _read(user, listing))
+    counts = counts | {MINE: shown_count(claims.get(user.pk, 0))}
     context = {
         "listing": listing,
         "page": page,
-        "rows": _rows(user, page.rows),
+        "rows": [_as_seen_by(user, row, listing) for row in rows],
         "count": counts.get(listing.view),
         "tabs": [(listing.in_view(view), name, counts.get(view)) for view, name in VIEWS.items()],
         "viewer": user,
@@ -37,11 +41,27 @@ def queue(user: User, query: str) -> Content:
     return Content(context, [INBOX])
 
 
-@region("decided")
+@region("decided", is_list=True)
 def decided(user: User, query: str) -> Content:
     given = Listing.read(query)
     listing = Listing.read(f"{given.query}&view={DECIDED}")
     return Content({"listing": listing, "page": _page(user, listing)}, [INBOX], rest_seconds=1)
+
+
+def _read(user: User, listing: Listing) -> tuple[Page, list[Row], dict[str, str], dict[int, int]]:
+    """The page, its rows, the number in each view, and the number that each person has claimed."""
+    page, counted = _page(user, listing), {*COUNTED_VIEWS, listing.view} - {DECIDED, MINE}
+    counts = {view: capped_count(listing.in_view(view).items(user)) for view in counted}
+    claimed = listing.in_view("").items(user).filter(claim_expires_at__gt=timezone.now())
+    claims = dict(claimed.order_by().values_list("claimed_by").annotate(Count("pk")))
+    return page, _rows(user, page.rows), counts, claims
+
+
+def _as_seen_by(user: User, row: Row, listing: Listing) -> Row:
+    """`look` tells apart all the ways in which this row can be drawn."""
+    item, answered = row["item"], user.pk in row["voters"]
+    look = (item.pk, listing, row["selectable"], answered, item.claimed_by_id == user.pk)
+    return row | {"answered": answered, "look": look}
 
 
 def _page(user: User, listing: Listing) -> Page:
@@ -51,7 +71,7 @@ def _page(user: User, listing: Listing) -> Page:
     return page_of(items, QueryDict(listing.query))
 
 
-def _rows(user: User, items: list[Approval]) -> list[dict[str, Any]]:
+def _rows(user: User, items: list[Approval]) -> list[Row]:
     pending = [item.pk for item in items if item.is_pending]
     theirs = set(
         Approval.objects.routed_to(user).filter(pk__in=pending).values_list("pk", flat=True)
@@ -63,7 +83,7 @@ def _rows(user: User, items: list[Approval]) -> list[dict[str, Any]]:
             "selectable": item.pk in theirs,
             "needed": sum(rule.needed for rule in item.rules),
             "agreed": _agreed(item, votes[item.pk]),
-            "answered": any(vote["user"] == user.pk for vote in votes[item.pk]),
+            "voters": {vote["user"] for vote in votes[item.pk]},
         }
         for item in items
     ]

@@ -43,16 +43,26 @@ class Drawn:
 
 Source = Callable[[User, str], Content]
 _sources: dict[str, Source] = {}
+_lists: set[str] = set()
 
 
-def region(kind: str) -> Callable[[Source], Source]:
-    """The function must check what the viewer may see, as the browser chooses the argument."""
+def region(kind: str, *, is_list: bool = False) -> Callable[[Source], Source]:
+    """The function must check what the viewer may see, as the browser chooses the argument.
+
+    `is_list` is for a region that changes on many pages at once, and so is drawn in `rounds`.
+    """
 
     def register(source: Source) -> Source:
         _sources[kind] = source
+        if is_list:
+            _lists.add(kind)
         return source
 
     return register
+
+
+def is_list(name: str) -> bool:
+    return name.partition(":")[0] in _lists
 
 
 def draw(user: User, name: str, **extra: Any) -> Drawn:

@@ -1,6 +1,7 @@
 """The regions of the list of runs, and of one run."""
 
 from typing import Any
+from uuid import UUID
 
 from django.contrib.auth.models import User
 from django.http import QueryDict
@@ -8,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from approvals.live.lists import PAGE_SIZE, capped_count, page_of
 from approvals.live.regions import Content, as_id, region
+from approvals.live.rounds import shared
 from approvals.models import Approval, Decision
 from approvals.people import roles_of
 from approvals.runs import get_run, may_cancel, owns, state_for, visible_runs
@@ -37,7 +39,7 @@ def filtered_runs(user: User, query: QueryDict) -> RunQuerySet:
     return runs
 
 
-@region("runs")
+@region("runs", is_list=True)
 def run_list(user: User, argument: str) -> Content:
     query = QueryDict(argument)
     runs = filtered_runs(user, query)
@@ -53,14 +55,14 @@ def run_list(user: User, argument: str) -> Content:
 
 @region("run-status")
 def run_status(user: User, run_id: str) -> Content:
-    run = get_run(user, as_id(run_id))
+    run = shown_run(user, as_id(run_id))
     context = {"run": run, "offers": offers_for(user, run)}
     return Content(context, [run_topic(run.pk)], rest_seconds=0.1)
 
 
 @region("run")
 def run_detail(user: User, run_id: str) -> Content:
-    run = get_run(user, as_id(run_id))
+    run = shown_run(user, as_id(run_id))
     items = Approval.objects.visible_to(user).filter(run=run).order_by("-created_at", "-id")
     context = progress_of(user, run)
     if context["conversation"]:
@@ -78,7 +80,7 @@ def run_detail(user: User, run_id: str) -> Content:
 
 @region("run-chat")
 def run_chat(user: User, run_id: str) -> Content:
-    run = get_run(user, as_id(run_id))
+    run = shown_run(user, as_id(run_id))
     messages, _rest = split_conversation(state_for(user, run))
     context = _stream_of(run, messages)
     if run.status == Run.Status.QUEUED:
@@ -86,6 +88,10 @@ def run_chat(user: User, run_id: str) -> Content:
     pending = Approval.objects.visible_to(user).inbox().filter(run=run)
     context |= {"conversation": messages, "waiting_on": pending.first() if messages else None}
     return Content(context, [run_topic(run.pk)], rest_seconds=0.1)
+
+
+def shown_run(user: User, run_id: UUID) -> Run:
+    return shared(("run", roles_of(user), run_id), lambda: get_run(user, run_id))
 
 
 def progress_of(user: User, run: Run) -> dict[str, Any]:

@@ -4,26 +4,35 @@ from django.contrib.auth.models import User
 
 from approvals.live.lists import capped_count
 from approvals.live.regions import Content, region
+from approvals.live.rounds import shared
 from approvals.models import Approval
-from approvals.people import roles_of
+from approvals.people import Roles, roles_of
 from approvals.runs import visible_runs
 from approvals.topics import INBOX
 from workflows.live import RUNS
 from workflows.models import Heartbeat
 
 
-@region("nav")
+@region("nav", is_list=True)
 def nav(user: User, section: str) -> Content:
+    roles = roles_of(user)
     context = {
+        **shared(("nav", roles), lambda: _counts(roles)),
         "section": section,
-        "pending": capped_count(Approval.objects.visible_to(user).pending()),
-        "stuck": capped_count(visible_runs(user).needing_attention()),
-        "may_start": roles_of(user).may_start,
-        "sees_imports": roles_of(user).may_start or roles_of(user).reads_everything,
+        "may_start": roles.may_start,
+        "sees_imports": roles.may_start or roles.reads_everything,
     }
     return Content(context, [INBOX, RUNS])
 
 
-@region("workers")
+@region("workers", is_list=True)
 def workers(user: User, argument: str) -> Content:
-    return Content({"alive": Heartbeat.objects.alive().exists()}, [RUNS], rest_seconds=2)
+    alive = shared("workers", lambda: Heartbeat.objects.alive().exists())
+    return Content({"alive": alive}, [RUNS], rest_seconds=2)
+
+
+def _counts(roles: Roles) -> dict[str, str]:
+    return {
+        "pending": capped_count(Approval.objects.visible_to(roles).pending()),
+        "stuck": capped_count(visible_runs(roles).needing_attention()),
+    }

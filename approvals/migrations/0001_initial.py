@@ -238,6 +238,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="approval",
             index=models.Index(
+                condition=models.Q(("claim_expires_at__isnull", False)),
+                fields=["status", "claim_expires_at"],
+                name="approval_claims",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="approval",
+            index=models.Index(
                 condition=models.Q(("timer_at__isnull", False)),
                 fields=["timer_at"],
                 name="approval_timers",

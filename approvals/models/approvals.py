@@ -12,27 +12,28 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from approvals.models.policies import Priority
-from approvals.people import Visitor, roles_of
+from approvals.people import Roles, Visitor, roles_of
 from approvals.questions import Asked, Question, read
 from approvals.rules import Rule
 from approvals.searching import fold
 from workflows.fields import JSONText
 from workflows.models import Pause, Run
+from workflows.prepared import prepared
 from workflows.values import column_text, jsonable
 
 
 class ApprovalQuerySet(models.QuerySet["Approval"]):
-    def visible_to(self, user: Visitor) -> Self:
+    def visible_to(self, user: Visitor | Roles) -> Self:
         """Who sees what. Pages, the API and sockets all start from here."""
         roles = roles_of(user)
         if roles.reads_everything:
             return self
         theirs = _routed_to(user)
         if roles.is_requester:
-            theirs |= Q(run__requester=user.pk)
+            theirs |= Q(run__requester=roles.requester_id)
         return self.filter(theirs, admins_only=False)
 
-    def routed_to(self, user: Visitor) -> Self:
+    def routed_to(self, user: Visitor | Roles) -> Self:
         """The items that are this person's to decide, whatever their status."""
         if roles_of(user).is_admin:
             return self
@@ -64,9 +65,15 @@ class ApprovalQuerySet(models.QuerySet["Approval"]):
         return self.filter(closed_at__isnull=False).order_by("-closed_at", "-id")
 
 
-def _routed_to(user: Visitor) -> Q:
-    links = Approval.groups.through.objects
-    return Q(Exists(links.filter(approval=OuterRef("pk"), group__in=roles_of(user).group_ids)))
+def _routed_to(user: Visitor | Roles) -> Q:
+    # No group has the id 0. With an empty list Django would make no SQL for `prepared` to keep.
+    links = Approval.groups.through.objects.filter(group__in=roles_of(user).group_ids or [0])
+    return Q(Exists(links.filter(approval=OuterRef("pk"))))
+
+
+@prepared
+def _remaining_groups(*, keys: list[int]) -> models.QuerySet[Group, int]:
+    return Group.objects.filter(pk__in=keys).values_list("pk", flat=True)
 
 
 class Approval(models.Model):
@@ -130,6 +137,11 @@ class Approval(models.Model):
             models.Index(fields=["status", "priority", "created_at", "id"], name="approval_inbox"),
             models.Index(fields=["status", "due_at"], name="approval_due"),
             models.Index(
+                fields=["status", "claim_expires_at"],
+                condition=Q(claim_expires_at__isnull=False),
+                name="approval_claims",
+            ),
+            models.Index(
                 fields=["timer_at"], condition=Q(timer_at__isnull=False), name="approval_timers"
             ),
             models.Index(fields=["-closed_at", "-id"], name="approval_archive"),
@@ -159,7 +171,7 @@ class Approval(models.Model):
             self.decisions.filter(void=False).update(void=True)
         if new := {key for rule in self.rules for key in rule.groups} - had:
             # A group to escalate to may have been deleted since its policy was frozen.
-            self.groups.add(*Group.objects.filter(pk__in=new))
+            self.groups.add(*_remaining_groups(keys=list(new)))
 
     def show_amount(self, question: Question) -> None:
         """Lists show what would be paid, so an edit changes it."""

@@ -6,6 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.contrib.auth.models import Group
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals.models import Approval, Policy
@@ -13,6 +14,7 @@ from approvals.people import REVIEWERS
 from approvals.policies.conditions import CannotCompare, Subject, all_hold
 from approvals.questions import NOTHING, Asked, Question, read
 from approvals.rules import Rule
+from workflows.prepared import prepared
 
 # The reminder comes when this share of the time is left, and at most a day ahead.
 REMINDER_SHARE = 0.25
@@ -73,9 +75,7 @@ def matches(workflow: str, node: str | None, subjects: Iterable[Subject]) -> lis
     """The first policy for each subject. With no `node`, the policies of every node apply."""
     if not (subjects := list(subjects)):
         return []
-    policies = [
-        p for p in Policy.objects.filter(workflow=workflow) if p.node in ("", node or p.node)
-    ]
+    policies = [p for p in _policies(workflow=workflow) if p.node in ("", node or p.node)]
     return list(dict.fromkeys(filter(None, (_first(policies, each) for each in subjects))))
 
 
@@ -89,9 +89,20 @@ def freeze(approval: Approval, found: list[Match]) -> None:
             approval.rules.append(_rule(match))
             had.add(key)
     if not approval.rules:
-        approval.rules.append(Rule(None, _names([Group.objects.get_or_create(name=REVIEWERS)[0]])))
+        reviewers = _reviewers() or [Group.objects.get_or_create(name=REVIEWERS)[0]]
+        approval.rules.append(Rule(None, _names(reviewers)))
     for rule in approval.rules if approval.admins_only else []:
         rule.groups, rule.escalate_to = {}, {}
+
+
+@prepared
+def _policies(*, workflow: str) -> QuerySet[Policy]:
+    return Policy.objects.filter(workflow=workflow)
+
+
+@prepared
+def _reviewers() -> QuerySet[Group]:
+    return Group.objects.filter(name=REVIEWERS)
 
 
 def _first(policies: list[Policy], subject: Subject) -> Match | None:

@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from approvals.live import regions
+from approvals.live import regions, rounds
 from approvals.views.pages import Request, by_script, page
 
 
@@ -20,5 +20,5 @@ def poll(request: HttpRequest) -> HttpResponse:
 @page
 def _changes(request: Request) -> HttpResponse:
     shown = regions.read_shown(request.GET.dict())
-    drawn = {name: regions.draw(request.user, name) for name in shown}
+    drawn = rounds.alone(lambda: {name: regions.draw(request.user, name) for name in shown})
     return JsonResponse({"regions": regions.changed(drawn, shown)})

@@ -95,7 +95,9 @@ def test_regions_hold_only_what_the_viewer_may_see(drive, request, role, sees):
 
     async def check():
         async with watching(client, *names, "run:nonsense", "nonsense") as socket:
-            pushed = await next_push(socket)
+            pushed = {}
+            while not pushed.keys() >= set(names):
+                pushed |= await next_push(socket)
             assert ["ORD-001" in pushed[name] for name in names] == [sees] * len(names)
 
     async_to_sync(check)()
@@ -123,9 +125,11 @@ def no_recheck(monkeypatch):
     monkeypatch.setattr(consumer, "RECHECK_SECONDS", 10 * PATIENCE)
 
 
-async def settled(socket):
+async def settled(socket, regions=1):
     """The first drawing, once the socket hears notices and has caught up with them."""
-    first = await next_push(socket)
+    first = {}
+    while len(first) < regions:
+        first |= await next_push(socket)
     await socket.send_json_to({"turn": 2, "regions": dict.fromkeys(first, "")})
     async with asyncio.timeout(PATIENCE):
         while True:
@@ -156,7 +160,7 @@ def test_leaving_a_group_empties_an_open_page_at_once(drive, reviewer, no_rechec
 
     async def check():
         async with watching(client, "queue", item) as socket:
-            shown = await settled(socket)
+            shown = await settled(socket, regions=2)
             assert "ORD-001" in shown["queue"]
             await sync_to_async(LEAVING[how])(reviewer, group)
             while "ORD-001" in shown["queue"] or "may not see it" not in shown[item]:

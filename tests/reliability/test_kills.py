@@ -68,9 +68,10 @@ def test_a_run_exists_exactly_when_its_start_was_committed(trials):
         assert recovery["stored"] == ((kill["side"], kill["commit"]) != ("before", "start"))
 
 
-def test_a_saved_step_never_runs_again_and_an_unsaved_one_keeps_its_key(trials):
+def test_a_saved_step_never_runs_again_and_an_unsaved_one_keeps_its_key(all_trials):
+    """Over all shapes together: timing decides which writes share a commit, and so die together."""
     spared = repeated = 0
-    for name, lines in trials.items():
+    for name, lines in all_trials.items():
         [recovery] = only(lines, "recovering")
         at, saved = lines.index(recovery), set(recovery["saved"])
         before, after = only(lines[:at], "step"), only(lines[at:], "step")

@@ -26,7 +26,7 @@ from approvals.services import decide
 from benchmarks.chaos.log import Log
 from benchmarks.chaos.shapes import answer_to
 from workflows import database
-from workflows.engine import leases
+from workflows.engine import fence, leases
 from workflows.engine.consumer import work_until_idle
 from workflows.engine.ledger import CONTROL
 from workflows.models import Run, Write
@@ -104,11 +104,11 @@ def live(previous, shape, name, side, target):
         recover(*previous)
 
     def commit_or_die(commit, place):
-        if place != target or side == "after":
-            commit()
+        result = commit() if place != target or side == "after" else None
         if place == target:
             Log().write("killed", run=name, side=side, commit=place[0])
             os.kill(os.getpid(), signal.SIGKILL)
+        return result
 
     with watching_commits(commit_or_die):
         drive(shape, name)
@@ -154,15 +154,22 @@ def request_decision(item, user, body):
 @contextlib.contextmanager
 def watching_commits(watcher):
     """`watcher` is given each commit to make, with its kind and its number among that kind."""
-    commit, counts = BaseDatabaseWrapper._commit, Counter()
+    commit, send, counts = BaseDatabaseWrapper._commit, fence._in_one_trip, Counter()
 
-    def watched(self):
+    def watched(make):
         callers = [frame.f_code.co_name for frame, _ in traceback.walk_stack(sys._getframe())]
         # That leaves out the worker's heartbeat, which comes when it likes.
         if not (kind := next((COMMITS[each] for each in callers if each in COMMITS), None)):
-            return commit(self)
+            return make()
         counts[kind] += 1
-        return watcher(lambda: commit(self), (kind, counts[kind]))
+        return watcher(make, (kind, counts[kind]))
 
-    with mock.patch.object(BaseDatabaseWrapper, "_commit", watched):
+    def watched_trip(*args):
+        """Outside a transaction, it is its own commit."""
+        return send(*args) if connection.in_atomic_block else watched(lambda: send(*args))
+
+    with (
+        mock.patch.object(BaseDatabaseWrapper, "_commit", lambda db: watched(lambda: commit(db))),
+        mock.patch.object(fence, "_in_one_trip", watched_trip),
+    ):
         yield counts

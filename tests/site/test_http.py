@@ -4,11 +4,15 @@ import asyncio
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import httpx
 import pytest
+from django.contrib.staticfiles import finders
+from django.http import HttpResponse
 
 from approvals.api import waiting
+from hitl_site import handler, health
 from hitl_site.asgi import application
 from hitl_site.body_limit import BodyLimit
 from hitl_site.tokens import issue_token
@@ -107,10 +111,12 @@ def test_a_wait_that_runs_out_gives_the_run_as_it_is(get_waiting):
 
 
 @pytest.mark.parametrize("woken_by", ["hub", "poll"])
-def test_waiting_requests_hold_no_thread(get_waiting, eventually, monkeypatch, woken_by):
+def test_more_requests_can_wait_than_there_are_threads(
+    get_waiting, eventually, monkeypatch, woken_by
+):
     monkeypatch.setattr(waiting, "POLL_SECONDS", 600 if woken_by == "hub" else 0.05)
     run, _ = start_run("order_risk", ORDER)
-    callers, threads = 20, threading.active_count()
+    callers = handler.THREADS + 1
 
     async def wait_together():
         listening = [asyncio.create_task(hub.run())] if woken_by == "hub" else []
@@ -122,10 +128,39 @@ def test_waiting_requests_hold_no_thread(get_waiting, eventually, monkeypatch, w
         statuses = loop.submit(asyncio.run, wait_together())
         try:
             eventually(lambda: len(hub._subscriptions) == callers)
-            eventually(lambda: threading.active_count() - threads < callers)
         finally:
             cancel_run(run.pk)
         assert statuses.result(timeout=30) == ["cancelled"] * callers
+
+
+def test_static_files_come_whole_in_part_or_not_again(desk):
+    def get(method="GET", path="hitl/vendor/lucide.svg", **headers):
+        headers = {name.replace("_", "-"): value for name, value in headers.items()}
+        return httpx.request(method, f"{desk.url}/static/{path}", headers=headers, trust_env=False)
+
+    whole = get()
+    assert whole.content == Path(finders.find("hitl/vendor/lucide.svg")).read_bytes()
+    assert whole.headers["Content-Type"] == "image/svg+xml"
+    assert get(Range="bytes=2-5").content == whole.content[2:6]
+    assert get(If_None_Match=whole.headers["ETag"]).status_code == 304
+    assert get("HEAD").headers["Content-Length"] == str(len(whole.content))
+    assert (get("POST").status_code, get(path="missing.css").status_code) == (405, 404)
+
+
+def test_slow_requests_hold_up_no_others(monkeypatch, transactional_db):
+    callers = 4 * handler.AT_ONCE
+    together = threading.Barrier(callers)
+
+    def slow(request):
+        together.wait(60)
+        return HttpResponse("met")
+
+    async def call_together():
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(application)) as client:
+            return await asyncio.gather(*(client.get("http://x/slow") for _ in range(callers)))
+
+    monkeypatch.setitem(health.PROBES, "/slow", slow)
+    assert [answer.text for answer in asyncio.run(call_together())] == ["met"] * callers
 
 
 def test_the_docs_page_works_offline_under_the_csp(desk, new_page):

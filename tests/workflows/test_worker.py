@@ -15,7 +15,7 @@ from approvals.services import decide
 from tests.driving import Driven, chain, fan
 from tests.support import eventually
 from workflows import database
-from workflows.engine import leases
+from workflows.engine import attempt, leases
 from workflows.engine.attempt import Attempt
 from workflows.engine.worker import Worker
 from workflows.models import Checkpoint, Heartbeat, Run, Write
@@ -258,3 +258,15 @@ def test_a_slow_step_is_on_record_while_it_runs(drive):
         ("slow", "done"),
     ]
     assert run.step_count == 2
+
+
+def test_a_finished_branch_is_saved_while_its_sibling_runs(drive, monkeypatch):
+    # Reports of progress would save it too, a little later.
+    monkeypatch.setattr(attempt, "PROGRESS_SECONDS", 3600)
+
+    def slow(state):
+        saved = Write.objects.filter(run=this_run(), channel="log")
+        return {"log": [eventually(saved.count, WAIT)]}
+
+    run = drive(fan(("quick", lambda state: {"log": ["quick"]}), slow))
+    assert run.state == {"log": ["quick", 1]}

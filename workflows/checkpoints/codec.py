@@ -11,6 +11,7 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 SERDE = JsonPlusSerializer(pickle_fallback=False)
 # For looking at history: it builds none of the user's classes, and gives their fields instead.
 PLAIN_SERDE = JsonPlusSerializer(allowed_msgpack_modules=None)
+MSGPACK, ARRAY_32 = b"msgpack:", b"\xdd"
 
 _reading = threading.local()
 
@@ -45,6 +46,15 @@ def decode(stored: bytes, serde: SerializerProtocol = SERDE) -> Any:
             "Declare the type in the graph's state, or store plain data."
         )
     return value
+
+
+def decode_all(items: list[bytes], serde: SerializerProtocol = SERDE) -> list[Any]:
+    """Items in MessagePack are read as one array, which is quicker than one by one."""
+    if not all(item.startswith(MSGPACK) for item in items):
+        return [decode(item, serde) for item in items]
+    header = MSGPACK + ARRAY_32 + len(items).to_bytes(4)
+    values: list[Any] = decode(header + b"".join(item[len(MSGPACK) :] for item in items), serde)
+    return values
 
 
 def _note_blocked(event: SerdeEvent) -> None:

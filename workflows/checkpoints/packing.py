@@ -21,7 +21,7 @@ import ormsgpack
 import zstandard
 from langgraph.checkpoint.serde.base import SerializerProtocol
 
-from workflows.checkpoints.codec import decode, encode
+from workflows.checkpoints.codec import decode, decode_all, encode
 
 PLAIN, COMPRESSED = b"\x01", b"\x02"
 INLINE_BYTES = 256
@@ -79,7 +79,10 @@ def unpack(node: Node, serde: SerializerProtocol, blobs: Mapping[bytes, bytes]) 
     kind, content = node
     if kind == "blob":
         return decode(blobs[content], serde)
-    return [unpack(item, serde, blobs) for item in _items(content, blobs)]
+    items = _items(content, blobs)
+    return decode_all(
+        [each if isinstance(each, bytes) else blobs[each[1]] for each in items], serde
+    )
 
 
 def gather(nodes: Iterable[Node], fetch: Callable[[set[bytes]], Blobs]) -> Blobs:

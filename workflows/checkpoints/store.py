@@ -4,7 +4,7 @@ Every step of every run comes through here, so these few statements are SQL: the
 to build them than the database takes to run them. They work on SQLite and PostgreSQL alike.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
@@ -20,6 +20,8 @@ from workflows.models import Blob, Checkpoint, Write
 CHECKPOINTS, WRITES, BLOBS = (model._meta.db_table for model in (Checkpoint, Write, Blob))
 ROWS_A_STATEMENT = 500
 KEYS_A_QUERY = 20_000
+
+Statement = tuple[str, list[Any]]
 
 
 class CheckpointRow(NamedTuple):
@@ -57,15 +59,21 @@ class Rows:
 
 
 def save(thread: UUID, rows: Rows) -> None:
-    """Call this inside a transaction. Saving the same rows again changes nothing."""
+    """Call this inside a transaction."""
+    for statement in saving(thread, rows):
+        execute(*statement)
+
+
+def saving(thread: UUID, rows: Rows) -> Iterator[Statement]:
+    """Saving the same rows again changes nothing."""
     now = connection.ops.adapt_datetimefield_value(timezone.now())
-    _insert(
+    yield from inserting(
         f"{BLOBS} (run_id, digest, data)",
         [(thread.hex, digest, seal(data)) for digest, data in rows.blobs.items()],
         "DO NOTHING",
     )
     checkpoints = {row.checkpoint_id: row for row in rows.checkpoints}.values()
-    _insert(
+    yield from inserting(
         f"{CHECKPOINTS} (run_id, namespace, checkpoint_id, parent_id, step, data, abandoned,"
         " created_at)",
         [(thread.hex, *row[:4], to_row(row[4:]), False, now) for row in checkpoints],
@@ -77,7 +85,7 @@ def save(thread: UUID, rows: Rows) -> None:
         key = (row.checkpoint_id, row.task_id, row.position)
         if row.position < 0 or key not in writes:
             writes[key] = row
-    _insert(
+    yield from inserting(
         f"{WRITES} (run_id, checkpoint_id, task_id, task_path, position, channel, data)",
         [(thread.hex, *row[:5], to_row(row.value)) for row in writes.values()],
         "(run_id, checkpoint_id, task_id, position) DO UPDATE SET data = excluded.data"
@@ -88,7 +96,7 @@ def save(thread: UUID, rows: Rows) -> None:
 def load_one(thread: UUID, namespace: str, checkpoint_id: str | None) -> Rows:
     """One checkpoint, or the latest, with its writes and blobs."""
     which = "checkpoint_id = %s" if checkpoint_id else "abandoned = %s"
-    found = _select(
+    found = execute(
         f"SELECT namespace, checkpoint_id, parent_id, step, data FROM {CHECKPOINTS}"
         f" WHERE run_id = %s AND namespace = %s AND {which} ORDER BY id DESC LIMIT 1",
         [thread.hex, namespace, checkpoint_id or False],
@@ -129,28 +137,25 @@ def _fetch_blobs(thread: UUID, digests: set[bytes]) -> Blobs:
     return {bytes(digest): unseal(data) for digest, data in found}
 
 
-def _select_in(thread: UUID, select: str, column: str, keys: Iterable[Any]) -> list[Any]:
+def _select_in(thread: UUID, query: str, column: str, keys: Iterable[Any]) -> list[Any]:
     found, rest = [], iter(keys)
     while chunk := list(islice(rest, KEYS_A_QUERY)):
         marks = ", ".join(["%s"] * len(chunk))
-        found += _select(
-            f"{select} WHERE run_id = %s AND {column} IN ({marks})", [thread.hex, *chunk]
+        found += execute(
+            f"{query} WHERE run_id = %s AND {column} IN ({marks})", [thread.hex, *chunk]
         )
     return found
 
 
-def _select(sql: str, parameters: list[Any]) -> list[Any]:
+def execute(sql: str, parameters: list[Any]) -> list[Any]:
     with connection.cursor() as cursor:
         cursor.execute(sql, parameters)
-        return list(cursor.fetchall())
+        return list(cursor.fetchall()) if cursor.description else []
 
 
-def _insert(target: str, rows: Sequence[Sequence[Any]], conflict: str) -> None:
+def inserting(target: str, rows: Sequence[Sequence[Any]], conflict: str) -> Iterator[Statement]:
     for start in range(0, len(rows), ROWS_A_STATEMENT):
         chunk = rows[start : start + ROWS_A_STATEMENT]
         marks = ", ".join(["(" + ", ".join(["%s"] * len(chunk[0])) + ")"] * len(chunk))
-        with connection.cursor() as cursor:
-            cursor.execute(
-                f"INSERT INTO {target} VALUES {marks} ON CONFLICT {conflict}",
-                [value for row in chunk for value in row],
-            )
+        values = [value for row in chunk for value in row]
+        yield f"INSERT INTO {target} VALUES {marks} ON CONFLICT {conflict}", values

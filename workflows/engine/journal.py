@@ -1,5 +1,7 @@
 """Everything that an attempt writes while its graph runs, in transactions fenced by its lease."""
 
+import asyncio
+import contextlib
 import threading
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -10,22 +12,15 @@ from django.utils import timezone
 from langgraph.runtime import RunControl
 
 from workflows import database, live, signals
-from workflows.checkpoints import store
 from workflows.checkpoints.store import Rows
+from workflows.engine import fence
 from workflows.engine.halts import Halt, LeaseLost, Released
 from workflows.engine.leases import Lease
 from workflows.engine.tracker import Tracker
 from workflows.models import Pause, Run, Step
 
-STEP_FIELDS = [
-    "checkpoint_id",
-    "status",
-    "error",
-    "traceback",
-    "input_tokens",
-    "output_tokens",
-    "ended_at",
-]
+# A step's results are followed at once by its checkpoint, unless another branch is still at work.
+LINGER_SECONDS = 0.01
 
 
 @dataclass
@@ -66,18 +61,30 @@ class Journal:
 
     def require_lease(self) -> None:
         """Runs on a database thread. If it passes, no other worker has written since our claim."""
-        if not Run.objects.filter(pk=self._lease.run.pk, lease_token=self._lease.token).exists():
+        if not fence.holds(self._lease):
             raise self.stop(LeaseLost("Another worker has the run."))
 
-    def add(self, entry: Entry) -> Future[None]:
+    def add(self, entry: Entry, *, linger: bool = False) -> Future[None]:
+        """With `linger`, nobody waits: the entry goes with the next one, or else very soon."""
         with self._lock:
             if self.halt:
                 raise self.halt
+            is_first = self._pending is None
             pending = self._pending = self._pending or Entry()
             pending.rows.add(entry.rows)
             pending.consumed += entry.consumed
             pending.fields |= entry.fields
-        return database.submit(self.flush)
+        if not (linger and (loop := asyncio._get_running_loop())):
+            return database.submit(self.flush)
+        if is_first:
+            loop.call_later(LINGER_SECONDS, self._flush_if_left, pending)
+        taken: Future[None] = Future()
+        taken.set_result(None)
+        return taken
+
+    def _flush_if_left(self, entry: Entry) -> None:
+        if self._pending is entry:
+            database.submit(self.flush)
 
     def flush(self, final: bool = False) -> None:
         """Runs on a database thread. `final` also writes steps that no entry has carried yet."""
@@ -96,28 +103,19 @@ class Journal:
                 raise self.stop(lost) from error
             self.stored_blobs.update(entry.rows.blobs)
 
-    @database.leased_transaction()
     def _commit(self, entry: Entry, steps: list[Step]) -> None:
-        run = self._lease.run
-        ours = Run.objects.filter(pk=run.pk, lease_token=self._lease.token)
-        # The update is the fence: it holds the row until we commit, and matches nothing once
-        # another worker has the run. Totals are absolute, so that a commit is safe to repeat.
-        fields = {**self.tracker.totals, **entry.fields}
-        if not ours.filter(status=Run.Status.RUNNING).update(**fields):
-            if not ours.update(**fields):
-                raise LeaseLost("Another worker has the run.")
-            self._cancelled = True
-            self.control.request_drain()
-
         rows = entry.rows
         new = {key: data for key, data in rows.blobs.items() if key not in self.stored_blobs}
-        store.save(run.pk, Rows(rows.checkpoints, rows.writes, new))
-        Step.objects.bulk_create(
-            steps, update_conflicts=True, unique_fields=["id"], update_fields=STEP_FIELDS
-        )
-        for pause in entry.consumed:
-            self._consume(pause)
-        live.publish(live.run_topic(run.pk))
+        rows = Rows(rows.checkpoints, rows.writes, new)
+        with database.leased_transaction() if entry.consumed else contextlib.nullcontext():
+            # Totals are absolute, so that a commit is safe to repeat.
+            status = fence.write(self._lease, self.tracker.totals | entry.fields, rows, steps)
+            for pause in entry.consumed:
+                self._consume(pause)
+        if status != Run.Status.RUNNING:
+            self._cancelled = True
+            self.control.request_drain()
+        live.publish(live.run_topic(self._lease.run.pk))
 
     def _consume(self, pause: Pause) -> None:
         # A cancelled pause too: if the graph took the answer first, the record must say so.

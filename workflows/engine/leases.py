@@ -9,12 +9,13 @@ from os import getpid
 from uuid import UUID, uuid4
 
 from django.conf import settings
-from django.db.models import Expression, F
+from django.db.models import Expression, F, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
 from workflows import database, live
 from workflows.models import Heartbeat, Pause, Run, Step
+from workflows.prepared import prepared
 from workflows.transitions import move, requeue
 
 logger = logging.getLogger(__name__)
@@ -40,15 +41,11 @@ class Lease:
 
 
 def claim(most: int, take_suspect: bool) -> list[Lease]:
-    due = Run.objects.filter(status=Run.Status.QUEUED).order_by("priority", "status_at")
-    if not take_suspect:
-        due = due.filter(recoveries__lt=SUSPECT_AFTER)
     # Looking first spares an idle worker SQLite's write lock.
-    if not due.exists():
+    if not _any_due(take_suspect):
         return []
     with database.leased_transaction():
-        locked = due.defer("input", "state", "traceback")
-        runs = list(locked.select_for_update(skip_locked=True, no_key=True)[:most])
+        runs = _lock_due(take_suspect, most)
         spare = [run for run in runs if run.recoveries >= SUSPECT_AFTER][1:]
         runs = [run for run in runs if run not in spare]
         token = uuid4()
@@ -61,13 +58,34 @@ def claim(most: int, take_suspect: bool) -> list[Lease]:
             # Stays set unless this attempt comes to rest cleanly.
             needs_probe=True,
         )
-        resumed = [run for run in runs if run.attempts]
-        pauses = list(Pause.objects.live().filter(run__in=resumed).defer("messages", "tools"))
+        resumed = [run.pk for run in runs if run.attempts]
+        pauses = live_pauses(run_ids=resumed) if resumed else []
         live.publish(live.RUNS, *(live.run_topic(run.pk) for run in runs))
     return [
         Lease(run, token, [each for each in pauses if each.run_id == run.pk], run.needs_probe)
         for run in runs
     ]
+
+
+def _due(take_suspect: bool) -> QuerySet[Run]:
+    due = Run.objects.filter(status=Run.Status.QUEUED).order_by("priority", "status_at")
+    return due if take_suspect else due.filter(recoveries__lt=SUSPECT_AFTER)
+
+
+@prepared
+def _any_due(take_suspect: bool) -> QuerySet[Run, int]:
+    return _due(take_suspect).values_list("priority", flat=True)[:1]
+
+
+@prepared
+def _lock_due(take_suspect: bool, most: int) -> QuerySet[Run]:
+    due = _due(take_suspect).defer("input", "state", "traceback")
+    return due.select_for_update(skip_locked=True, no_key=True)[:most]
+
+
+@prepared
+def live_pauses(*, run_ids: list[UUID]) -> QuerySet[Pause]:
+    return Pause.objects.live().filter(run__in=run_ids).defer("messages", "tools")
 
 
 def renew(worker: UUID, leases: Collection[Lease]) -> set[tuple[UUID, UUID | None]]:

@@ -21,7 +21,7 @@ from workflows.checkpoints.saver import DjangoSaver, Writes
 from workflows.checkpoints.store import CheckpointRow, Rows
 from workflows.engine.halts import Blocked, Failed, LeaseLost
 from workflows.engine.journal import Entry, Journal
-from workflows.engine.ledger import INTERRUPT, Ledger, without_failed_output
+from workflows.engine.ledger import ERROR, INTERRUPT, Ledger, without_failed_output
 
 
 class RunSaver(DjangoSaver):
@@ -43,6 +43,7 @@ class RunSaver(DjangoSaver):
             raise self._journal.stop(LeaseLost(type(error).__name__)) from error
 
     def _load(self, thread: UUID, namespace: str, checkpoint_id: str | None) -> Rows:
+        self._journal.flush()
         rows = super()._load(thread, namespace, checkpoint_id)
         # A node runs from these rows before anything is written. Were they another worker's, our
         # answer could reach a later question, or our probe cross a breakpoint.
@@ -69,11 +70,13 @@ class RunSaver(DjangoSaver):
             raise self._journal.stop(Failed(f"The state cannot be stored: {error}")) from None
         self._latest[namespace] = entry.rows.checkpoints[0]
         entry.fields["recoveries"] = 0
-        if not namespace and metadata.get("source") == "input":
+        # LangGraph itself goes on without waiting for the checkpoint that holds an input.
+        is_input = metadata.get("source") == "input"
+        if is_input and not namespace:
             entry.fields["next_input"] = None
         with self._lock:
             self._ledger.moved_on(namespace)
-            return self._journal.add(entry)
+            return self._journal.add(entry, linger=is_input)
 
     def _put_writes(
         self, config: RunnableConfig, writes: Writes, task_id: str, task_path: str
@@ -94,4 +97,6 @@ class RunSaver(DjangoSaver):
                 consumed = self._ledger.record(namespace_of(config), checkpoint_id, task_id, writes)
             except Blocked as blocked:
                 raise self._journal.stop(blocked) from None
-            return self._journal.add(Entry(rows, consumed))
+            # No checkpoint follows a pause or an error.
+            stopped = any(channel in (INTERRUPT, ERROR) for channel, _ in writes)
+            return self._journal.add(Entry(rows, consumed), linger=not stopped)

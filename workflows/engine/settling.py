@@ -39,7 +39,7 @@ def _settle(attempt: Attempt, outcome: Outcome) -> None:
         return
 
     fields: dict[str, Any] = {**outcome.fields, **leases.NO_LEASE}
-    live = list(run.pauses.live().defer("payload", "messages")) if attempt.lease.pauses else []
+    live = leases.live_pauses(run_ids=[run.pk]) if attempt.lease.pauses else []
     _reopen_refused(live, attempt.ledger)
     halt = outcome.halt
     if halt is None and attempt.ledger.refused:

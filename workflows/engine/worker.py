@@ -42,6 +42,8 @@ class Worker:
         self._graphs = GraphLoop(self.concurrency)
         self._wake = asyncio.Event()
         self._draining = False
+        # If not, the end of a job is no reason to look again.
+        self._may_have_left_some = True
         self._database_is_down = False
 
     def wake(self) -> None:
@@ -59,7 +61,7 @@ class Worker:
             while not self._draining:
                 self._wake.clear()
                 idle = not self._jobs
-                if not await self._claim() and idle and until_idle:
+                if not await self._claim(until_idle) and idle and until_idle:
                     break
                 # Wake-ups can be lost, so look for work every so often without one.
                 with contextlib.suppress(TimeoutError):
@@ -73,12 +75,15 @@ class Worker:
         with self._surviving():
             await database.acall(leases.sign_off, self.id)
 
-    async def _claim(self) -> bool:
+    async def _claim(self, until_idle: bool) -> bool:
         claimed = []
+        self._may_have_left_some = True
         if room := self.concurrency - len(self._jobs):
             has_suspect = any(job.attempt.lease.is_suspect for job in self._jobs)
             with self._surviving():
                 claimed = await database.acall(leases.claim, room, not has_suspect)
+                has_suspect |= any(lease.is_suspect for lease in claimed)
+                self._may_have_left_some = len(claimed) == room or has_suspect or until_idle
         for lease in claimed:
             job = Job(Attempt(lease), self._graphs)
             self._jobs[job] = asyncio.create_task(self._see_through(job))
@@ -102,7 +107,8 @@ class Worker:
             del self._jobs[job]
             if job.loop is not self._graphs and all(j.loop is not job.loop for j in self._jobs):
                 job.loop.close()
-            self.wake()
+            if self._may_have_left_some:
+                self.wake()
 
     async def _outcome(self, job: Job) -> Outcome:
         limit = settings.HITL_TIME_LIMIT_SECONDS
@@ -181,4 +187,6 @@ class Worker:
         except Exception:
             logger.exception("The worker hit an unexpected error, and goes on.")
         else:
+            if self._database_is_down:
+                logger.warning("The worker has the database again.")
             self._database_is_down = False

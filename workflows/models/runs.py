@@ -12,6 +12,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from workflows.fields import JSONText
+from workflows.prepared import prepared
 
 
 class Outline(models.Model):
@@ -35,7 +36,14 @@ class RunQuerySet(models.QuerySet["Run"]):
 
     def lock(self, run_id: uuid.UUID | str) -> "Run":
         """Every change to a run, its pauses or its approvals takes this lock first."""
-        return self.brief().select_for_update(no_key=True).get(pk=run_id)
+        if found := _locked(run_id=uuid.UUID(str(run_id))):
+            return found[0]
+        raise Run.DoesNotExist
+
+
+@prepared
+def _locked(*, run_id: uuid.UUID) -> RunQuerySet:
+    return Run.objects.brief().select_for_update(no_key=True).filter(pk=run_id).order_by()
 
 
 class Run(models.Model):

@@ -1,0 +1,99 @@
+"""Pages that are redrawn together share work, and still each show their own reader's view."""
+
+import asyncio
+import threading
+
+import pytest
+from django.contrib.auth.models import User
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import translation
+
+from approvals import teamwork
+from approvals.live import regions, rounds
+from approvals.live.regions import Drawn
+from approvals.live.schedule import Schedule
+from approvals.models import Policy
+from approvals.services import decide
+from tests.pages import ORDER
+from workflows.live import urgent
+
+pytestmark = pytest.mark.usefixtures("transactional_db")
+
+
+def test_a_round_draws_for_each_reader_what_they_would_get_alone(
+    drive, make_user, reviewer, reviewer2, requester, auditor, admin, outsider
+):
+    Policy.objects.create(name="two", workflow="order_risk", approvals_needed=2).groups.set(
+        reviewer.groups.all()
+    )
+    runs = [drive("order_risk", ORDER, requester=who) for who in (requester, None, None)]
+    teamwork.claim(reviewer, runs[1].item.pk)
+    decide(runs[2].item.pk, reviewer2, "approve")
+    make_user("requester2", "Requesters")
+    names = ["nav", "queue", "queue:view=mine", "queue:sort=newest", f"standing:{runs[2].item.pk}"]
+
+    def draw_all():
+        drawn = {}
+        for language in ("en", "zh-hans"):
+            with translation.override(language):
+                for user in User.objects.all():
+                    drawn |= {(language, user, n): regions.draw(user, n).html for n in names}
+        return drawn
+
+    with CaptureQueriesContext(connection) as apart:
+        expected = draw_all()
+    with CaptureQueriesContext(connection) as together:
+        assert rounds.alone(draw_all) == expected
+    assert len({html for (_, _, name), html in expected.items() if name == "queue"}) >= 12
+    assert len(together) < len(apart) * 0.6
+
+
+def test_a_page_never_joins_the_round_under_way():
+    state, begun, changed = ["old"], threading.Event(), threading.Event()
+
+    def read():
+        found = rounds.shared("state", lambda: state[0])
+        begun.set()
+        changed.wait(60)
+        return found
+
+    async def pages():
+        early = [asyncio.create_task(rounds.in_next_round(read)) for _ in range(2)]
+        await asyncio.to_thread(begun.wait, 60)
+        state[0] = "new"
+        late = asyncio.create_task(rounds.in_next_round(read))
+        await asyncio.sleep(0)
+        changed.set()
+        return await asyncio.gather(*early, late)
+
+    assert asyncio.run(pages()) == ["old", "old", "new"]
+
+
+def test_a_page_that_fails_or_leaves_does_not_end_the_round():
+    async def pages():
+        draws = [lambda: "gone", lambda: 1 / 0, lambda: "drawn"]
+        left, broken, last = (asyncio.create_task(rounds.in_next_round(each)) for each in draws)
+        await asyncio.sleep(0)
+        left.cancel()
+        with pytest.raises(ZeroDivisionError):
+            await broken
+        return await last
+
+    assert asyncio.run(pages()) == "drawn"
+
+
+def test_only_urgent_news_cuts_a_regions_rest_short():
+    async def due_after(*news):
+        schedule = Schedule("user:1")
+        schedule.follow(["run"])
+        while schedule.take_due():
+            schedule.note({"run": Drawn("", ["run:1"], rest_seconds=3600)})
+        schedule.subscription.notify(set(news))
+        await schedule.wait(0)
+        return schedule.take_due()
+
+    assert asyncio.run(due_after("run:1")) == set()
+    assert asyncio.run(due_after(urgent("run:2"))) == set()
+    assert asyncio.run(due_after("run:1", urgent("run:1"))) == {"run"}
+    assert asyncio.run(due_after("user:1")) == {"run"}
