@@ -1,11 +1,8 @@
 """A run's history: its timeline, one checkpoint's state, a comparison, and the export."""
 
-from collections.abc import AsyncIterator, Iterator
 from urllib.parse import urlencode
 from uuid import UUID
 
-from asgiref.sync import sync_to_async
-from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -13,6 +10,7 @@ from django.views.decorators.http import require_safe
 from approvals.chronicle import exporting, paging
 from approvals.history import readable_run
 from approvals.transcripts import split_conversation
+from approvals.views.downloads import download
 from approvals.views.pages import Request
 from workflows.graphs.structure import path_of
 from workflows.history import states
@@ -61,12 +59,4 @@ def compare(request: Request, run_id: UUID) -> HttpResponse:
 @require_safe
 def export(request: Request, run_id: UUID) -> StreamingHttpResponse:
     chunks = exporting.whole_history(readable_run(request.user, run_id))
-    # Under ASGI, Django would read a plain iterator to its end before sending any of it.
-    content = _one_by_one(chunks) if isinstance(request, ASGIRequest) else chunks
-    headers = {"Content-Disposition": f'attachment; filename="run-{run_id}.json"'}
-    return StreamingHttpResponse(content, content_type="application/json", headers=headers)
-
-
-async def _one_by_one(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
-    while chunk := await sync_to_async(lambda: next(chunks, b""))():
-        yield chunk
+    return download(request, chunks, f"run-{run_id}.json", "application/json")
