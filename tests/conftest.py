@@ -56,6 +56,7 @@ def pytest_collection_modifyitems(items):
 def pytest_collection_finish():
     """Spares each later collection of garbage a search through all the imported modules."""
     gc.freeze()
+    gc.set_threshold(10_000)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,6 +1,7 @@
 """Small pieces that every page uses."""
 
 import decimal
+import functools
 from datetime import datetime, timedelta
 from decimal import Decimal
 
@@ -40,6 +41,7 @@ ENDED = ("circle-slash", "neutral")
 
 
 @register.simple_tag
+@functools.cache
 def icon(name: str) -> SafeString:
     return format_html(
         '<svg class="icon icon-{0}" aria-hidden="true"><use href="{1}#{0}"/></svg>',
@@ -99,7 +101,7 @@ def csrf_cookie_name() -> str:
 @register.filter
 def money(amount: Decimal | str, currency: str = "") -> str:
     """With the currency's usual decimals, and more where the amount has more."""
-    locale = Locale.parse(translation.to_locale(translation.get_language() or "en"))
+    locale = _locale(translation.get_language() or "en")
     # Babel calculates in the current context, which would round at 28 digits.
     with decimal.localcontext(prec=100):
         exact = Decimal(amount)
@@ -109,6 +111,11 @@ def money(amount: Decimal | str, currency: str = "") -> str:
             )
         plain = numbers.format_decimal(exact, "#,##0.00", locale, decimal_quantization=False)
     return f"{plain} {currency}".strip()
+
+
+@functools.cache
+def _locale(language: str) -> Locale:
+    return Locale.parse(translation.to_locale(language))
 
 
 @register.filter

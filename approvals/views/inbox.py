@@ -15,7 +15,7 @@ from django.views.decorators.http import require_safe
 from django_htmx.http import push_url, reswap, retarget, trigger_client_event
 
 from approvals import teamwork
-from approvals.live import proposals
+from approvals.live import proposals, rounds
 from approvals.live.listing import Listing
 from approvals.live.regions import as_id
 from approvals.models import Approval
@@ -140,7 +140,7 @@ def _context(request: Request, approval: Approval, **posted: Any) -> dict[str, A
 
 def _render(request: Request, context: dict[str, Any]) -> HttpResponse:
     template = "approvals/pane.html" if by_script(request) else "approvals/inbox.html"
-    return render(request, template, context)
+    return rounds.alone(lambda: render(request, template, context))
 
 
 def _query_of(address: str) -> str:

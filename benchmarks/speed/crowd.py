@@ -1,6 +1,8 @@
 """Runs inside an installation: fills it with people, runs and approvals."""
 
+import contextlib
 import time
+from collections.abc import Iterator
 from statistics import median
 from typing import Any
 
@@ -57,8 +59,9 @@ def time_pages(sizes: list[int], samples: int) -> list[dict[str, tuple[float, in
     for size in sizes:
         more = size - Approval.objects.count()
         more_pending = round(size * PENDING_SHARE) - Approval.objects.pending().count()
-        _copy(decided, more - more_pending)
-        _copy(pending, more_pending)
+        with _in_bulk():
+            _copy(decided, more - more_pending)
+            _copy(pending, more_pending)
         assert Approval.objects.count() == size
         if connection.vendor == "postgresql":
             # Autovacuum would have done this long before a real table was so large.
@@ -90,7 +93,23 @@ def _time(client: Client, path: str, samples: int) -> tuple[float, int]:
     return median(times[1:]), len(queries)
 
 
-@transaction.atomic
+@contextlib.contextmanager
+def _in_bulk() -> Iterator[None]:
+    """Copies go in without checks or a journal. The pages are timed on a new connection."""
+    if connection.vendor == "postgresql":
+        before, after = ["SET session_replication_role = replica"], ["RESET ALL"]
+    else:
+        pragmas = ["foreign_keys=OFF", "journal_mode=OFF", "synchronous=OFF", "cache_size=-1000000"]
+        before, after = [f"PRAGMA {each}" for each in pragmas], []
+    with connection.cursor() as cursor:
+        for statement in before:
+            cursor.execute(statement)
+        yield
+        for statement in after:
+            cursor.execute(statement)
+    connection.close()
+
+
 def _copy(approval: Approval, times: int) -> None:
     """Multiplies a real item, with its run, its pause and its decision, inside the database."""
     first = FIRST_COPY + Approval.objects.count()

@@ -25,3 +25,4 @@ for _library in [
 assert not settings.configured
 assert threading.active_count() == 1
 gc.freeze()
+gc.set_threshold(10_000)
