@@ -96,6 +96,13 @@ DATABASES = {"default": environment.database(HITL_DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 CHANNEL_LAYERS = {"default": environment.channel_layer()}
 
+# For the rows of the inbox. Their keys cover all that they show, so nothing needs invalidating.
+_in_memory = {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"}
+CACHES = {
+    "default": _in_memory,
+    "template_fragments": {**_in_memory, "LOCATION": "rows", "OPTIONS": {"MAX_ENTRIES": 2000}},
+}
+
 # A wheel holds the templates inside this package. A checkout has them beside it.
 _templates = PACKAGE_DIR / "templates"
 TEMPLATES = [

@@ -7,6 +7,7 @@ drop a push that was drawn before its latest swap.
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
@@ -19,7 +20,7 @@ from approvals.access import user_topic
 from approvals.live import regions, rounds
 from approvals.live.regions import Drawn
 from approvals.live.schedule import Schedule
-from approvals.live.visitors import current_user, is_our_page, language_of
+from approvals.live.visitors import SignIn, is_our_page, language_of
 from workflows import jsontext
 from workflows.errors import Refused
 from workflows.live import hub
@@ -47,6 +48,7 @@ class PageConsumer(Socket):
     pushers: Sequence[asyncio.Task[None]] = ()
 
     async def connect(self) -> None:
+        self.sign_in, self.language = SignIn(self.scope), language_of(self.scope)
         if not is_our_page(self.scope) or not (user_id := await self._signed_in()):
             await self.close()
             return
@@ -87,11 +89,14 @@ class PageConsumer(Socket):
         await self.close(code)
 
     async def _follow(self, schedule: Schedule, run: Runner) -> None:
-        recheck_at = time.monotonic() + RECHECK_SECONDS
+        # The lists' schedule also watches over the socket. All pages recheck in the same round.
+        is_watch = schedule is self.lists
+        recheck_at = _next_recheck(in_step=is_watch)
         while True:
             if recheck := time.monotonic() >= recheck_at:
-                recheck_at = time.monotonic() + RECHECK_SECONDS
+                recheck_at = _next_recheck(in_step=is_watch)
                 schedule.mark_all_stale()
+            recheck &= is_watch
             due, turn = schedule.take_due(), self.turn
             drawn = await run(partial(self._draw, due)) if due or recheck else {}
             if drawn is None:
@@ -99,7 +104,8 @@ class PageConsumer(Socket):
             if turn == self.turn:
                 schedule.note(drawn)
                 await self._push(drawn, always=recheck)
-            if await schedule.wait(TICK_SECONDS):
+            most = min(recheck_at - time.monotonic(), TICK_SECONDS if is_watch else math.inf)
+            if await schedule.wait(most):
                 recheck_at = 0
 
     async def _push(self, drawn: dict[str, Drawn], *, always: bool) -> None:
@@ -113,13 +119,18 @@ class PageConsumer(Socket):
 
     @database_sync_to_async  # type: ignore[untyped-decorator]
     def _signed_in(self) -> int | None:
-        user = current_user(self.scope)
+        user = self.sign_in.user()
         return user.pk if user else None
 
     def _draw(self, names: set[str]) -> Drawing:
-        user = current_user(self.scope)
-        with translation.override(language_of(self.scope)):
+        user = self.sign_in.user()
+        with translation.override(self.language):
             return {name: regions.draw(user, name) for name in names} if user else None
+
+
+def _next_recheck(*, in_step: bool) -> float:
+    now = time.monotonic()
+    return now + RECHECK_SECONDS - (now % RECHECK_SECONDS if in_step else 0)
 
 
 class NoSuchSocket(Socket):

@@ -1,5 +1,6 @@
 """The regions that list items. Each takes as many queries for a full page as for one row."""
 
+import hashlib
 from collections import defaultdict
 from typing import Any
 from uuid import UUID
@@ -29,16 +30,18 @@ def queue(user: User, query: str) -> Content:
     key = ("queue", roles, listing, user.pk if listing.view == MINE else None)
     page, rows, counts, claims = shared(key, lambda: _read(user, listing))
     counts = counts | {MINE: shown_count(claims.get(user.pk, 0))}
+    rows = [_as_seen_by(user, row) for row in rows]
     context = {
         "listing": listing,
         "page": page,
-        "rows": [_as_seen_by(user, row, listing) for row in rows],
+        "rows": rows,
         "count": counts.get(listing.view),
         "tabs": [(listing.in_view(view), name, counts.get(view)) for view, name in VIEWS.items()],
         "viewer": user,
+        "current": None,
         "has_role": roles.is_admin or bool(roles.group_ids),
     }
-    return Content(context, [INBOX])
+    return Content(context, [INBOX], look=(key, counts[MINE], *(row["look"] for row in rows)))
 
 
 @region("decided", is_list=True)
@@ -54,14 +57,22 @@ def _read(user: User, listing: Listing) -> tuple[Page, list[Row], dict[str, str]
     counts = {view: capped_count(listing.in_view(view).items(user)) for view in counted}
     claimed = listing.in_view("").items(user).filter(claim_expires_at__gt=timezone.now())
     claims = dict(claimed.order_by().values_list("claimed_by").annotate(Count("pk")))
-    return page, _rows(user, page.rows), counts, claims
+    return page, [_with_content(row) for row in _rows(user, page.rows)], counts, claims
 
 
-def _as_seen_by(user: User, row: Row, listing: Listing) -> Row:
-    """`look` tells apart all the ways in which this row can be drawn."""
-    item, answered = row["item"], user.pk in row["voters"]
-    look = (item.pk, listing, row["selectable"], answered, item.claimed_by_id == user.pk)
-    return row | {"answered": answered, "look": look}
+def _as_seen_by(user: User, row: Row) -> Row:
+    """`look` tells apart the ways in which readers with the same roles see one row."""
+    answered = user.pk in row["voters"]
+    return row | {"answered": answered, "look": (answered, row["item"].claimed_by_id == user.pk)}
+
+
+def _with_content(row: Row) -> Row:
+    """A digest of all that the row's template can read, under which its HTML is kept."""
+    item = row["item"]
+    decisions = [] if item.is_pending else item.decisions.all()
+    records = [{k: v for k, v in vars(each).items() if k[0] != "_"} for each in (item, *decisions)]
+    facts = (records, str(item.holder), item.is_overdue, row["selectable"], row["agreed"])
+    return row | {"content": hashlib.sha256(repr(facts).encode()).hexdigest()}
 
 
 def _page(user: User, listing: Listing) -> Page:

@@ -6,15 +6,18 @@ Keep forms out of regions: a push would replace what someone is typing.
 """
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.models import User
 from django.template.loader import render_to_string
+from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
+from approvals.live.rounds import shared
 from workflows.errors import Invalid, NotFound, Refused
 
 MAX_REGIONS = 20
@@ -28,6 +31,8 @@ class Content:
     topics: list[str]
     # The least time between two pushes. The first one goes at once.
     rest_seconds: float = 0.3
+    # Within a round, readers whose content has the same look are sent the same drawing.
+    look: Hashable | None = None
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,7 @@ class Drawn:
     topics: list[str] = field(default_factory=list)
     rest_seconds: float = 0.3
 
-    @property
+    @cached_property
     def digest(self) -> str:
         return hashlib.sha256(self.html.encode()).hexdigest()[:16]
 
@@ -73,8 +78,16 @@ def draw(user: User, name: str, **extra: Any) -> Drawn:
         content = _sources[kind](user, argument)
     except Refused as error:
         return Drawn(render_to_string("live/refused.html", {"message": str(error)}))
-    html = render_to_string(f"live/{kind}.html", {"viewer": user} | content.context | extra)
-    return Drawn(html.strip(), content.topics, content.rest_seconds)
+    reader = (translation.get_language(), timezone.get_current_timezone_name())
+
+    def render() -> Drawn:
+        context = {"viewer": user, "reader": reader} | content.context | extra
+        html = render_to_string(f"live/{kind}.html", context)
+        return Drawn(html.strip(), content.topics, content.rest_seconds)
+
+    if content.look is None:
+        return render()
+    return shared(("drawn", name, reader, content.look, *extra.items()), render)
 
 
 def changed(drawn: Mapping[str, Drawn], shown: Mapping[str, str]) -> dict[str, dict[str, str]]:

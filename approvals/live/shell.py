@@ -22,13 +22,13 @@ def nav(user: User, section: str) -> Content:
         "may_start": roles.may_start,
         "sees_imports": roles.may_start or roles.reads_everything,
     }
-    return Content(context, [INBOX, RUNS])
+    return Content(context, [INBOX, RUNS], look=roles)
 
 
 @region("workers", is_list=True)
 def workers(user: User, argument: str) -> Content:
     alive = shared("workers", lambda: Heartbeat.objects.alive().exists())
-    return Content({"alive": alive}, [RUNS], rest_seconds=2)
+    return Content({"alive": alive}, [RUNS], rest_seconds=2, look=alive)
 
 
 def _counts(roles: Roles) -> dict[str, str]:

@@ -1,14 +1,21 @@
 """Who is at the other end of a socket, and whether their page is one of ours."""
 
-from importlib import import_module
+from datetime import datetime
 from typing import Any
 
 from django.conf import settings
 from django.contrib.auth import get_user
 from django.contrib.auth.models import User
+from django.contrib.sessions.backends.db import SessionStore
+from django.contrib.sessions.models import Session
+from django.db.models import QuerySet
 from django.http import HttpRequest, parse_cookie
 from django.http.request import split_domain_port, validate_host
+from django.utils import timezone
 from django.utils.translation import get_language_from_request
+
+from workflows.prepared import prepared
+from workflows.values import column_text
 
 Scope = dict[str, Any]
 
@@ -23,13 +30,37 @@ def is_our_page(scope: Scope) -> bool:
     return _plain(origin) in map(_plain, ours)
 
 
-def current_user(scope: Scope) -> User | None:
-    """Read afresh, since a socket outlives sign-outs, new passwords and changes of group."""
-    key = parse_cookie(_header(scope, b"cookie")).get(settings.SESSION_COOKIE_NAME)
-    request = HttpRequest()
-    request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
-    user = get_user(request)
-    return user if isinstance(user, User) else None
+class SignIn:
+    """Read afresh each time: a socket outlives sign-outs, new passwords and changes of group."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._key = parse_cookie(_header(scope, b"cookie")).get(settings.SESSION_COOKIE_NAME, "")
+        self._accepted: tuple[list[str], int, str] | None = None
+
+    def user(self) -> User | None:
+        """Django's slower checks are made again only if the session or the password has changed."""
+        session = _session(key=column_text(self._key), now=timezone.now())
+        if self._accepted:
+            for found in _account(user_id=self._accepted[1]):
+                if self._accepted == (session, found.pk, found.password):
+                    return found
+        request = HttpRequest()
+        request.session = SessionStore(self._key)
+        if not session or not isinstance(user := get_user(request), User):
+            return None
+        self._accepted = (session, user.pk, user.password)
+        return user
+
+
+@prepared
+def _session(*, key: str, now: datetime) -> QuerySet[Session, str]:
+    sessions = Session.objects.filter(pk=key, expire_date__gt=now)
+    return sessions.values_list("session_data", flat=True)
+
+
+@prepared
+def _account(*, user_id: int) -> QuerySet[User]:
+    return User.objects.filter(pk=user_id, is_active=True)
 
 
 def language_of(scope: Scope) -> str:

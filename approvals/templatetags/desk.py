@@ -10,7 +10,6 @@ from django import template
 from django.conf import settings
 from django.forms.utils import flatatt
 from django.template import Context
-from django.template.base import FilterExpression, NodeList, Parser, Token
 from django.templatetags.static import static
 from django.utils import dateformat, timezone, translation
 from django.utils.html import format_html
@@ -18,7 +17,6 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 
 from approvals.live import regions
-from approvals.live.rounds import shared
 
 register = template.Library()
 
@@ -71,26 +69,6 @@ def live(context: Context, kind: str, argument: object = "", **attributes: str) 
     attributes = {key.replace("_", "-"): value for key, value in attributes.items()}
     attributes |= {"data-live": name, "data-digest": drawn.digest}
     return format_html("<div{}>{}</div>", flatatt(attributes), mark_safe(drawn.html))
-
-
-class OnceARound(template.Node):
-    def __init__(self, key: FilterExpression, content: NodeList) -> None:
-        self.key, self.content = key, content
-
-    def render(self, context: Context) -> str:
-        reader = (translation.get_language(), timezone.get_current_timezone_name())
-        return shared(
-            (self, reader, self.key.resolve(context)), lambda: self.content.render(context)
-        )
-
-
-@register.tag
-def once_a_round(parser: Parser, token: Token) -> OnceARound:
-    """Pages that are redrawn together share this block, so its key must cover all that it shows."""
-    _name, key = token.split_contents()
-    content = parser.parse(["endonce_a_round"])
-    parser.delete_first_token()
-    return OnceARound(parser.compile_filter(key), content)
 
 
 @register.simple_tag

@@ -15,6 +15,13 @@ from approvals.views.offers import from_proposal
 from workflows import jsontext, registry
 
 register = template.Library()
+
+
+@register.filter
+def equals(one: object, other: object) -> bool:
+    return one == other
+
+
 register.filter(from_proposal)
 
 

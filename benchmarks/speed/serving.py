@@ -15,6 +15,7 @@ from tests.support import Desk
 WARM_UP = 3
 DECISIONS_A_SECOND = 2
 PAGE_ROWS = 50
+CONNECTING_AT_ONCE = 40
 DONE = "icon-circle-check"
 
 
@@ -141,23 +142,27 @@ async def _watched_decisions(
     client, chance = served.client(), random.Random(1)
     async with client.http, contextlib.AsyncExitStack() as stack:
 
-        async def page_of(session: str, *regions: str) -> Page:
-            return await stack.enter_async_context(open_page(served.url, session, *regions))
+        async def open_inbox(session: str) -> Page:
+            return await stack.enter_async_context(open_page(served.url, session, *INBOX_REGIONS))
 
-        async def decide(item: dict[str, str], own: Page, after: float) -> list[float]:
+        async def decide(item: dict[str, str], after: float) -> list[float]:
             await asyncio.sleep(after)
             region = f"run-status:{item['run']}"
-            unlisted = [page.until("queue", item["id"], gone=True) for page in inboxes]
-            return await asyncio.gather(
-                _timed(client.decide(item), own.until(region, DONE)), _timed(*unlisted)
-            )
+            async with open_page(served.url, served.session, region) as own:
+                await asyncio.sleep(0.5)
+                unlisted = [page.until("queue", item["id"], gone=True) for page in inboxes]
+                return await asyncio.gather(
+                    _timed(client.decide(item), own.until(region, DONE)), _timed(*unlisted)
+                )
 
         waiting = (await client.get("/approvals", status="pending", limit=1))["count"]
         for _ in range(samples + min(PAGE_ROWS, samples) - waiting):
             await client.start()
         items = (await client.get("/approvals", status="pending", limit=samples))["items"]
-        own = [await page_of(served.session, f"run-status:{item['run']}") for item in items]
-        inboxes = [await page_of(each, *INBOX_REGIONS) for each in served.sessions[:count]]
-        moments = sorted(1 + chance.uniform(0, samples / DECISIONS_A_SECOND) for _ in items)
-        done, seen = zip(*await asyncio.gather(*map(decide, items, own, moments)), strict=True)
+        inboxes: list[Page] = []
+        for start in range(0, count, CONNECTING_AT_ONCE):
+            sessions = served.sessions[:count][start : start + CONNECTING_AT_ONCE]
+            inboxes += await asyncio.gather(*map(open_inbox, sessions))
+        moments = sorted(chance.uniform(0, samples / DECISIONS_A_SECOND) for _ in items)
+        done, seen = zip(*await asyncio.gather(*map(decide, items, moments)), strict=True)
     return list(done), list(seen)

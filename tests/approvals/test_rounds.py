@@ -2,12 +2,14 @@
 
 import asyncio
 import threading
+from datetime import timedelta
 
 import pytest
 from django.contrib.auth.models import User
+from django.core.cache import caches
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
-from django.utils import translation
+from django.utils import timezone, translation
 
 from approvals import teamwork
 from approvals.live import regions, rounds
@@ -33,20 +35,41 @@ def test_a_round_draws_for_each_reader_what_they_would_get_alone(
     make_user("requester2", "Requesters")
     names = ["nav", "queue", "queue:view=mine", "queue:sort=newest", f"standing:{runs[2].item.pk}"]
 
-    def draw_all():
+    def draw_all(forget=False):
         drawn = {}
         for language in ("en", "zh-hans"):
             with translation.override(language):
                 for user in User.objects.all():
+                    if forget:
+                        caches["template_fragments"].clear()
                     drawn |= {(language, user, n): regions.draw(user, n).html for n in names}
         return drawn
 
     with CaptureQueriesContext(connection) as apart:
-        expected = draw_all()
+        expected = draw_all(forget=True)
     with CaptureQueriesContext(connection) as together:
         assert rounds.alone(draw_all) == expected
     assert len({html for (_, _, name), html in expected.items() if name == "queue"}) >= 12
     assert len(together) < len(apart) * 0.6
+
+
+def test_a_row_that_is_kept_follows_its_item(drive, reviewer, reviewer2, monkeypatch):
+    Policy.objects.create(
+        name="two", workflow="order_risk", approvals_needed=2, due_in=3600
+    ).groups.set(reviewer.groups.all())
+    item, seen, later = drive("order_risk", ORDER).item, set(), timezone.now() + timedelta(days=1)
+    for change in [
+        lambda: None,
+        lambda: decide(item.pk, reviewer2, "approve"),
+        lambda: teamwork.claim(reviewer, item.pk),
+        lambda: monkeypatch.setattr(timezone, "now", lambda: later),
+    ]:
+        change()
+        kept = regions.draw(reviewer, "queue").html
+        caches["template_fragments"].clear()
+        assert kept == regions.draw(reviewer, "queue").html
+        seen.add(kept)
+    assert len(seen) == 4
 
 
 def test_a_page_never_joins_the_round_under_way():
