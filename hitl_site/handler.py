@@ -23,12 +23,12 @@ from approvals.api.asgi import Receive, Scope, Send
 
 T = TypeVar("T")
 
-# They start only when needed.
-THREADS = 32
+# They start only when needed. With the worker's four, they fit the default pool of connections.
+THREADS = 16
 # Threads that run Python side by side only slow each other. So few requests start at once, and one
 # that takes longer than its head start no longer counts.
-AT_ONCE = 2
-HEAD_START_SECONDS = 0.03
+AT_ONCE = 4
+HEAD_START_SECONDS = 0.02
 
 
 class Handler(ASGIHandler):

@@ -11,6 +11,7 @@ from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.models import QuerySet
+from django.db.transaction import TransactionManagementError
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -60,6 +61,8 @@ def prepared(build: Callable[P, QuerySet[Any, Row]]) -> Callable[P, list[Row]]:
         connection = connections[DEFAULT_DB_ALIAS]
         lengths = [(name, len(v) if isinstance(v, list) else None) for name, v in values.items()]
         rows, compiler, sql, marks = template(connection.vendor, shape, *lengths)
+        if rows.query.select_for_update and not connection.in_atomic_block:
+            raise TransactionManagementError("A lock ends with its transaction, so it needs one.")
         given = [_value(m, values, connection) if isinstance(m, Place) else m for m in marks]
         compiler = _copy(compiler, connection=connection, as_sql=lambda: (sql, given))
         query = _copy(rows.query, get_compiler=lambda *args, **kwargs: compiler)

@@ -30,6 +30,10 @@ def main() -> None:
     parser.add_argument("--no-peers", action="store_true", help="measure only ourselves")
     parser.add_argument("--chart", type=Path, help="write an SVG of the ratios here")
     options = parser.parse_args()
+    if options.only == ["backlog"] and options.database == "SQLite":
+        parser.error("backlog is measured on PostgreSQL only")
+    if options.chart and not options.chart.parent.is_dir():
+        parser.error(f"there is no folder {options.chart.parent} for the chart")
     # Unwinds as Ctrl-C does, so that no server is left behind.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     python = None if options.no_peers else peers.install(options.peers)
@@ -38,7 +42,8 @@ def main() -> None:
     try:
         with Postgres(fsync=True) as postgres:
             bench = Bench(QUICK if options.quick else FULL, postgres, databases, python)
-            print(report.machine(), report.HEADER, sep="\n\n", flush=True)
+            warning = " At these sizes the figures mean nothing." if options.quick else ""
+            print(f"{report.machine()}.{warning}", report.HEADER, sep="\n\n", flush=True)
             for name in options.only:
                 for figure in MEASURES[name](bench):
                     figures.append(figure)

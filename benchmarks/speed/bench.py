@@ -20,7 +20,6 @@ HOUR = 3600
 
 @dataclass(frozen=True)
 class Sizes:
-    # Each side takes its turn in every round, so that a slow minute falls on all of them.
     rounds: int
     samples: int
     seconds: float

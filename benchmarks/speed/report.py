@@ -62,4 +62,4 @@ def _short(value: float) -> str:
 
 
 def _ratio(value: float) -> str:
-    return f"1/{1 / value:.3g}" if 0 < value < 0.1 else f"{value:.3g}"
+    return f"1/{1 / value:.3g}" if 0 < value < 0.15 else f"{value:.3g}"

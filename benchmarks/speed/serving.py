@@ -41,7 +41,7 @@ def latency(bench: Bench) -> Iterator[Figure]:
         ours = median(asyncio.run(_idle_decisions(Served(desk), samples)))
         name = f"Decision to done, {database}"
         yield Figure(name, "ms", ours, "langgraph dev", dev, at_most=1 / 20)
-        yield Figure(name, "ms", ours, "DBOS", dbos, at_most=3)
+        yield Figure(name, "ms", ours, "DBOS on PostgreSQL", dbos, at_most=3)
 
 
 def throughput(bench: Bench) -> Iterator[Figure]:
@@ -70,6 +70,7 @@ def fan_out(bench: Bench) -> Iterator[Figure]:
     sizes = bench.sizes.open_pages
     for database, desk in bench.desks():
         served, alone = Served(desk, max(sizes)), 0.0
+        asyncio.run(_watched_decisions(served, 1, min(WARM_UP, bench.sizes.samples)))
         for pages in sizes:
             done, seen = asyncio.run(_watched_decisions(served, pages, bench.sizes.samples))
             if not alone:

@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import gc
 import sys
 import time
 from collections.abc import Awaitable, Callable
@@ -37,6 +38,7 @@ async def read(saver: Any, thread: object, turns: int) -> None:
 
 async def time_on_demand(work: Callable[[], Awaitable[None]]) -> None:
     """For each line on standard input, does the work once and prints its milliseconds."""
+    gc.freeze()
     while await asyncio.to_thread(sys.stdin.readline):
         began = time.perf_counter()
         await work()

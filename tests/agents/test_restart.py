@@ -29,7 +29,8 @@ def test_no_tool_runs_early_or_twice_across_a_restart(desk):
     (desk.directory / "counting.py").write_text(COUNTING)
     desk.config({name: f"./counting.py:{name}" for name in REQUESTS})
     desk.add_user("admin", admin=True)
-    server, api = desk.serve(), desk.api("admin")
+    # Forks share a hash seed, which would hide a fingerprint that depends on the order of a set.
+    server, api = desk.serve(env={"PYTHONHASHSEED": "random"}), desk.api("admin")
     runs = {
         name: api.post("/runs", json={"workflow": name, "input": chat(request)}).json()["id"]
         for name, request in REQUESTS.items()

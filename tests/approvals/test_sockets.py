@@ -104,7 +104,7 @@ def test_regions_hold_only_what_the_viewer_may_see(drive, request, role, sees):
 
 
 def test_only_what_changed_is_pushed(drive, reviewer, monkeypatch):
-    monkeypatch.setattr(consumer, "RECHECK_SECONDS", 10 * PATIENCE)
+    monkeypatch.setattr(consumer, "RECHECK_SECONDS", 10**9)
     run, other = drive("order_risk", ORDER), drive("order_risk", ORDER)
     client, mine, others = signed_in(reviewer), f"item:{run.item.pk}", f"item:{other.item.pk}"
 
@@ -122,7 +122,7 @@ def test_only_what_changed_is_pushed(drive, reviewer, monkeypatch):
 @pytest.fixture
 def no_recheck(monkeypatch):
     """So that only a notice can explain a push."""
-    monkeypatch.setattr(consumer, "RECHECK_SECONDS", 10 * PATIENCE)
+    monkeypatch.setattr(consumer, "RECHECK_SECONDS", 10**9)
 
 
 async def settled(socket, regions=1):

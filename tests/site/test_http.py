@@ -147,8 +147,8 @@ def test_static_files_come_whole_in_part_or_not_again(desk):
     assert (get("POST").status_code, get(path="missing.css").status_code) == (405, 404)
 
 
-def test_slow_requests_hold_up_no_others(monkeypatch, transactional_db):
-    callers = 4 * handler.AT_ONCE
+def test_slow_requests_make_room_for_others(monkeypatch, transactional_db):
+    callers = 2 * handler.AT_ONCE
     together = threading.Barrier(callers)
 
     def slow(request):

@@ -6,12 +6,15 @@ modules are still imported afresh, under each process's own environment.
 
 import contextlib
 import functools
+import math
 import multiprocessing
 import os
 import runpy
 import signal
 import subprocess
 import sys
+import threading
+import time
 from pathlib import Path
 
 from tests.support.environment import clean_environment
@@ -20,6 +23,9 @@ from tests.support.environment import clean_environment
 READ_EARLY = ("LANG", "LC_", "PYTHON", "TZ")
 # Set this variable in an installation's `env` to have its processes start from nothing.
 NEVER = "HITL_TEST_NO_FORK"
+
+# Starting one process polls all the others, and only one reader can have an exit status.
+_reaping = threading.Lock()
 
 
 def start(command, stdin, stdout, stderr, *, cwd, env, start_new_session=False):
@@ -46,16 +52,20 @@ class Forked:
     def __init__(self, command, *how):
         self.command = command
         self._process = _context().Process(target=_become, args=(command, *how))
-        self._process.start()
+        with _reaping:
+            self._process.start()
         self.pid = self._process.pid
 
     def poll(self):
-        return self._process.exitcode
+        with _reaping:
+            return self._process.exitcode
 
     def wait(self, timeout=None):
-        self._process.join(timeout)
-        if self.poll() is None:
-            raise subprocess.TimeoutExpired(self.command, timeout)
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        while self.poll() is None:
+            if time.monotonic() > deadline:
+                raise subprocess.TimeoutExpired(self.command, timeout)
+            time.sleep(0.02)
         return self.poll()
 
     def send_signal(self, number):

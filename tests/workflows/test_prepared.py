@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from uuid import uuid4
 
 import pytest
+from django.db import transaction
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -53,6 +54,8 @@ def test_only_the_sql_is_kept(db):
     assert (title(run_id=run.pk), title(run_id=uuid4()), len(built)) == (["after"], [], 1)
 
 
-def test_locking_a_missing_run_says_so(db):
-    with pytest.raises(Run.DoesNotExist):
+def test_a_lock_needs_a_run_and_a_transaction_each_time(transactional_db):
+    with pytest.raises(Run.DoesNotExist), transaction.atomic():
+        Run.objects.lock(uuid4())
+    with pytest.raises(transaction.TransactionManagementError):
         Run.objects.lock(uuid4())

@@ -15,7 +15,7 @@ from approvals.services import decide
 from tests.driving import Driven, chain, fan
 from tests.support import eventually
 from workflows import database
-from workflows.engine import attempt, leases
+from workflows.engine import attempt, journal, leases
 from workflows.engine.attempt import Attempt
 from workflows.engine.worker import Worker
 from workflows.models import Checkpoint, Heartbeat, Run, Write
@@ -260,13 +260,23 @@ def test_a_slow_step_is_on_record_while_it_runs(drive):
     assert run.step_count == 2
 
 
-def test_a_finished_branch_is_saved_while_its_sibling_runs(drive, monkeypatch):
-    # Reports of progress would save it too, a little later.
+@pytest.mark.parametrize("finished", ["branch", "task"])
+def test_a_result_is_saved_while_other_work_goes_on(drive, monkeypatch, finished):
+    # Either of these would save it too, but only while no node blocks the event loop.
     monkeypatch.setattr(attempt, "PROGRESS_SECONDS", 3600)
+    monkeypatch.setattr(journal, "LINGER_SECONDS", 3600)
+    begun = threading.Event()
+
+    def quick(state):
+        assert begun.wait(WAIT)
+        return {"log": ["quick"]}
 
     def slow(state):
-        saved = Write.objects.filter(run=this_run(), channel="log")
+        begun.set()
+        if finished == "task":
+            task(quick)(state).result()
+        saved = Write.objects.filter(run=this_run(), channel__in=["log", "__return__"])
         return {"log": [eventually(saved.count, WAIT)]}
 
-    run = drive(fan(("quick", lambda state: {"log": ["quick"]}), slow))
-    assert run.state == {"log": ["quick", 1]}
+    run = drive(fan(quick, slow) if finished == "branch" else chain(slow))
+    assert run.state["log"][-1] == 1

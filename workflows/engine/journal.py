@@ -19,7 +19,7 @@ from workflows.engine.leases import Lease
 from workflows.engine.tracker import Tracker
 from workflows.models import Pause, Run, Step
 
-# A step's results are followed at once by its checkpoint, unless another branch is still at work.
+# How long an entry waits for the checkpoint that should follow it at once.
 LINGER_SECONDS = 0.01
 
 

@@ -97,6 +97,7 @@ class RunSaver(DjangoSaver):
                 consumed = self._ledger.record(namespace_of(config), checkpoint_id, task_id, writes)
             except Blocked as blocked:
                 raise self._journal.stop(blocked) from None
-            # No checkpoint follows a pause or an error.
+            # A checkpoint follows at once, unless the task stopped or others are still at work.
             stopped = any(channel in (INTERRUPT, ERROR) for channel, _ in writes)
-            return self._journal.add(Entry(rows, consumed), linger=not stopped)
+            is_last = not stopped and not tracker.running()
+            return self._journal.add(Entry(rows, consumed), linger=is_last)
