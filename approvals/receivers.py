@@ -79,20 +79,26 @@ def create_groups(sender: AppConfig, using: str, **kwargs: Any) -> None:
 
 
 def _draft(pause: Pause, question: Question) -> Approval:
-    shown = None if question.kind == SECRET_KIND else pause.payload
-    return Approval(
+    approval = Approval(
         run=pause.run,
         pause=pause,
         admins_only=question.admins_only,
         kind=question.kind,
         workflow=pause.run.workflow,
         node=column_text(pause.node, 200),
-        title=column_text(one_line(question.title), 200),
-        summary=column_text(one_line(question.summary), 200),
-        search=search_text(
-            question.title, pause.run.title, pause.run.workflow, question.summary, shown
-        ),
     )
+    approval.word(lambda: _lines(approval.read_question()))
+    others = approval.translations
+    shown = None if question.kind == SECRET_KIND else pause.payload
+    approval.search = search_text(
+        approval.title, pause.run.title, pause.run.workflow, question.summary, others, shown
+    )
+    return approval
+
+
+def _lines(question: Question) -> dict[str, str]:
+    lines = {"title": question.title, "summary": question.summary}
+    return {column: column_text(one_line(text), 200) for column, text in lines.items()}
 
 
 def _close(approval: Approval, status: Approval.Status) -> None:

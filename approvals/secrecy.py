@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from approvals.models import Approval
 from approvals.people import Visitor, roles_of
 from approvals.questions import Asked, Question, read
+from approvals.questions.rewording import reworded
 from workflows.withholding import unreviewed_calls, withhold
 
 SECRET_KIND = "tool_result"
@@ -34,7 +35,7 @@ def question_for(user: Visitor, approval: Approval) -> Question:
     if not is_secret(user, approval):
         return approval.question
     asked = replace(Asked.at(approval.pause), payload=payload_for(user, approval), stored=None)
-    return read(asked, approval.kind)
+    return reworded(read(asked, approval.kind), approval.workflow)
 
 
 def messages_for(user: Visitor, approval: Approval) -> list[Any]:

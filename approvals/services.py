@@ -13,9 +13,10 @@ from approvals import agreement
 from approvals.agreement import Answer
 from approvals.events import happened
 from approvals.models import Approval, Decision
+from approvals.models.wording import translated
 from approvals.people import Roles, Visitor, roles_of
 from approvals.policies import routing
-from approvals.questions import NOTHING, Effect
+from approvals.questions import NOTHING, Action, Effect, Question
 from approvals.questions.model import pick
 from workflows import services as runs
 from workflows.errors import Conflict, Forbidden, Invalid, NotFound, Problem
@@ -138,7 +139,8 @@ def why_closed(approval: Approval) -> str:
     if approval.status == Approval.Status.SUPERSEDED:
         return _("The run no longer asks this question in this form. Look for a newer item.")
     if decision := approval.outcome:
-        words = {"name": decision.by or _("the system"), "action": decision.action}
+        action = translated(decision.translations, "label") or decision.action
+        words = {"name": decision.by or _("the system"), "action": action}
         return _("Already decided by %(name)s: %(action)s.") % words
     return _("The run was cancelled, so this item was withdrawn.")
 
@@ -176,24 +178,34 @@ def _record(
     comment: str,
     route: Decision.Route,
 ) -> None:
-    chosen, batch = approval.question.action(answer.action), approval.question.batch
-    if batch and answer.action == "submit" and len(decided := batch.read(answer.value)) == 1:
-        # To people, a batch of one call is that call.
-        call, name, _value = decided[0]
-        chosen = pick(call.actions, name)
     agrees = given.action != answer.action
-    Decision.objects.create(
+    decision = Decision(
         approval=approval,
         user=user,
         by=user.get_username() if user else "",
         route=route if user else Decision.Route.SYSTEM,
         action=column_text(given.action),
-        label=_("Agree") if agrees else column_text(chosen.label, 200),
-        tone="approve" if agrees else chosen.tone,
+        tone="approve" if agrees else _chosen(approval.question, answer).tone,
         value=None if given.value is NOTHING else given.value,
         comment=comment,
         version=approval.version,
     )
+
+    def label() -> dict[str, str]:
+        text = _("Agree") if agrees else _chosen(approval.read_question(), answer).label
+        return {"label": column_text(text, 200)}
+
+    decision.word(label)
+    decision.save()
     rules = [rule.describe() for rule in approval.rules]
     about = {"comment": comment, "version": approval.version, "rules": rules}
     happened(approval, "voted", user, **given.stored(), **about)
+
+
+def _chosen(question: Question, answer: Answer) -> Action:
+    batch = question.batch
+    if batch and answer.action == "submit" and len(decided := batch.read(answer.value)) == 1:
+        # To people, a batch of one call is that call.
+        call, name, _value = decided[0]
+        return pick(call.actions, name)
+    return question.action(answer.action)

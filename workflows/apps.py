@@ -5,6 +5,7 @@ from importlib import import_module
 from django.apps import AppConfig
 from django.core import checks
 from django.utils.module_loading import import_string
+from django.utils.translation import gettext_lazy as _
 
 # Django runs every check, whatever its tag, before `migrate` and most other commands. Ours import
 # the user's graphs and read the database, so they wait until the `check` command sets this.
@@ -17,6 +18,7 @@ def on_request(path: str) -> Callable[..., list[checks.CheckMessage]]:
 
 class WorkflowsConfig(AppConfig):
     name = "workflows"
+    verbose_name = _("Workflows")
 
     def ready(self) -> None:
         import_module("workflows.batches.importing")  # For its chore.

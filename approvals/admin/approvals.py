@@ -14,6 +14,9 @@ from approvals.admin.records import Records, in_a_row, link
 from approvals.audit.trail import Route
 from approvals.chronicle.wording import RUN_EVENTS
 from approvals.models import Approval, AuditEntry, Decision
+from approvals.models.wording import translated
+from approvals.searching import fold
+from approvals.templatetags.desk import money
 
 EVENTS = [
     *RUN_EVENTS,
@@ -25,7 +28,7 @@ SYSTEM = _("the system")
 
 @admin.register(Approval)
 class ApprovalAdmin(Records):
-    list_display = ("title", "workflow", "node", "standing", "money", "created_at", "of_run")
+    list_display = ("heading", "workflow", "node", "standing", "money", "created_at", "of_run")
     list_filter = ("status", records.by_workflow(), "priority", ("created_at", records.ByDate))
     search_fields = ("title", "search")
     search_help_text = _("Words from the question, or an approval's or run's ID.")
@@ -42,13 +45,20 @@ class ApprovalAdmin(Records):
     def with_id(self, wanted: UUID) -> Q:
         return Q(pk=wanted) | Q(run=wanted)
 
+    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
+        return super().get_search_results(request, queryset, fold(search_term))
+
+    @admin.display(description=_("title"))
+    def heading(self, approval: Approval) -> str:
+        return approval.shown_title
+
     @admin.display(description=_("status"))
     def standing(self, approval: Approval) -> str:
         return records.state_badge(approval.status, approval.get_status_display())
 
     @admin.display(description=_("amount"))
     def money(self, approval: Approval) -> str:
-        return f"{approval.amount} {approval.currency}".strip() or "-"
+        return money(approval.amount, approval.currency) if approval.amount else "-"
 
     @admin.display(description=_("run"))
     def of_run(self, approval: Any) -> str:
@@ -88,7 +98,13 @@ class DecisionAdmin(Records):
 
     def get_queryset(self, request: HttpRequest) -> Any:
         rows = super().get_queryset(request)
-        return rows.annotate(title=F("approval__title"), run_id=F("approval__run"))
+        titles = {"title": F("approval__title"), "titles": F("approval__translations")}
+        return rows.annotate(**titles, run_id=F("approval__run"))
+
+    def get_search_fields(self, request: HttpRequest) -> list[str]:
+        # These columns are JSON, in whose keys a Latin word would be found.
+        worded = ["translations", "approval__translations"]
+        return [*self.search_fields, *([] if request.GET.get("q", "").isascii() else worded)]
 
     def with_id(self, wanted: UUID) -> Q:
         return Q(approval__in=Approval.objects.filter(Q(pk=wanted) | Q(run=wanted)))
@@ -100,13 +116,14 @@ class DecisionAdmin(Records):
     @admin.display(description=_("action"))
     def chose(self, decision: Decision) -> str:
         if decision.void:
-            words = _("%(action)s (no longer counts)") % {"action": decision.label}
+            words = _("%(action)s (no longer counts)") % {"action": decision.shown_label}
             return records.state_badge("superseded", words)
-        return records.state_badge(decision.tone, decision.label)
+        return records.state_badge(decision.tone, decision.shown_label)
 
     @admin.display(description=_("approval"))
     def question(self, decision: Any) -> str:
-        return link(decision.title, "admin:approvals_approval_change", decision.approval_id)
+        title = translated(decision.titles, "title") or decision.title
+        return link(title, "admin:approvals_approval_change", decision.approval_id)
 
     @admin.display(description=_("see also"))
     def links(self, decision: Any) -> str:

@@ -14,6 +14,7 @@ from approvals.admin import forks, history, records
 from approvals.admin.actions import STEERINGS
 from approvals.admin.records import Records, in_a_row, link
 from approvals.people import roles_of
+from approvals.templatetags.details import explained
 from approvals.views.pages import page
 from workflows.graphs.structure import path_of
 from workflows.models import Checkpoint, Run
@@ -121,7 +122,7 @@ class RunAdmin(Records):
 
     @admin.display(description=_("error"))
     def failure(self, run: Run) -> str:
-        return records.as_text(f"{run.error}\n\n{run.traceback}".strip())
+        return records.as_text(f"{explained(run.error, run.status)}\n\n{run.traceback}".strip())
 
 
 @admin.register(Checkpoint)

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time
+from datetime import date, datetime, time
 from typing import Any
 
 from django.db import DatabaseError
 from django.db.models import QuerySet, Value
 from django.db.models.functions import Length
+from django.utils.timezone import make_aware
 
 from approvals.models import AuditEntry
 
@@ -25,12 +26,12 @@ class Unreadable:
 
 
 def select(since: date | None = None, until: date | None = None, workflow: str = "") -> Entries:
-    """The days are those of UTC, and both are included."""
+    """The days are those of the current time zone, and both are included."""
     entries: Entries = AuditEntry.objects.all()
     if since:
-        entries = entries.filter(at__gte=datetime.combine(since, time.min, UTC))
+        entries = entries.filter(at__gte=_moment(since, time.min))
     if until:
-        entries = entries.filter(at__lte=datetime.combine(until, time.max, UTC))
+        entries = entries.filter(at__lte=_moment(until, time.max))
     return entries.filter(workflow=workflow) if workflow else entries
 
 
@@ -59,6 +60,11 @@ def load(numbers: list[Any]) -> list[AuditEntry | Unreadable]:
         rows.exists()  # A database that is away is no finding, and fails here too.
         return [Unreadable(numbers[0], _stored_hash(rows))]
     return [*found]
+
+
+def _moment(day: date, clock: time) -> datetime:
+    # In another zone, the calendar's first and last days reach past those of UTC.
+    return make_aware(datetime.combine(min(max(day, date(1, 1, 2)), date(9999, 12, 30)), clock))
 
 
 def _first_few(entries: Entries) -> list[Any]:

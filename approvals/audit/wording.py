@@ -1,5 +1,6 @@
 """Puts entries into words, for the Audit page."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,7 +8,7 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from approvals.audit.reading import Unreadable
-from approvals.models import AuditEntry
+from approvals.models import Approval, AuditEntry
 from workflows import jsontext
 from workflows.values import column_text
 
@@ -81,10 +82,13 @@ class Line:
     gist: str = ""
 
 
-def line(entry: AuditEntry | Unreadable) -> Line:
+def line(entry: AuditEntry | Unreadable, items: Mapping[Any, Approval] | None = None) -> Line:
+    """`items` give the reader's wording of the titles that entries hold in English."""
     if isinstance(entry, Unreadable):
         return Line(entry.number, _("This entry cannot be read"))
     data = entry.data if isinstance(entry.data, dict) else {}
+    if (item := (items or {}).get(entry.approval_id)) and data.get("title") == item.title:
+        data = data | {"title": item.shown_title}
     parts = [data[name] for name in TELLING if data.get(name) not in (None, "")]
     if isinstance(changes := data.get("changes"), dict):
         parts.append(", ".join(changes))

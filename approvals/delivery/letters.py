@@ -16,8 +16,9 @@ from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
 from approvals.delivery.links import base_url
-from approvals.delivery.models import Notice
+from approvals.delivery.models import Mailbox, Notice
 from approvals.models import Approval
+from approvals.readers import Reader
 from approvals.secrecy import SECRET_KIND
 from approvals.templatetags.desk import money
 from workflows.values import column_text
@@ -37,6 +38,12 @@ class Entry:
 
 
 def compose(user: User, notices: QuerySet[Notice]) -> EmailMultiAlternatives | None:
+    noted = Mailbox.objects.filter(user=user).values_list("language", "time_zone").first()
+    with Reader(*noted or Reader.default()).reading():
+        return _message(user, notices)
+
+
+def _message(user: User, notices: QuerySet[Notice]) -> EmailMultiAlternatives | None:
     about = notices.values("approval").annotate(top=Max("kind"), first=Min("pk"))
     listed = list(about.order_by("-top", "approval__priority", "first")[:MOST_LISTED])
     items = Approval.objects.select_related("run").defer("run__state", "run__input", "search")
@@ -79,16 +86,18 @@ def _entry(kind: Notice.Kind, item: Approval) -> Entry:
         facts.insert(0, (_("Details"), _("Changed by a reviewer. Open the item to see them.")))
     else:
         amount = item.amount and money(item.amount, item.currency)
-        facts = [(_("Amount"), amount), (_("About"), item.summary), *facts]
+        facts = [(_("Amount"), amount), (_("About"), item.shown_summary), *facts]
     if kind >= Kind.DECIDED:
         facts = _outcome(item) + facts
     elif item.due_at:
-        facts.append((_("Due"), dateformat.format(timezone.localtime(item.due_at), "j M Y, H:i T")))
+        due = dateformat.format(timezone.localtime(item.due_at), _("j M Y, H:i T"))
+        facts.append((_("Due"), due))
     if kind == Kind.STUCK:
         words = _("%(status)s. The decision is kept, and an admin can retry the run.")
         facts.insert(0, (_("Run"), words % {"status": item.run.get_status_display()}))
     shown = [(name, _line(text, 500)) for name, text in facts if text]
-    return Entry(str(kind.label), _line(item.title, 200), shown, reverse("item", args=[item.pk]))
+    title = _line(item.shown_title, 200)
+    return Entry(str(kind.label), title, shown, reverse("item", args=[item.pk]))
 
 
 def _is_edited(item: Approval) -> bool:
@@ -108,7 +117,7 @@ def _outcome(item: Approval) -> list[tuple[str, str]]:
         return []
     first = counted[0]
     facts = [
-        (_("Decision"), first.label),
+        (_("Decision"), first.shown_label),
         (_("By"), ", ".join(each.by or _("the system, at the deadline") for each in counted)),
     ]
     if item.kind == SECRET_KIND:  # A reviewer's words may quote the result.

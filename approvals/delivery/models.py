@@ -26,12 +26,12 @@ class Status(models.TextChoices):
 
 
 class Outgoing(models.Model):
-    status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
-    attempts = models.PositiveSmallIntegerField(default=0)
+    status = models.CharField(_("status"), max_length=10, choices=Status, default=Status.PENDING)
+    attempts = models.PositiveSmallIntegerField(_("attempts"), default=0)
     # Names the claim that may record a result. A sender that outlasts its lease changes nothing.
     lease = models.UUIDField(null=True, editable=False)
-    error = models.TextField(blank=True)
-    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    error = models.TextField(_("error"), blank=True)
+    created_at = models.DateTimeField(_("created at"), default=timezone.now, db_index=True)
     tried_at = models.DateTimeField(_("last attempt"), null=True, blank=True)
 
     class Meta:
@@ -54,10 +54,16 @@ class Notice(Outgoing):
         STUCK = 80, _("Decided, but the run stopped")
 
     user = models.ForeignKey(
-        settings.AUTH_USER_MODEL, models.CASCADE, db_constraint=False, related_name="+"
+        settings.AUTH_USER_MODEL,
+        models.CASCADE,
+        db_constraint=False,
+        related_name="+",
+        verbose_name=_("user"),
     )
-    approval = models.ForeignKey(Approval, models.CASCADE, db_constraint=False, related_name="+")
-    kind = models.PositiveSmallIntegerField(choices=Kind)
+    approval = models.ForeignKey(
+        Approval, models.CASCADE, db_constraint=False, related_name="+", verbose_name=_("approval")
+    )
+    kind = models.PositiveSmallIntegerField(_("kind"), choices=Kind)
 
     class Meta:
         verbose_name = _("mail notice")
@@ -77,6 +83,9 @@ class Mailbox(models.Model):
         settings.AUTH_USER_MODEL, models.CASCADE, primary_key=True, related_name="mailbox"
     )
     enabled = models.BooleanField(default=True)
+    # Those of the browser in which they last signed in, or changed either.
+    language = models.CharField(max_length=20, default="en")
+    time_zone = models.CharField(max_length=64, default="UTC")
     lease = models.UUIDField(null=True)
     # The end of a lease, of a backoff, or of the quiet time after a message.
     due_at = models.DateTimeField(default=timezone.now)
@@ -137,15 +146,19 @@ class Delivery(Outgoing):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     endpoint = models.ForeignKey(
-        Endpoint, models.CASCADE, db_constraint=False, related_name="deliveries"
+        Endpoint,
+        models.CASCADE,
+        db_constraint=False,
+        related_name="deliveries",
+        verbose_name=_("endpoint"),
     )
-    event = models.CharField(max_length=40, choices=Event)
-    workflow = models.CharField(max_length=200)
-    body = models.TextField()
+    event = models.CharField(_("event"), max_length=40, choices=Event)
+    workflow = models.CharField(_("workflow"), max_length=200)
+    body = models.TextField(_("body"))
     # The end of a lease or of a backoff.
     due_at = models.DateTimeField(default=timezone.now)
-    response_status = models.PositiveSmallIntegerField(null=True, blank=True)
-    response_text = models.TextField(blank=True)
+    response_status = models.PositiveSmallIntegerField(_("response status"), null=True, blank=True)
+    response_text = models.TextField(_("response text"), blank=True)
 
     class Meta:
         verbose_name = _("webhook delivery")

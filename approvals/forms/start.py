@@ -8,18 +8,20 @@ from django.utils.translation import gettext as _
 from approvals.forms.form import SchemaForm
 from approvals.forms.groups import Object
 from approvals.forms.parts import MISSING, Post
+from approvals.questions.rewording import reworded_schema
 from workflows.errors import Problem
 from workflows.graphs.inputs import Inputs
+from workflows.phrases import phrasebook_of
 from workflows.schemas import Schema
 
 
 class StartForm:
     """`fields` are those that the input names. `further`, if it invites others, takes those."""
 
-    def __init__(self, inputs: Inputs, data: Post | None) -> None:
+    def __init__(self, inputs: Inputs, data: Post | None, workflow: str = "") -> None:
         self.is_chat = inputs.is_chat
         schema = _with_message_box(inputs.schema) if self.is_chat else inputs.schema
-        self.fields = SchemaForm(schema, data)
+        self.fields = SchemaForm(reworded_schema(schema, phrasebook_of(workflow)), data)
         self.further = None
         if schema.get("additionalProperties") and isinstance(self.fields.root, Object):
             self.further = SchemaForm(_further(schema), data, prefix="further", required=False)

@@ -14,13 +14,12 @@ from functools import partial
 
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
-from django.utils import translation
 
 from approvals.access import user_topic
 from approvals.live import regions, rounds
 from approvals.live.regions import Drawn
 from approvals.live.schedule import Schedule
-from approvals.live.visitors import SignIn, is_our_page, language_of
+from approvals.live.visitors import SignIn, is_our_page, reader_of
 from workflows import jsontext
 from workflows.errors import Refused
 from workflows.live import hub
@@ -48,7 +47,7 @@ class PageConsumer(Socket):
     pushers: Sequence[asyncio.Task[None]] = ()
 
     async def connect(self) -> None:
-        self.sign_in, self.language = SignIn(self.scope), language_of(self.scope)
+        self.sign_in, self.reader = SignIn(self.scope), reader_of(self.scope)
         if not is_our_page(self.scope) or not (user_id := await self._signed_in()):
             await self.close()
             return
@@ -124,7 +123,7 @@ class PageConsumer(Socket):
 
     def _draw(self, names: set[str]) -> Drawing:
         user = self.sign_in.user()
-        with translation.override(self.language):
+        with self.reader.reading():
             return {name: regions.draw(user, name) for name in names} if user else None
 
 

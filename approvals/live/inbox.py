@@ -122,7 +122,8 @@ def _progress(user: User, approval: Approval, argument: str) -> dict[str, Any]:
         return context
     asks = Approval.objects.visible_to(user).inbox().filter(run=approval.run_id)
     context |= progress_of(user, shown_run(user, approval.run_id))
-    return context | {"why_closed": why_closed(approval), "following": asks.only("title").first()}
+    following = asks.only("title", "translations").first()
+    return context | {"why_closed": why_closed(approval), "following": following}
 
 
 def _content(approval: Approval, **context: Any) -> Content:

@@ -12,8 +12,8 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, parse_cookie
 from django.http.request import split_domain_port, validate_host
 from django.utils import timezone
-from django.utils.translation import get_language_from_request
 
+from approvals.readers import Reader
 from workflows.prepared import prepared
 from workflows.values import column_text
 
@@ -63,12 +63,12 @@ def _account(*, user_id: int) -> QuerySet[User]:
     return User.objects.filter(pk=user_id, is_active=True)
 
 
-def language_of(scope: Scope) -> str:
+def reader_of(scope: Scope) -> Reader:
     """As the visitor's pages choose it."""
     request = HttpRequest()
     request.COOKIES = parse_cookie(_header(scope, b"cookie"))
     request.META["HTTP_ACCEPT_LANGUAGE"] = _header(scope, b"accept-language")
-    return get_language_from_request(request)
+    return Reader.of(request)
 
 
 def _header(scope: Scope, name: bytes) -> str:

@@ -21,18 +21,24 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="AuditEntry",
             fields=[
-                ("number", models.PositiveBigIntegerField(primary_key=True, serialize=False)),
-                ("at", models.DateTimeField(db_index=True)),
+                (
+                    "number",
+                    models.PositiveBigIntegerField(
+                        primary_key=True, serialize=False, verbose_name="number"
+                    ),
+                ),
+                ("at", models.DateTimeField(db_index=True, verbose_name="at")),
                 ("actor", models.CharField(blank=True, max_length=150)),
-                ("route", models.CharField(max_length=10)),
-                ("event", models.CharField(max_length=40)),
-                ("workflow", models.CharField(blank=True, max_length=200)),
+                ("route", models.CharField(max_length=10, verbose_name="route")),
+                ("event", models.CharField(max_length=40, verbose_name="event")),
+                ("workflow", models.CharField(blank=True, max_length=200, verbose_name="workflow")),
                 ("run_id", models.UUIDField(blank=True, db_index=True, null=True)),
                 ("approval_id", models.UUIDField(blank=True, null=True)),
                 ("data", workflows.fields.JSONText(default=dict)),
-                ("hash", models.CharField(max_length=64)),
+                ("hash", models.CharField(max_length=64, verbose_name="hash")),
             ],
             options={
+                "verbose_name": "audit entry",
                 "verbose_name_plural": "audit entries",
                 "ordering": ["number"],
             },
@@ -40,6 +46,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Approval",
             fields=[
+                ("translations", workflows.fields.JSONText()),
                 (
                     "id",
                     models.UUIDField(
@@ -57,27 +64,38 @@ class Migration(migrations.Migration):
                         ],
                         default="pending",
                         max_length=10,
+                        verbose_name="status",
                     ),
                 ),
-                ("version", models.PositiveIntegerField(default=1)),
+                ("version", models.PositiveIntegerField(default=1, verbose_name="version")),
                 ("proposal", workflows.fields.JSONText()),
                 ("frozen_rules", workflows.fields.JSONText(default=list)),
                 (
                     "priority",
                     models.PositiveSmallIntegerField(
-                        choices=[(0, "Urgent"), (1, "High"), (2, "Normal"), (3, "Low")], default=2
+                        choices=[(0, "Urgent"), (1, "High"), (2, "Normal"), (3, "Low")],
+                        default=2,
+                        verbose_name="priority",
                     ),
                 ),
-                ("due_at", models.DateTimeField(blank=True, null=True)),
+                ("due_at", models.DateTimeField(blank=True, null=True, verbose_name="due at")),
                 ("timer_at", models.DateTimeField(blank=True, null=True)),
                 ("claim_expires_at", models.DateTimeField(blank=True, null=True)),
                 ("admins_only", models.BooleanField(default=False)),
-                ("error", models.TextField(blank=True)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("closed_at", models.DateTimeField(blank=True, null=True)),
-                ("kind", models.CharField(max_length=30)),
-                ("workflow", models.CharField(max_length=200)),
-                ("node", models.CharField(max_length=200)),
+                ("error", models.TextField(blank=True, verbose_name="error")),
+                (
+                    "created_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, verbose_name="created at"
+                    ),
+                ),
+                (
+                    "closed_at",
+                    models.DateTimeField(blank=True, null=True, verbose_name="closed at"),
+                ),
+                ("kind", models.CharField(max_length=30, verbose_name="kind")),
+                ("workflow", models.CharField(max_length=200, verbose_name="workflow")),
+                ("node", models.CharField(max_length=200, verbose_name="node")),
                 ("title", models.CharField(max_length=200)),
                 ("summary", models.CharField(blank=True, max_length=200)),
                 ("amount", models.CharField(blank=True, max_length=60)),
@@ -113,6 +131,8 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
+                "verbose_name": "approval",
+                "verbose_name_plural": "approvals",
                 "ordering": ["created_at", "id"],
             },
         ),
@@ -150,22 +170,24 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
+                ("translations", workflows.fields.JSONText()),
                 ("by", models.CharField(blank=True, max_length=150)),
                 (
                     "route",
                     models.CharField(
                         choices=[("web", "Browser"), ("api", "API"), ("system", "System")],
                         max_length=10,
+                        verbose_name="route",
                     ),
                 ),
                 ("action", models.TextField()),
                 ("label", models.CharField(max_length=200)),
                 ("tone", models.CharField(max_length=10)),
                 ("value", workflows.fields.JSONText()),
-                ("comment", models.TextField(blank=True)),
-                ("version", models.PositiveIntegerField()),
-                ("void", models.BooleanField(default=False)),
-                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("comment", models.TextField(blank=True, verbose_name="comment")),
+                ("version", models.PositiveIntegerField(verbose_name="version")),
+                ("void", models.BooleanField(default=False, verbose_name="void")),
+                ("at", models.DateTimeField(default=django.utils.timezone.now, verbose_name="at")),
                 (
                     "approval",
                     models.ForeignKey(
@@ -186,6 +208,8 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
+                "verbose_name": "decision",
+                "verbose_name_plural": "decisions",
                 "ordering": ["id"],
             },
         ),
@@ -198,17 +222,25 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("name", models.CharField(max_length=100, unique=True)),
-                ("workflow", models.CharField(db_index=True, max_length=200)),
-                ("node", models.CharField(blank=True, max_length=200)),
-                ("order", models.IntegerField(default=0)),
+                ("name", models.CharField(max_length=100, unique=True, verbose_name="name")),
+                (
+                    "workflow",
+                    models.CharField(db_index=True, max_length=200, verbose_name="workflow"),
+                ),
+                ("node", models.CharField(blank=True, max_length=200, verbose_name="node")),
+                ("order", models.IntegerField(default=0, verbose_name="order")),
                 ("when", workflows.fields.JSONText(default=list)),
-                ("approvals_needed", models.PositiveSmallIntegerField(default=1)),
+                (
+                    "approvals_needed",
+                    models.PositiveSmallIntegerField(default=1, verbose_name="approvals needed"),
+                ),
                 ("allow_self", models.BooleanField(default=False)),
                 (
                     "priority",
                     models.PositiveSmallIntegerField(
-                        choices=[(0, "Urgent"), (1, "High"), (2, "Normal"), (3, "Low")], default=2
+                        choices=[(0, "Urgent"), (1, "High"), (2, "Normal"), (3, "Low")],
+                        default=2,
+                        verbose_name="priority",
                     ),
                 ),
                 ("kind", models.CharField(blank=True, max_length=30)),
@@ -221,6 +253,7 @@ class Migration(migrations.Migration):
                 ("groups", models.ManyToManyField(related_name="+", to="auth.group")),
             ],
             options={
+                "verbose_name": "policy",
                 "verbose_name_plural": "policies",
                 "ordering": ["order", "name"],
             },

@@ -12,8 +12,10 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from approvals.models.policies import Priority
+from approvals.models.wording import Worded, translated
 from approvals.people import Roles, Visitor, roles_of
 from approvals.questions import Asked, Question, read
+from approvals.questions.rewording import reworded
 from approvals.rules import Rule
 from approvals.searching import fold
 from workflows.fields import JSONText
@@ -76,7 +78,7 @@ def _remaining_groups(*, keys: list[int]) -> models.QuerySet[Group, int]:
     return Group.objects.filter(pk__in=keys).values_list("pk", flat=True)
 
 
-class Approval(models.Model):
+class Approval(Worded):
     """One question in the inbox. The columns from `kind` on are copies, for lists."""
 
     class Status(models.TextChoices):
@@ -88,16 +90,18 @@ class Approval(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     run = models.ForeignKey(Run, models.CASCADE, related_name="approvals")
     pause = models.OneToOneField(Pause, models.CASCADE, related_name="approval")
-    status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
-    version = models.PositiveIntegerField(default=1)
+    status = models.CharField(_("status"), max_length=10, choices=Status, default=Status.PENDING)
+    version = models.PositiveIntegerField(_("version"), default=1)
     # The answer that is waiting for more people to agree, or that settled the item.
     proposal = JSONText()
 
     # Read these as `rules`. `groups`, `due_at` and `timer_at` follow from them.
     frozen_rules = JSONText(default=list)
     groups = models.ManyToManyField(Group, related_name="+")
-    priority = models.PositiveSmallIntegerField(choices=Priority, default=Priority.NORMAL)
-    due_at = models.DateTimeField(null=True, blank=True)
+    priority = models.PositiveSmallIntegerField(
+        _("priority"), choices=Priority, default=Priority.NORMAL
+    )
+    due_at = models.DateTimeField(_("due at"), null=True, blank=True)
     # When a reminder, a deadline or the end of a claim is next due.
     timer_at = models.DateTimeField(null=True, blank=True)
     claimed_by = models.ForeignKey(
@@ -106,13 +110,13 @@ class Approval(models.Model):
     claim_expires_at = models.DateTimeField(null=True, blank=True)
     admins_only = models.BooleanField(default=False)
     # Why the graph refused the last answer.
-    error = models.TextField(blank=True)
-    created_at = models.DateTimeField(default=timezone.now)
-    closed_at = models.DateTimeField(null=True, blank=True)
+    error = models.TextField(_("error"), blank=True)
+    created_at = models.DateTimeField(_("created at"), default=timezone.now)
+    closed_at = models.DateTimeField(_("closed at"), null=True, blank=True)
 
-    kind = models.CharField(max_length=30)
-    workflow = models.CharField(max_length=200)
-    node = models.CharField(max_length=200)
+    kind = models.CharField(_("kind"), max_length=30)
+    workflow = models.CharField(_("workflow"), max_length=200)
+    node = models.CharField(_("node"), max_length=200)
     title = models.CharField(max_length=200)
     summary = models.CharField(max_length=200, blank=True)
     # Text, because SQLite has no exact decimals.
@@ -125,6 +129,8 @@ class Approval(models.Model):
     objects = ApprovalQuerySet.as_manager()
 
     class Meta:
+        verbose_name = _("approval")
+        verbose_name_plural = _("approvals")
         ordering = ["created_at", "id"]
         constraints = [
             models.CheckConstraint(
@@ -148,11 +154,23 @@ class Approval(models.Model):
         ]
 
     def __str__(self) -> str:
-        return self.title
+        return self.shown_title
+
+    @property
+    def shown_title(self) -> str:
+        return translated(self.translations, "title") or self.title
+
+    @property
+    def shown_summary(self) -> str:
+        return translated(self.translations, "summary") or self.summary
 
     @cached_property
     def question(self) -> Question:
-        return read(Asked.at(self.pause), kind=self.kind)
+        return self.read_question()
+
+    def read_question(self) -> Question:
+        """In the language that is active now."""
+        return reworded(read(Asked.at(self.pause), kind=self.kind), self.workflow)
 
     @cached_property
     def rules(self) -> list[Rule]:
@@ -204,7 +222,7 @@ class Approval(models.Model):
         return counted[-1] if counted and not self.is_pending else None
 
 
-class Decision(models.Model):
+class Decision(Worded):
     """One person's answer. It is kept even when it no longer counts."""
 
     class Route(models.TextChoices):
@@ -218,19 +236,21 @@ class Decision(models.Model):
     )
     # The name outlives the account. It is empty for the system's own decisions.
     by = models.CharField(max_length=150, blank=True)
-    route = models.CharField(max_length=10, choices=Route)
+    route = models.CharField(_("route"), max_length=10, choices=Route)
     action = models.TextField()
     # How the action was worded and shown, so that lists need not read the question again.
     label = models.CharField(max_length=200)
     tone = models.CharField(max_length=10)
     value = JSONText()
-    comment = models.TextField(blank=True)
-    version = models.PositiveIntegerField()
+    comment = models.TextField(_("comment"), blank=True)
+    version = models.PositiveIntegerField(_("version"))
     # Everything that shows or counts decisions goes by this alone.
-    void = models.BooleanField(default=False)
-    at = models.DateTimeField(default=timezone.now)
+    void = models.BooleanField(_("void"), default=False)
+    at = models.DateTimeField(_("at"), default=timezone.now)
 
     class Meta:
+        verbose_name = _("decision")
+        verbose_name_plural = _("decisions")
         ordering = ["id"]
         constraints = [
             models.UniqueConstraint(
@@ -240,6 +260,10 @@ class Decision(models.Model):
 
     def __str__(self) -> str:
         return f"{self.by}: {self.action}"
+
+    @property
+    def shown_label(self) -> str:
+        return translated(self.translations, "label") or self.label
 
 
 class Comment(models.Model):

@@ -5,6 +5,7 @@ from datetime import UTC
 from typing import Any, NoReturn
 
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 from workflows import jsontext
 from workflows.fields import JSONText
@@ -25,24 +26,25 @@ class AuditQuerySet(models.QuerySet["AuditEntry"]):
 
 class AuditEntry(models.Model):
     # Counts from 1 with no gaps, which a database sequence would not promise.
-    number = models.PositiveBigIntegerField(primary_key=True)
-    at = models.DateTimeField(db_index=True)
+    number = models.PositiveBigIntegerField(_("number"), primary_key=True)
+    at = models.DateTimeField(_("at"), db_index=True)
     # Empty for the system.
     actor = models.CharField(max_length=150, blank=True)
-    route = models.CharField(max_length=10)
-    event = models.CharField(max_length=40)
-    workflow = models.CharField(max_length=200, blank=True)
+    route = models.CharField(_("route"), max_length=10)
+    event = models.CharField(_("event"), max_length=40)
+    workflow = models.CharField(_("workflow"), max_length=200, blank=True)
     run_id = models.UUIDField(null=True, blank=True, db_index=True)
     approval_id = models.UUIDField(null=True, blank=True)
     data = JSONText(default=dict)
     # Of this entry and the hash of the one before.
-    hash = models.CharField(max_length=64)
+    hash = models.CharField(_("hash"), max_length=64)
 
     objects = AuditQuerySet.as_manager()
 
     class Meta:
+        verbose_name = _("audit entry")
+        verbose_name_plural = _("audit entries")
         ordering = ["number"]
-        verbose_name_plural = "audit entries"
 
     def __str__(self) -> str:
         return f"{self.number} {self.event}"

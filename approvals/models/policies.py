@@ -17,15 +17,17 @@ class Priority(models.IntegerChoices):
 
 
 class Policy(models.Model):
-    name = models.CharField(max_length=100, unique=True)
-    workflow = models.CharField(max_length=200, db_index=True)
-    node = models.CharField(max_length=200, blank=True)
-    order = models.IntegerField(default=0)
+    name = models.CharField(_("name"), max_length=100, unique=True)
+    workflow = models.CharField(_("workflow"), max_length=200, db_index=True)
+    node = models.CharField(_("node"), max_length=200, blank=True)
+    order = models.IntegerField(_("order"), default=0)
     when = JSONText(default=list)
     groups = models.ManyToManyField(Group, related_name="+")
-    approvals_needed = models.PositiveSmallIntegerField(default=1)
+    approvals_needed = models.PositiveSmallIntegerField(_("approvals needed"), default=1)
     allow_self = models.BooleanField(default=False)
-    priority = models.PositiveSmallIntegerField(choices=Priority, default=Priority.NORMAL)
+    priority = models.PositiveSmallIntegerField(
+        _("priority"), choices=Priority, default=Priority.NORMAL
+    )
     kind = models.CharField(max_length=30, blank=True)
 
     due_in = models.FloatField(null=True, blank=True)
@@ -34,8 +36,9 @@ class Policy(models.Model):
     default_action = JSONText()
 
     class Meta:
+        verbose_name = _("policy")
+        verbose_name_plural = _("policies")
         ordering = ["order", "name"]
-        verbose_name_plural = "policies"
         constraints = [
             models.CheckConstraint(
                 condition=models.Q(approvals_needed__gte=1), name="policy_needs_a_person"

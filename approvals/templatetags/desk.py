@@ -8,6 +8,7 @@ from decimal import Decimal
 from babel import Locale, numbers
 from django import template
 from django.conf import settings
+from django.forms import BoundField
 from django.forms.utils import flatatt
 from django.template import Context
 from django.templatetags.static import static
@@ -77,6 +78,11 @@ def csrf_cookie_name() -> str:
 
 
 @register.filter
+def described_by(field: BoundField, element_id: str) -> SafeString:
+    return field.as_widget(attrs={"aria-describedby": element_id})
+
+
+@register.filter
 def money(amount: Decimal | str, currency: str = "") -> str:
     """With the currency's usual decimals, and more where the amount has more."""
     locale = _locale(translation.get_language() or "en")
@@ -99,7 +105,7 @@ def _locale(language: str) -> Locale:
 @register.filter
 def when(moment: datetime) -> SafeString:
     """Absolute, so that a region does not change as time passes. The browser makes it relative."""
-    text = dateformat.format(timezone.localtime(moment), "j M, H:i T")
+    text = dateformat.format(timezone.localtime(moment), _("j M, H:i T"))
     return format_html('<time datetime="{}">{}</time>', moment.isoformat("T", "seconds"), text)
 
 

@@ -13,6 +13,7 @@ from django.views.decorators.http import require_safe
 from approvals.audit import reading, wording
 from approvals.audit.exporting import FORMATS
 from approvals.live.lists import capped_count, page_of
+from approvals.models import Approval, AuditEntry
 from approvals.people import roles_of
 from approvals.views.downloads import download
 from approvals.views.pages import Request, page
@@ -67,7 +68,10 @@ def trail(request: Request) -> HttpResponse:
         return render(request, "audit/trail.html", context, status=Invalid.status)
     entries = filters.entries()
     numbers = page_of(entries.reverse().values_list("number", flat=True), request.GET)
-    lines = [wording.line(each) for each in reversed(reading.load(numbers.rows))]
+    loaded = reading.load(numbers.rows)
+    about = {each.approval_id for each in loaded if isinstance(each, AuditEntry)}
+    items = Approval.objects.only("title", "translations").in_bulk(about)
+    lines = [wording.line(each, items) for each in reversed(loaded)]
     # Only a convenience: an entry outlives its run.
     runs = Run.objects.brief().in_bulk([each.entry.run_id for each in lines if each.entry])
     context |= {

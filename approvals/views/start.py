@@ -43,7 +43,7 @@ def start(request: Request, name: str) -> HttpResponse:
     if not (workflow := registry.workflows().get(name)):
         raise NotFound(_("There is no such workflow, or it could not be loaded."))
     posted = request.method == "POST"
-    form = StartForm(workflow.inputs, request.POST if posted else None)
+    form = StartForm(workflow.inputs, request.POST if posted else None, name)
     key, opened = typed_text(request, "key"), _opened(request)
     key_error, status = "", 200 if form.reshaped else 422
     if posted and not form.reshaped and form.is_valid():

@@ -14,7 +14,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.errors import GraphDrained, is_invalid_resume
 from langgraph.types import Command
 
-from workflows import registry
+from workflows import reasons, registry
 from workflows.checkpoints.codec import decode
 from workflows.engine import guards, workarounds
 from workflows.engine.breakpoints import unapproved_fork, uncrossed_breakpoint
@@ -80,7 +80,7 @@ class Attempt:
         try:
             workflow = registry.get(self.lease.run.workflow)
         except Refused as error:
-            raise Blocked(f"{error} Retry once it is served again.") from None
+            raise Blocked(reasons.NOT_SERVED % {"error": error}) from None
         async with workflow.open(self._saver, self._config) as graph:
             guards.require_same_code(graph, self.lease.pauses)
             self.outline = Outline(digest(workflow.outline), workflow.outline)

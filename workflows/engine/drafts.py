@@ -7,7 +7,7 @@ from langchain_core.messages import BaseMessage
 from langgraph.types import Interrupt
 from pydantic import BaseModel
 
-from workflows import jsontext
+from workflows import jsontext, reasons
 from workflows.checkpoints.codec import encode
 from workflows.engine.guards import require_safe_pause
 from workflows.engine.halts import Failed
@@ -61,10 +61,7 @@ def _is_message(value: Any) -> bool:
 def _with_payload(interrupt: Interrupt[Any], owner: Task) -> Pause:
     payload, schema = jsonable(interrupt.value), jsonable(interrupt.response_schema)
     if (size := jsontext.size_of(payload)) > jsontext.MAX_BYTES:
-        raise Failed(
-            f"“{owner.step}” asked with a payload of {size:,} bytes, and the limit is 1 MB. "
-            "Show a summary, and link to the rest."
-        )
+        raise Failed(reasons.PAYLOAD_TOO_LARGE % {"node": owner.step, "size": f"{size:,}"})
     original = encode(interrupt.value)
     return Pause(
         interrupt_id=interrupt.id,

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from langgraph.checkpoint.base import CheckpointTuple
 
+from workflows import reasons
 from workflows.engine.halts import Blocked
 from workflows.engine.tracker import Task
 from workflows.graphs.fingerprints import SEPARATOR, fingerprint
@@ -23,11 +24,7 @@ def code_change(graph: Graph, pause: Pause) -> str | None:
             return _gone(place.replace(SEPARATOR, " › "))
     for place, digest in pause.code.items():
         if digest not in (None, now[place]):
-            return (
-                f"The code of “{place.replace(SEPARATOR, ' › ')}” changed while the run was "
-                "waiting there. Retry to run the new code, which is given an answer only if it "
-                "asks the very same question. Or ask again, or cancel."
-            )
+            return reasons.CODE_CHANGED % {"node": place.replace(SEPARATOR, " › ")}
     return None
 
 
@@ -48,18 +45,11 @@ def require_safe_pause(graph: Graph, path: NodePath, tasks: Sequence[Task]) -> N
     nodes = list(nodes_along(graph, path))
     tool_nodes = {place for place, node in nodes if tools_of(node)}
     if any(_may_race(task, tuple(task.step.path) in tool_nodes) for task in tasks):
-        raise Blocked(
-            f"“{' › '.join(path)}” paused while running several tools at once, so one tool could "
-            "take the answer meant for another. Use create_agent, or one Send for each tool call."
-        )
+        raise Blocked(reasons.TOOLS_RACE % {"node": " › ".join(path)})
     for place, node in nodes:
         # A retry starts the node's subgraphs and tasks anew, while a resume finds the first ones.
         if (node.retry_policy or graph.retry_policy) and (place != path or tasks[0].is_call):
-            raise Blocked(
-                f"“{' › '.join(place)}” has a RetryPolicy around a subgraph, @task or ask() that "
-                "pauses. After an error it would ask again, and then use the old answer. Move the "
-                "RetryPolicy to the inner node or task that needs it."
-            )
+            raise Blocked(reasons.RETRY_AROUND_PAUSE % {"node": " › ".join(place)})
 
 
 def _may_race(task: Task, is_tool_node: bool) -> bool:
@@ -69,7 +59,4 @@ def _may_race(task: Task, is_tool_node: bool) -> bool:
 
 
 def _gone(node: str) -> str:
-    return (
-        f"The run stopped at “{node}”, which is no longer in the graph. Put it back and retry, "
-        "or cancel the run."
-    )
+    return reasons.NODE_GONE % {"node": node}

@@ -2,6 +2,7 @@
 
 import traceback
 
+from workflows import reasons
 from workflows.redaction import redact
 from workflows.values import column_text
 
@@ -28,7 +29,8 @@ class Blocked(Halt):
 
 def explain(error: BaseException, node: str | None = None) -> str:
     cause = f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
-    return column_text(redact(f"“{node}” raised {cause}" if node else cause), 2000)
+    text = reasons.RAISED % {"node": node, "error": cause} if node else cause
+    return column_text(redact(text), 2000)
 
 
 def trace(error: BaseException) -> str:

@@ -13,7 +13,7 @@ from django.db.models import Expression, F, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from workflows import database, live
+from workflows import database, live, reasons
 from workflows.models import Heartbeat, Pause, Run, Step
 from workflows.prepared import prepared
 from workflows.transitions import move, requeue
@@ -138,10 +138,7 @@ def _recover(run: Run) -> None:
         requeue(run, event="recovered", recoveries=count, **NO_LEASE)
     else:
         logger.error("run=%s lost its worker %d times, and has failed", run.pk, count)
-        error = (
-            f"Its worker died {count} times at the same step. The step may be crashing the "
-            "process or using up its memory."
-        )
+        error = reasons.WORKER_DIED % {"count": count}
         move(run, Run.Status.FAILED, note=error, error=error, recoveries=count, **NO_LEASE)
 
 

@@ -8,6 +8,7 @@ from langgraph.errors import ParentCommand, is_invalid_resume
 from langgraph.types import Interrupt
 from pydantic import ValidationError
 
+from workflows import reasons
 from workflows.checkpoints.saver import Writes
 from workflows.engine.halts import Blocked
 from workflows.engine.tracker import Task, Tracker
@@ -115,8 +116,4 @@ def without_failed_output(writes: Writes) -> Writes:
 
 
 def vanished(pause: Pause) -> Blocked:
-    return Blocked(
-        f"“{pause}” went on without taking the answer to its question, so the run was stopped "
-        "before its next step. Restore what made it ask, and retry. Or choose “ask again” to drop "
-        "the answer and run the node as it now is, even if it asks nothing."
-    )
+    return Blocked(reasons.ANSWER_NOT_TAKEN % {"node": pause})

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.conf import settings
 
-from workflows import database, signals
+from workflows import database, reasons, signals
 from workflows.engine import leases
 from workflows.engine.attempt import Attempt, Outcome
 from workflows.engine.halts import Blocked, LeaseLost, Released
@@ -43,10 +43,7 @@ def _settle(attempt: Attempt, outcome: Outcome) -> None:
     _reopen_refused(live, attempt.ledger)
     halt = outcome.halt
     if halt is None and attempt.ledger.refused:
-        halt = Blocked(
-            "The graph found an answer invalid, and then caught the error and went on. Do not "
-            "catch exceptions around interrupt()."
-        )
+        halt = Blocked(reasons.REFUSAL_CAUGHT)
     halt = halt or _unheard(live, outcome.asked, attempt.ledger)
 
     if isinstance(halt, Released):
@@ -86,11 +83,7 @@ def _unheard(live: list[Pause], asked: list[Pause], ledger: Ledger) -> Blocked |
         ):
             return vanished(pause)
         if sent and pause.interrupt_id not in digests:
-            return Blocked(
-                f"“{pause}” asked something else instead of taking its answer. Its questions must "
-                "come in the same order each time, and not from a subgraph compiled with "
-                "checkpointer=False."
-            )
+            return Blocked(reasons.ASKED_SOMETHING_ELSE % {"node": pause})
     return None
 
 

@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from django.conf import settings
 
-from workflows import database
+from workflows import database, reasons
 from workflows.engine import leases
 from workflows.engine.attempt import Attempt, Outcome
 from workflows.engine.graph_loop import GraphLoop
@@ -120,12 +120,7 @@ class Worker:
         if work.done():
             return work.result()
         busy = ", ".join(f"“{name}”" for name in job.attempt.journal.tracker.running()) or "The run"
-        job.abandon(
-            Failed(
-                f"{busy} went past the time limit of {limit:g} seconds for one stretch of work "
-                "(HITL_TIME_LIMIT_SECONDS)."
-            )
-        )
+        job.abandon(Failed(reasons.TIME_LIMIT % {"nodes": busy, "limit": f"{limit:g}"}))
         work.cancel()
         return Outcome(job.abandoned.result())
 

@@ -77,13 +77,16 @@ class Migration(migrations.Migration):
                         default=uuid.uuid4, editable=False, primary_key=True, serialize=False
                     ),
                 ),
-                ("workflow", models.CharField(max_length=200)),
-                ("key", models.CharField(blank=True, max_length=255, null=True)),
+                ("workflow", models.CharField(max_length=200, verbose_name="workflow")),
+                (
+                    "key",
+                    models.CharField(blank=True, max_length=255, null=True, verbose_name="key"),
+                ),
                 ("title", models.CharField(blank=True, max_length=255)),
                 ("input", workflows.fields.JSONText()),
                 ("context", workflows.fields.JSONText()),
                 ("next_input", workflows.fields.JSONText()),
-                ("turn", models.PositiveIntegerField(default=1)),
+                ("turn", models.PositiveIntegerField(default=1, verbose_name="turn")),
                 (
                     "forked_at",
                     models.CharField(
@@ -91,7 +94,10 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("fork_question", workflows.fields.JSONText()),
-                ("pruned_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "pruned_at",
+                    models.DateTimeField(blank=True, null=True, verbose_name="pruned at"),
+                ),
                 (
                     "status",
                     models.CharField(
@@ -106,6 +112,7 @@ class Migration(migrations.Migration):
                         ],
                         default="queued",
                         max_length=10,
+                        verbose_name="status",
                     ),
                 ),
                 ("state", workflows.fields.JSONText(default=dict)),
@@ -120,16 +127,32 @@ class Migration(migrations.Migration):
                 ),
                 ("lease_token", models.UUIDField(blank=True, null=True)),
                 ("lease_expires_at", models.DateTimeField(blank=True, null=True)),
-                ("attempts", models.PositiveIntegerField(default=0)),
+                ("attempts", models.PositiveIntegerField(default=0, verbose_name="attempts")),
                 ("needs_probe", models.BooleanField(default=False)),
                 ("recoveries", models.PositiveSmallIntegerField(default=0)),
                 ("step_count", models.PositiveIntegerField(default=0)),
-                ("input_tokens", models.PositiveBigIntegerField(default=0)),
-                ("output_tokens", models.PositiveBigIntegerField(default=0)),
+                (
+                    "input_tokens",
+                    models.PositiveBigIntegerField(default=0, verbose_name="input tokens"),
+                ),
+                (
+                    "output_tokens",
+                    models.PositiveBigIntegerField(default=0, verbose_name="output tokens"),
+                ),
                 ("seconds_working", models.FloatField(default=0)),
                 ("seconds_waiting", models.FloatField(default=0)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("status_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "created_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, verbose_name="created at"
+                    ),
+                ),
+                (
+                    "status_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, verbose_name="status at"
+                    ),
+                ),
                 (
                     "forked_from",
                     models.ForeignKey(
@@ -138,6 +161,7 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="forks",
                         to="workflows.run",
+                        verbose_name="forked from",
                     ),
                 ),
                 (
@@ -163,6 +187,8 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
+                "verbose_name": "run",
+                "verbose_name_plural": "runs",
                 "ordering": ["-created_at", "-id"],
             },
         ),
@@ -231,11 +257,19 @@ class Migration(migrations.Migration):
                 ),
                 ("data", models.BinaryField()),
                 ("namespace", models.TextField(blank=True)),
-                ("checkpoint_id", models.CharField(max_length=64)),
-                ("parent_id", models.CharField(blank=True, max_length=64)),
-                ("step", models.IntegerField()),
-                ("abandoned", models.BooleanField(default=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("checkpoint_id", models.CharField(max_length=64, verbose_name="checkpoint id")),
+                (
+                    "parent_id",
+                    models.CharField(blank=True, max_length=64, verbose_name="parent id"),
+                ),
+                ("step", models.IntegerField(verbose_name="step")),
+                ("abandoned", models.BooleanField(default=False, verbose_name="abandoned")),
+                (
+                    "created_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, verbose_name="created at"
+                    ),
+                ),
                 (
                     "run",
                     models.ForeignKey(
@@ -247,6 +281,10 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "verbose_name": "checkpoint",
+                "verbose_name_plural": "checkpoints",
+            },
         ),
         migrations.CreateModel(
             name="Blob",

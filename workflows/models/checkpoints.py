@@ -2,6 +2,7 @@
 
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from workflows.models.runs import Run
 
@@ -19,14 +20,16 @@ class ThreadRow(models.Model):
 
 class Checkpoint(ThreadRow):
     namespace = models.TextField(blank=True)
-    checkpoint_id = models.CharField(max_length=64)
-    parent_id = models.CharField(max_length=64, blank=True)
-    step = models.IntegerField()
+    checkpoint_id = models.CharField(_("checkpoint id"), max_length=64)
+    parent_id = models.CharField(_("parent id"), max_length=64, blank=True)
+    step = models.IntegerField(_("step"))
     # "Ask again" went back to before this checkpoint. It is history, and is never resumed.
-    abandoned = models.BooleanField(default=False)
-    created_at = models.DateTimeField(default=timezone.now)
+    abandoned = models.BooleanField(_("abandoned"), default=False)
+    created_at = models.DateTimeField(_("created at"), default=timezone.now)
 
     class Meta:
+        verbose_name = _("checkpoint")
+        verbose_name_plural = _("checkpoints")
         constraints = [
             models.UniqueConstraint(fields=["run", "checkpoint_id"], name="checkpoint_is_unique")
         ]

@@ -68,8 +68,8 @@ class Run(models.Model):
     ENDED = (Status.DONE, Status.CANCELLED)
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
-    workflow = models.CharField(max_length=200)
-    key = models.CharField(max_length=255, null=True, blank=True)  # noqa: DJ001
+    workflow = models.CharField(_("workflow"), max_length=200)
+    key = models.CharField(_("key"), max_length=255, null=True, blank=True)  # noqa: DJ001
     title = models.CharField(max_length=255, blank=True)
     requester = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+"
@@ -79,20 +79,25 @@ class Run(models.Model):
     # Cleared by the transaction that stores it in a checkpoint, so it is applied once.
     next_input = JSONText()
     # How many inputs it has been given. Only a chat gets more than one.
-    turn = models.PositiveIntegerField(default=1)
+    turn = models.PositiveIntegerField(_("turn"), default=1)
 
     outline = models.ForeignKey(
         Outline, models.PROTECT, null=True, blank=True, db_index=False, related_name="+"
     )
     forked_from = models.ForeignKey(
-        "self", models.PROTECT, null=True, blank=True, related_name="forks"
+        "self",
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="forks",
+        verbose_name=_("forked from"),
     )
-    forked_at = models.CharField("forked at checkpoint", max_length=64, blank=True)
+    forked_at = models.CharField(_("forked at checkpoint"), max_length=64, blank=True)
     # The payload of the approval without which this fork may run nothing.
     fork_question = JSONText()
-    pruned_at = models.DateTimeField(null=True, blank=True)
+    pruned_at = models.DateTimeField(_("pruned at"), null=True, blank=True)
 
-    status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
+    status = models.CharField(_("status"), max_length=10, choices=Status, default=Status.QUEUED)
     # A copy for display. The checkpoints hold the real values.
     state = JSONText(default=dict)
     # Text and progress from the nodes now at work, which no checkpoint holds yet.
@@ -103,23 +108,25 @@ class Run(models.Model):
     priority = models.PositiveSmallIntegerField(choices=Priority, default=Priority.NEW)
     lease_token = models.UUIDField(null=True, blank=True)
     lease_expires_at = models.DateTimeField(null=True, blank=True)
-    attempts = models.PositiveIntegerField(default=0)
+    attempts = models.PositiveIntegerField(_("attempts"), default=0)
     # False once the pauses on record are known to be what the graph is asking.
     needs_probe = models.BooleanField(default=False)
     # Workers that died under this run since it last came to rest.
     recoveries = models.PositiveSmallIntegerField(default=0)
 
     step_count = models.PositiveIntegerField(default=0)
-    input_tokens = models.PositiveBigIntegerField(default=0)
-    output_tokens = models.PositiveBigIntegerField(default=0)
+    input_tokens = models.PositiveBigIntegerField(_("input tokens"), default=0)
+    output_tokens = models.PositiveBigIntegerField(_("output tokens"), default=0)
     seconds_working = models.FloatField(default=0)
     seconds_waiting = models.FloatField(default=0)
-    created_at = models.DateTimeField(default=timezone.now)
-    status_at = models.DateTimeField(default=timezone.now)
+    created_at = models.DateTimeField(_("created at"), default=timezone.now)
+    status_at = models.DateTimeField(_("status at"), default=timezone.now)
 
     objects = RunQuerySet.as_manager()
 
     class Meta:
+        verbose_name = _("run")
+        verbose_name_plural = _("runs")
         ordering = ["-created_at", "-id"]
         constraints = [
             models.UniqueConstraint(fields=["key", "workflow"], name="run_key_is_unique"),

@@ -70,6 +70,8 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("enabled", models.BooleanField(default=True)),
+                ("language", models.CharField(default="en", max_length=20)),
+                ("time_zone", models.CharField(default="UTC", max_length=64)),
                 ("lease", models.UUIDField(null=True)),
                 ("due_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
@@ -100,14 +102,17 @@ class Migration(migrations.Migration):
                         ],
                         default="pending",
                         max_length=10,
+                        verbose_name="status",
                     ),
                 ),
-                ("attempts", models.PositiveSmallIntegerField(default=0)),
+                ("attempts", models.PositiveSmallIntegerField(default=0, verbose_name="attempts")),
                 ("lease", models.UUIDField(editable=False, null=True)),
-                ("error", models.TextField(blank=True)),
+                ("error", models.TextField(blank=True, verbose_name="error")),
                 (
                     "created_at",
-                    models.DateTimeField(db_index=True, default=django.utils.timezone.now),
+                    models.DateTimeField(
+                        db_index=True, default=django.utils.timezone.now, verbose_name="created at"
+                    ),
                 ),
                 (
                     "tried_at",
@@ -131,13 +136,19 @@ class Migration(migrations.Migration):
                             ("run.cancelled", "run.cancelled"),
                         ],
                         max_length=40,
+                        verbose_name="event",
                     ),
                 ),
-                ("workflow", models.CharField(max_length=200)),
-                ("body", models.TextField()),
+                ("workflow", models.CharField(max_length=200, verbose_name="workflow")),
+                ("body", models.TextField(verbose_name="body")),
                 ("due_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("response_status", models.PositiveSmallIntegerField(blank=True, null=True)),
-                ("response_text", models.TextField(blank=True)),
+                (
+                    "response_status",
+                    models.PositiveSmallIntegerField(
+                        blank=True, null=True, verbose_name="response status"
+                    ),
+                ),
+                ("response_text", models.TextField(blank=True, verbose_name="response text")),
                 (
                     "endpoint",
                     models.ForeignKey(
@@ -145,6 +156,7 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="deliveries",
                         to="delivery.endpoint",
+                        verbose_name="endpoint",
                     ),
                 ),
             ],
@@ -180,14 +192,17 @@ class Migration(migrations.Migration):
                         ],
                         default="pending",
                         max_length=10,
+                        verbose_name="status",
                     ),
                 ),
-                ("attempts", models.PositiveSmallIntegerField(default=0)),
+                ("attempts", models.PositiveSmallIntegerField(default=0, verbose_name="attempts")),
                 ("lease", models.UUIDField(editable=False, null=True)),
-                ("error", models.TextField(blank=True)),
+                ("error", models.TextField(blank=True, verbose_name="error")),
                 (
                     "created_at",
-                    models.DateTimeField(db_index=True, default=django.utils.timezone.now),
+                    models.DateTimeField(
+                        db_index=True, default=django.utils.timezone.now, verbose_name="created at"
+                    ),
                 ),
                 (
                     "tried_at",
@@ -205,7 +220,8 @@ class Migration(migrations.Migration):
                             (60, "Assigned to you"),
                             (70, "Decided"),
                             (80, "Decided, but the run stopped"),
-                        ]
+                        ],
+                        verbose_name="kind",
                     ),
                 ),
                 (
@@ -215,6 +231,7 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="+",
                         to="approvals.approval",
+                        verbose_name="approval",
                     ),
                 ),
                 (
@@ -224,6 +241,7 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="+",
                         to=settings.AUTH_USER_MODEL,
+                        verbose_name="user",
                     ),
                 ),
             ],

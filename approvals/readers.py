@@ -1,0 +1,40 @@
+"""The language and the time zone in which someone reads."""
+
+import functools
+import zoneinfo
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple, Self
+
+from django.conf import settings
+from django.http import HttpRequest
+from django.utils import timezone, translation
+
+# Set by zone.js, as no header tells a browser's time zone.
+ZONE_COOKIE = "hitl_zone"
+
+
+class Reader(NamedTuple):
+    language: str
+    zone: str
+
+    @classmethod
+    def of(cls, request: HttpRequest) -> Self:
+        zone = _known(request.COOKIES.get(ZONE_COOKIE, settings.TIME_ZONE))
+        return cls(translation.get_language_from_request(request), zone)
+
+    @classmethod
+    def default(cls) -> Self:
+        return cls(settings.LANGUAGE_CODE, settings.TIME_ZONE)
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        with translation.override(self.language), timezone.override(_known(self.zone)):
+            yield
+
+
+def _known(zone: str) -> str:
+    return zone if zone == settings.TIME_ZONE or zone in _zones() else settings.TIME_ZONE
+
+
+_zones = functools.cache(zoneinfo.available_timezones)
