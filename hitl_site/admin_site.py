@@ -15,6 +15,11 @@ from approvals.people import roles_of
 AUDITED_APPS = ("workflows", "approvals", "delivery")
 SECRET_MODELS = ("endpoint",)
 SHARED_PAGES = ("", "jsi18n")
+# Django and django-axes have no Chinese for these. Naming them here puts them in our catalogue.
+BORROWED = (
+    *(_("Model name"), _("Add link"), _("Change or view list link")),
+    *(_("access attempts"), _("access failures"), _("access logs")),
+)
 
 
 class DeskAdminSite(AdminSite):

@@ -20,7 +20,7 @@ def reworded(question: Question, workflow: str) -> Question:
         say = phrasebook_of(workflow, "description").say
         parts["calls"] = [
             replace(call, description=say(call.description), actions=_actions(call.actions, book))
-            for call in parts["calls"]
+            for call in question.parts["calls"]
         ]
     # A title or a summary may be a user's own text, so it changes only with the part it repeats.
     prompted = "prompt" in spoken and question.title == one_line(spoken.pop("prompt"))

@@ -7,6 +7,7 @@ from workflows import phrases
 # By the part of a question in which they stand, so that a user's text is never taken for one.
 # A label names or describes the workflow, a node, a field or an option, as pages spell it.
 PHRASES = {
+    "ask": {"label": [_("Ask"), _("Ask a person to approve some details.")]},
     "order_risk": {
         "message": [_("The amount is above the review limit of %(limit)s.")],
         "label": [

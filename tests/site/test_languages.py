@@ -47,4 +47,6 @@ def test_the_language_follows_the_browser(reviewer, accepts, shown):
 def test_the_switch_is_remembered(reviewer):
     client = signed_in(reviewer)
     press(client, client.get("/inbox"), "简体中文")
-    assert "全部处理完毕" in words(client.get("/inbox", headers={"Accept-Language": "en"}))
+    page = client.get("/inbox", headers={"Accept-Language": "en"})
+    assert "全部处理完毕" in words(page)
+    assert "All clear" in words(press(client, page, "English"))
