@@ -1,7 +1,8 @@
-// Adds to pages that work without it: local times, focus, and saying why a request failed.
+// Adds to pages that work without it: local times, focus, and saying that a request is slow or why it failed.
 (() => {
   const all = (selector, root = document) => [...root.querySelectorAll(selector)];
   const FIELDS = "textarea, select, input:not([type=hidden])";
+  const SLOW_MS = 1000;
   const language = document.documentElement.lang;
   const relative = new Intl.RelativeTimeFormat(language, { style: "narrow", numeric: "auto" });
   const day = new Intl.DateTimeFormat(language, { dateStyle: "medium" });
@@ -26,6 +27,8 @@
       const moment = new Date(time.dateTime);
       setText(time, since(moment));
       time.title = exact.format(moment);
+      // A minute that passes is no news, even in a region that is read out.
+      time.ariaLive = "off";
     }
     const open = document.querySelector("[data-open-item]")?.dataset.openItem;
     for (const row of all("[data-item]", root)) row.ariaCurrent = row.dataset.item === open ? "true" : null;
@@ -43,10 +46,18 @@
     for (const note of all("[data-closed-text]")) setText(note, closed);
   }
 
+  // Not scrollIntoView, after which Tab would start from here and miss the skip link.
+  function showTab() {
+    const tab = document.querySelector(".sidebar [aria-current]");
+    if (tab) tab.closest("nav").scrollLeft = tab.offsetLeft - innerWidth / 3;
+  }
+
   dress(document);
   followOffers();
   setInterval(() => dress(document), 30000);
   document.querySelector(".row[aria-current]")?.scrollIntoView({ block: "nearest" });
+  showTab();
+  addEventListener("resize", showTab);
   document.addEventListener("live:arriving", ({ detail }) => dress(detail.content));
   document.addEventListener("live:updated", followOffers);
 
@@ -79,25 +90,24 @@
     }
   });
 
-  document.addEventListener("change", ({ target }) => target.closest("[data-filters]")?.requestSubmit());
+  // The fragment brings the focus back to the same list on the next page.
+  document.addEventListener("change", ({ target }) => {
+    if (!target.closest("[data-filters]")) return;
+    target.form.action = `${location.pathname}#${target.id}`;
+    target.form.requestSubmit();
+  });
 
-  // Signing in again, in another tab, changes the token that this page was drawn with.
-  function currentToken() {
-    const prefix = `${document.body.dataset.csrfCookie}=`;
-    return document.cookie.split("; ").find((cookie) => cookie.startsWith(prefix))?.slice(prefix.length);
-  }
+  const slow = document.getElementById("slow");
+  const overdue = new Set();
 
-  document.addEventListener(
-    "submit",
-    ({ target }) => {
-      const [field, token] = [target.elements.csrfmiddlewaretoken, currentToken()];
-      if (field && token) field.value = token;
-    },
-    true,
-  );
-
-  document.addEventListener("htmx:configRequest", ({ detail }) => {
-    if (detail.verb === "post" && currentToken()) detail.parameters.csrfmiddlewaretoken = currentToken();
+  document.addEventListener("htmx:beforeSend", ({ detail: { elt, xhr } }) => {
+    if (elt.matches("[data-quiet]")) return;
+    const timer = setTimeout(() => (slow.hidden = !overdue.add(xhr).size), SLOW_MS);
+    xhr.addEventListener("loadend", () => {
+      clearTimeout(timer);
+      overdue.delete(xhr);
+      slow.hidden = !overdue.size;
+    });
   });
 
   const failure = document.getElementById("failure");

@@ -109,9 +109,26 @@
   document.addEventListener("item:answered", ({ detail }) => forget(`${OWN}${detail.id}:`));
   document.addEventListener("bulk:answered", ({ detail }) => detail.ids.forEach((id) => forget(`${OWN}${id}:`)));
 
+  // A selection does not outlive its session, but its reason waits for the next one with that action.
+  const bulkReason = () => document.getElementById("bulk-reason");
+  const bulkKey = () => `${OWN}bulk:${bulkReason().form.elements.action.value}`;
+  let left = false;
+
+  document.addEventListener("live:updated", () => {
+    if (!left && document.body.dataset.connection === "signed-out" && bulkReason()?.value) write(bulkKey(), bulkReason().value);
+  });
+  document.addEventListener("htmx:afterSettle", () => {
+    if (!bulkReason()) return;
+    bulkReason().value ||= read(bulkKey()) ?? "";
+    storage.removeItem(bulkKey());
+  });
+
   // Each tab has storage of its own, so the others must be told of a sign-out.
   const tabs = new BroadcastChannel("hitl.signed-out");
-  tabs.onmessage = () => forget(ROOT);
+  tabs.onmessage = () => {
+    left = true;
+    forget(ROOT);
+  };
   document.addEventListener("submit", ({ target }) => {
     if (!target.matches("[data-signs-out]")) return;
     forget(ROOT);

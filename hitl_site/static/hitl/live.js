@@ -8,7 +8,7 @@
   const regions = () => [...document.querySelectorAll("[data-live]")];
   const shown = () => Object.fromEntries(regions().map(({ dataset }) => [dataset.live, dataset.digest]));
   const setState = (state) => (document.body.dataset.connection = state);
-  const emit = (name, detail) => document.dispatchEvent(new CustomEvent(name, { detail }));
+  const emit = (name, detail) => document.dispatchEvent(new CustomEvent(name, { detail, bubbles: true }));
 
   let socket = null;
   let live = false;
@@ -34,7 +34,7 @@
     emit("live:arriving", { content, region });
     Idiomorph.morph(region, [...content.childNodes], {
       morphStyle: "innerHTML",
-      callbacks: { beforeAttributeUpdated: (name) => name !== "open" },
+      callbacks: { beforeAttributeUpdated: (name, node) => name !== "open" && !(name === "tabindex" && node === document.activeElement) },
     });
     htmx.process(region);
   }
@@ -53,7 +53,9 @@
     "pointerleave",
     ({ target }) => {
       const region = target.matches?.("[data-rows]") && target.closest("[data-live]");
-      if (held.has(region)) draw(region, held.get(region), false);
+      if (!held.has(region)) return;
+      draw(region, held.get(region), false);
+      emit("live:updated");
     },
     true,
   );
