@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from typing_extensions import TypedDict
 
 from approvals import agreement
+from approvals.api.requests import ApprovalStatus
 from approvals.models import Approval, Decision, Priority
 from approvals.people import load_roles
 from approvals.questions import Action
@@ -55,7 +56,7 @@ class ApprovalOut(TypedDict):
     run: UUID
     workflow: str
     node: str
-    status: Approval.Status
+    status: ApprovalStatus
     version: int
     kind: str
     stage: str | None

@@ -1,18 +1,23 @@
 """What callers send."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 from uuid import UUID
 
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import HttpRequest
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
 from approvals.models import Approval
 from workflows.models import Run
 
 T = TypeVar("T")
+# Written out, as OpenAPI would otherwise know both by the one name "Status".
+RunStatus = Annotated[Run.Status, WithJsonSchema({"type": "string", "enum": Run.Status.values})]
+ApprovalStatus = Annotated[
+    Approval.Status, WithJsonSchema({"type": "string", "enum": Approval.Status.values})
+]
 
 
 class Request(HttpRequest):
@@ -74,7 +79,7 @@ class Paging(BaseModel):
 
 class RunQuery(Paging):
     workflow: str | None = None
-    status: Run.Status | None = None
+    status: RunStatus | None = None
     key: str | None = None
 
 
@@ -84,5 +89,5 @@ class PolicyQuery(Paging):
 
 class ApprovalQuery(Paging):
     workflow: str | None = None
-    status: Approval.Status | None = None
+    status: ApprovalStatus | None = None
     run: UUID | None = None

@@ -10,7 +10,15 @@ from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
 
 from approvals import runs
-from approvals.api.requests import Cancellation, Fields, NewRun, NextTurn, Request, RunQuery
+from approvals.api.requests import (
+    Cancellation,
+    Fields,
+    NewRun,
+    NextTurn,
+    Request,
+    RunQuery,
+    RunStatus,
+)
 from approvals.api.waiting import answer_at_rest
 from workflows.models import Run
 
@@ -34,7 +42,7 @@ class RunSummary(TypedDict):
     id: UUID
     workflow: str
     key: str | None
-    status: Run.Status
+    status: RunStatus
     error: str | None
     usage: Usage
     created_at: datetime

@@ -8,7 +8,6 @@ from typing import Any
 from workflows import jsontext
 
 ORDERINGS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
-OPERATORS = ("=", "!=", *ORDERINGS, "in")
 
 # The objects in which a field is looked for, in turn.
 Subject = Sequence[Any]
