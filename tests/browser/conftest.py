@@ -12,7 +12,7 @@ from tests.support import PASSWORD
 from tests.support.browser import Pages, Tabs
 from tests.support.desk import Account
 
-EXAMPLES = ("order_risk", "typed_form", "parallel_signoffs")
+EXAMPLES = ("order_risk", "typed_form", "parallel_signoffs", "weather")
 GRAPHS = {name: f"hitl_site.examples.{name}:graph" for name in EXAMPLES} | {
     "asks": "tests.kinds:asks",
     "question": "tests.browser.graphs:question",
@@ -74,3 +74,46 @@ def visit(site, new_page):
         return page
 
     return visit
+
+
+@pytest.fixture
+def start(site):
+    def start(workflow, **input):
+        api = site.api("shop")
+        run = api.post("/runs", json={"workflow": workflow, "input": input}).json()
+        assert api.get(f"/runs/{run['id']}?wait=60").json()["status"] == "waiting"
+        return api.get("/approvals", params={"run": run["id"]}).json()["items"][0]["id"]
+
+    return start
+
+
+@pytest.fixture
+def hold(start):
+    return lambda order_id: start("order_risk", order_id=order_id, amount="50000")
+
+
+@pytest.fixture
+def approve(site):
+    def approve(item):
+        url = f"/approvals/{item}/decisions"
+        site.api("second").post(url, json={"action": "approve"}).raise_for_status()
+
+    return approve
+
+
+@pytest.fixture
+def large_needs_two(site):
+    api, workflows = site.api("admin"), ("order_risk", "ask")
+    large = {"groups": ["finance"], "approvals_needed": 2}
+    large["when"] = [{"field": "amount", "op": ">", "value": 50000}]
+    for workflow in workflows:
+        api.put(f"/policies/{workflow}", json={"workflow": workflow, **large}).raise_for_status()
+    yield
+    for workflow in workflows:
+        api.delete(f"/policies/{workflow}").raise_for_status()
+
+
+@pytest.fixture(scope="session")
+def on_one_database(request):
+    if request.config.getoption("postgres"):
+        pytest.skip("What this checks does not depend on the database.")

@@ -30,3 +30,18 @@ def follow(control):
 
 def unfold(page, name):
     page.locator(".choice > summary", has_text=name).click()
+
+
+def row(page, text):
+    return page.locator(".queue").get_by_role("link", name=text)
+
+
+def open_item(page, text):
+    row(page, text).click()
+    expect(page.locator("#item-title")).to_contain_text(text)
+
+
+def begin_rejecting(page, order_id, reason):
+    open_item(page, order_id)
+    page.get_by_text("Reject…").click()
+    page.get_by_label("Reason").fill(reason)

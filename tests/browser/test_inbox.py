@@ -7,62 +7,19 @@ import psycopg
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.steps import button, decide, expect_idle, expect_live, follow
+from tests.browser.steps import (
+    begin_rejecting,
+    button,
+    decide,
+    expect_idle,
+    expect_live,
+    follow,
+    open_item,
+    row,
+)
 from tests.support import PASSWORD
 
 NETWORK = "ERR_INTERNET_DISCONNECTED"
-
-
-@pytest.fixture
-def start(site):
-    def start(workflow, **input):
-        api = site.api("shop")
-        run = api.post("/runs", json={"workflow": workflow, "input": input}).json()
-        assert api.get(f"/runs/{run['id']}?wait=60").json()["status"] == "waiting"
-        return api.get("/approvals", params={"run": run["id"]}).json()["items"][0]["id"]
-
-    return start
-
-
-@pytest.fixture
-def hold(start):
-    return lambda order_id: start("order_risk", order_id=order_id, amount="50000")
-
-
-@pytest.fixture
-def approve(site):
-    def approve(item):
-        url = f"/approvals/{item}/decisions"
-        site.api("second").post(url, json={"action": "approve"}).raise_for_status()
-
-    return approve
-
-
-@pytest.fixture
-def large_needs_two(site):
-    api, workflows = site.api("admin"), ("order_risk", "ask")
-    large = {"groups": ["finance"], "approvals_needed": 2}
-    large["when"] = [{"field": "amount", "op": ">", "value": 50000}]
-    for workflow in workflows:
-        api.put(f"/policies/{workflow}", json={"workflow": workflow, **large}).raise_for_status()
-    yield
-    for workflow in workflows:
-        api.delete(f"/policies/{workflow}").raise_for_status()
-
-
-def row(page, text):
-    return page.locator(".queue").get_by_role("link", name=text)
-
-
-def open_item(page, text):
-    row(page, text).click()
-    expect(page.locator("#item-title")).to_contain_text(text)
-
-
-def begin_rejecting(page, order_id, reason):
-    open_item(page, order_id)
-    page.get_by_text("Reject…").click()
-    page.get_by_label("Reason").fill(reason)
 
 
 def test_two_reviewers_share_one_inbox_without_reloading(site, visit, hold):
