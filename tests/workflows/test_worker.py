@@ -79,6 +79,20 @@ def test_a_waiting_run_holds_nothing_in_the_worker(drive):
     assert [each for each in attempts if each.lease.run.pk == run.id] == []
 
 
+def test_a_worker_that_lives_on_keeps_no_paused_run(transactional_db):
+    runs = [start_run("order_risk", {"order_id": n, "amount": "50000"})[0].pk for n in "ab"]
+    worker = Worker()
+    asyncio.run(worker.run(until_idle=True))
+    database.close()
+
+    def attempts_held():
+        gc.collect()
+        return [a for a in gc.get_objects() if type(a) is Attempt and a.lease.run.pk in runs]
+
+    assert Run.objects.filter(status="waiting").count() == 2
+    eventually(lambda: not attempts_held(), WAIT)
+
+
 def test_a_worker_that_lost_its_lease_writes_nothing_more(serve_graphs, work):
     stored, ran = [], []
 

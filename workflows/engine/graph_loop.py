@@ -10,7 +10,6 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import Context, ContextVar
 from typing import Any, TypeVar
-from weakref import WeakKeyDictionary
 
 from django.db import connections
 
@@ -37,12 +36,19 @@ class NodeThreads(ThreadPoolExecutor):
         return super().submit(work)
 
 
+class OwnedTask(asyncio.Task[Any]):
+    """Python 3.11 cannot tell a task's context. A weak table of owners would never let go, because
+    an owner refers to its tasks through the traceback of a pause.
+    """
+
+    owner: object = None
+
+
 class GraphLoop:
     def __init__(self, concurrency: int) -> None:
         self._loop = asyncio.new_event_loop()
         self._loop.set_default_executor(NodeThreads(concurrency * THREADS_A_RUN, "hitl-node"))
         self._loop.set_task_factory(self._make_task)
-        self._owners: WeakKeyDictionary[asyncio.Task[Any], object] = WeakKeyDictionary()
         self._asked_at: float | None = None
         self._closing = False
         threading.Thread(target=self._serve, name="hitl-graphs", daemon=True).start()
@@ -62,19 +68,16 @@ class GraphLoop:
     def holder(self) -> object:
         """The owner of the work that the loop is busy with."""
         task = asyncio.current_task(self._loop)
-        if task is not None and hasattr(task, "get_context"):
-            return task.get_context().get(_owner)
-        return self._owners.get(task) if task else None
+        return task.owner if isinstance(task, OwnedTask) else None
 
     def close(self) -> None:
         self._closing = True
         self._loop.call_soon_threadsafe(self._loop.stop)
 
     def _make_task(self, loop: Any, work: Any, **options: Any) -> asyncio.Task[Any]:
-        # Python 3.11 cannot tell a task's context later.
         context = options.get("context")
-        task: asyncio.Task[Any] = asyncio.Task(work, loop=loop, **options)
-        self._owners[task] = context.get(_owner) if context else _owner.get()
+        task = OwnedTask(work, loop=loop, **options)
+        task.owner = context.get(_owner) if context else _owner.get()
         return task
 
     def _serve(self) -> None:
