@@ -1,0 +1,63 @@
+"""What each release stored opens whole, and its runs go on."""
+
+import re
+
+import pytest
+
+from tests.releases import rows
+from tests.releases.scene import FOLDER, GRAPHS, TOKEN, TURNS, Api
+from tests.support import Account
+
+RELEASES = sorted(FOLDER.glob("*.json.xz"))
+
+
+def test_there_is_a_release():
+    assert RELEASES
+
+
+@pytest.fixture(params=RELEASES, ids=lambda path: path.name.removesuffix(".json.xz"))
+def upgraded(request, make_desk):
+    desk = make_desk(migrated=False)
+    desk.config(GRAPHS)
+    desk.python(f"from tests.releases.rows import load; load({str(request.param)!r})")
+    desk.hitl("migrate", check=True)
+    desk.accounts["admin"] = Account("admin", TOKEN)
+    return desk, rows.read(request.param)["tables"]
+
+
+def test_runs_go_on_and_the_trail_holds(upgraded):
+    desk, stored = upgraded
+    head = stored["approvals.AuditEntry"][-1]["hash"]
+    assert head in desk.hitl("audit", "verify", check=True).stdout
+    desk.hitl("check", check=True)
+    desk.serve()
+    api = Api(desk.api("admin"))
+
+    def result(key):
+        return api.run(key)["state"]["result"]
+
+    assert result("small") == "Order 订单-small was executed for 5.10 CNY."
+    assert result("rejected") == "Order 订单-rejected was rejected: 地址不符"
+    assert result("owed") == "Order 订单-owed was executed for 30,000.10 CNY."
+    [decision] = api.item("approved")["decisions"]
+    assert (decision["by"], decision["comment"]) == ("reviewer", "Checked with the customer.")
+    history = api("GET", f"/runs/{api.run('approved')['id']}/history")["items"]
+    assert [each["nodes"] for each in history][-2:] == [["human_review"], ["execute_order"]]
+
+    api.decide("waiting", "approve")
+    assert result("waiting") == "Order 订单-waiting was executed for 20,000.10 CNY."
+    assert [rule["missing"] for rule in api.item("half")["rules"]] == [1]
+    assert [each["by"] for each in api.decide("half", "approve")["decisions"]] == [
+        "finance",
+        "admin",
+    ]
+    assert result("half") == "Order 订单-half was executed for 90,000.10 CNY."
+
+    shown = api.decide("payment", "approve")["payload"]["details"]
+    assert api.run("payment")["state"] == {"amount": "101", "paid": "101", "key": shown["key"]}
+
+    messages = api.say("chat", f"Message {TURNS}")["state"]["messages"]
+    numbers = [int(re.search(r"\d+", each["content"])[0]) for each in messages]
+    assert numbers == [n for turn in range(TURNS + 1) for n in (turn, 2 * turn + 1)]
+
+    desk.hitl("audit", "verify", "--head", head, check=True)
