@@ -57,7 +57,7 @@ def run(desk: Desk, options: argparse.Namespace) -> bool:
             client.drive(options.runs, options.seed, faults.allows)
             inflicting.exception()  # Waits for the last fault to pass.
             if stuck := client.not_done():
-                trouble = f"{stuck} runs did not end as done."
+                trouble = "\n".join([f"{stuck} runs did not end as done.", *client.errors()])
         except TimeoutError:
             trouble = "Gave up before the runs were over."
         finally:

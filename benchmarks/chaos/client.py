@@ -47,6 +47,11 @@ class Client:
     def not_done(self) -> int:
         return int(self._get("/runs", limit=1)["count"]) - self._count("done")
 
+    def errors(self) -> list[str]:
+        """Why some runs failed or are blocked."""
+        pages = [self._get("/runs", status=status, limit=3) for status in ("failed", "blocked")]
+        return [f"{r['key']} is {r['status']}: {r['error']}" for p in pages for r in p["items"]]
+
     @contextlib.contextmanager
     def _giving_up_on_error(self) -> Iterator[None]:
         """After Ctrl-C, the other threads must not go on trying a server that is gone."""
