@@ -8,7 +8,6 @@ from django.dispatch import Signal
 from approvals import audit
 from approvals.models import Approval
 from approvals.topics import announce
-from workflows.models import Run
 
 Event = Literal[
     "created",
@@ -34,7 +33,7 @@ item_changed = Signal()
 
 
 def happened(approval: Approval, event: Event, actor: User | None = None, **data: Any) -> None:
-    run = Run(pk=approval.run_id, workflow=approval.workflow)
     item_changed.send(Approval, approval=approval, event=event, actor=actor, data=data)
-    audit.record(f"approval.{event}", actor, run=run, approval_id=approval.pk, data=data)
+    about = {"run_id": approval.run_id, "workflow": approval.workflow, "approval_id": approval.pk}
+    audit.record(f"approval.{event}", actor, **about, data=data)
     announce(approval)

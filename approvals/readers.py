@@ -21,7 +21,8 @@ class Reader(NamedTuple):
     @classmethod
     def of(cls, request: HttpRequest) -> Self:
         zone = _known(request.COOKIES.get(ZONE_COOKIE, settings.TIME_ZONE))
-        return cls(translation.get_language_from_request(request), zone)
+        chosen = getattr(request, "LANGUAGE_CODE", None)
+        return cls(chosen or translation.get_language_from_request(request), zone)
 
     @classmethod
     def default(cls) -> Self:

@@ -44,7 +44,11 @@ def call(function: Callable[..., T], *args: Any) -> T:
 
 
 async def acall(function: Callable[..., T], *args: Any) -> T:
-    return await asyncio.wrap_future(submit(function, *args))
+    return await result(submit(function, *args))
+
+
+async def result(future: Future[T]) -> T:
+    return future.result() if future.done() else await asyncio.wrap_future(future)
 
 
 @contextlib.contextmanager

@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from workflows import registry, rewinding
+from workflows import prepared, registry, rewinding
 from workflows.checkpoints.codec import Unstorable, encode
 from workflows.errors import Conflict, Invalid
 from workflows.graphs.fingerprints import SEPARATOR, fingerprint
@@ -22,8 +22,8 @@ def answer(run: Run, pause: Pause, value: Any) -> None:
         stored = encode(value)
     except Unstorable as error:
         raise Invalid(_("This answer cannot be stored: %(why)s") % {"why": error}) from None
-    still_open = Pause.objects.filter(pk=pause.pk, status=Pause.Status.OPEN)
-    if not still_open.update(status=Pause.Status.ANSWERED, answer=stored):
+    still_open = {"pk": pause.pk, "status": Pause.Status.OPEN}
+    if not prepared.update(Pause, still_open, status=Pause.Status.ANSWERED, answer=stored):
         raise Conflict(_("The run is no longer asking this question."))
     # A run that is at work finds the answer when it next comes to rest.
     if run.status == Run.Status.WAITING:

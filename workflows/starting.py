@@ -8,7 +8,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from workflows import live, registry, signals
+from workflows import live, prepared, registry, signals
 from workflows.errors import Conflict, Invalid, Problem
 from workflows.models import Run
 from workflows.values import column_text, same
@@ -118,13 +118,15 @@ def _queue(runs: list[Run]) -> None:
     if not runs:
         return
     with transaction.atomic():
-        Run.objects.bulk_create(runs)
+        prepared.insert(runs)
         signals.runs_started.send(Run, runs=runs, actor=runs[0].requester)
         live.publish(live.RUNS)
         live.wake_workers()
 
 
 def _stored(workflow: str, keys: Sequence[str]) -> dict[str | None, Run]:
+    if not keys:
+        return {}
     runs = Run.objects.filter(workflow=workflow, key__in=keys)
     return {run.key: run for run in runs.only("key", "input", "context").order_by()}
 

@@ -6,7 +6,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.utils import timezone
 
-from workflows import live, signals
+from workflows import live, prepared, signals
 from workflows.models import Pause, Run
 
 
@@ -28,7 +28,7 @@ def move(
     }
     for name, value in fields.items():
         setattr(run, name, value)
-    run.save(update_fields=list(fields))
+    prepared.update(Run, {"pk": run.pk}, **fields)
     signals.run_changed.send(Run, run=run, event=event or status.value, actor=actor, note=note)
     live.publish(live.RUNS, live.run_topic(run.pk))
     if status == Run.Status.QUEUED:

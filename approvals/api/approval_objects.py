@@ -82,12 +82,13 @@ def describe(user: User, approval: Approval) -> ApprovalOut:
 def describe_all(user: User, approvals: Sequence[Approval]) -> list[ApprovalOut]:
     """The number of queries does not depend on the number of approvals."""
     prefetch_related_objects([each for each in approvals if each.kind == SECRET_KIND], "groups")
-    decisions = _decisions(approval_ids=[approval.pk for approval in approvals])
-    load_roles(each.user for each in decisions if each.user)
-    return [
-        _approval(user, approval, [each for each in decisions if each.approval_id == approval.pk])
-        for approval in approvals
-    ]
+    decisions: dict[UUID, list[Decision]] = {approval.pk: [] for approval in approvals}
+    for decision in (found := _decisions(approval_ids=list(decisions))):
+        decisions[decision.approval_id].append(decision)
+        if decision.user_id == user.pk:
+            decision.user = user  # Whose roles are loaded already.
+    load_roles(each.user for each in found if each.user)
+    return [_approval(user, approval, decisions[approval.pk]) for approval in approvals]
 
 
 def with_details(approvals: QuerySet[Approval]) -> QuerySet[Approval]:

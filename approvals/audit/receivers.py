@@ -34,7 +34,7 @@ def record_change(run: Run, event: str, actor: User | None, note: str, **kwargs:
 @receiver(signals.answer_consumed)
 def record_consumption(pause: Pause, **kwargs: Any) -> None:
     [(item, workflow)] = _item_of(pause_id=pause.pk)
-    record("answer.consumed", run=Run(pk=pause.run_id, workflow=workflow), approval_id=item)
+    record("answer.consumed", run_id=pause.run_id, workflow=workflow, approval_id=item)
 
 
 @prepared

@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from approvals.models import AuditEntry
 from workflows.models import Run
-from workflows.prepared import prepared
+from workflows.prepared import insert, prepared
 from workflows.values import jsonable
 
 Route = Literal["web", "admin", "api", "command", "system"]
@@ -41,6 +41,7 @@ def entry(
     actor: User | None = None,
     *,
     run: Run | None = None,
+    run_id: UUID | None = None,
     approval_id: UUID | None = None,
     workflow: str = "",
     data: dict[str, Any] | None = None,
@@ -50,7 +51,7 @@ def entry(
         route=_route.get(),
         event=event,
         workflow=run.workflow if run else workflow,
-        run_id=run.pk if run else None,
+        run_id=run.pk if run else run_id,
         approval_id=approval_id,
         data=jsonable(data or {}),
     )
@@ -78,7 +79,7 @@ def append(entries: Sequence[AuditEntry]) -> None:
             each.number = number = number + 1
             each.at = timezone.now()
             each.hash = previous = each.hash_after(previous)
-        AuditEntry.objects.bulk_create(entries)
+        insert(entries)
 
 
 @prepared

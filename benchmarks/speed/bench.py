@@ -13,6 +13,7 @@ from tests.support import Desk, Postgres, forking
 GRAPHS = {
     "order_risk": "hitl_site.examples.order_risk:graph",
     "slow": "benchmarks.speed.graphs:slow",
+    "blocking": "benchmarks.speed.graphs:blocking",
     "chat": "benchmarks.speed.graphs:chat",
 }
 HOUR = 3600

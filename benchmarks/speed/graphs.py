@@ -5,6 +5,7 @@ import asyncio
 import functools
 import importlib
 import inspect
+import time
 from pydoc_data.topics import topics
 from typing import Any
 
@@ -58,6 +59,12 @@ async def wait(state: Job) -> Job:
     return {"steps": state.get("steps", 0) + 1}
 
 
+def block(state: Job) -> Job:
+    time.sleep(1)
+    return {}
+
+
+blocking = StateGraph(Job).add_node(block).add_edge(START, "block").compile()
 slow = (
     StateGraph(Job)
     .add_sequence([("first", wait), ("second", wait), ("third", wait)])

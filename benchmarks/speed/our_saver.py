@@ -1,6 +1,7 @@
 """Runs inside an installation: the checkpointer that workers use, with its fence."""
 
 import asyncio
+import itertools
 
 from benchmarks.speed import graphs, workloads
 from workflows.checkpoints.saver import DjangoSaver
@@ -19,9 +20,10 @@ def cycles(most: int) -> None:
     held = leases.claim(most, take_suspect=True)
 
     async def cycle() -> None:
-        lease = held.pop()
+        lease, attempts = held.pop(), itertools.count()
 
         def fenced_saver() -> RunSaver:
+            lease.run.attempts = next(attempts)
             journal = Journal(lease)
             return RunSaver(journal, Ledger([], journal.tracker))
 

@@ -11,6 +11,8 @@ from benchmarks.speed.bench import HOUR, Bench, Figure, inside
 from benchmarks.speed.graphs import order
 from tests.support import Desk
 
+JOBS = 10
+
 
 def backlog(bench: Bench) -> Iterator[Figure]:
     if "PostgreSQL" not in bench.databases:
@@ -39,6 +41,7 @@ def memory(bench: Bench) -> Iterator[Figure]:
     with bench.desk(database) as desk:
         desk.add_user("admin", admin=True)
         server = desk.serve()
+        _fill_the_pool(desk)
         _pause_orders(desk, 0, few)
         before = _footprint(server.pid)
         seconds = _pause_orders(desk, few, many)
@@ -47,6 +50,14 @@ def memory(bench: Bench) -> Iterator[Figure]:
     yield Figure(name, "MB", after[0], against, before[0], at_most=1.1)
     yield Figure(name, "threads", after[1], against, before[1], at_most=1)
     yield Figure(f"Importing those orders, {database}", "a second", (many - few) / seconds)
+
+
+def _fill_the_pool(desk: Desk) -> None:
+    """Threads for nodes start on demand, one for each job. They are not the waiting runs'."""
+    api, body = desk.api("admin"), {"workflow": "blocking", "input": {}}
+    runs = [api.post("/runs", json=body).raise_for_status().json() for _ in range(JOBS)]
+    for run in runs:
+        assert api.get(f"/runs/{run['id']}", params={"wait": 60}).json()["status"] == "done"
 
 
 def _pause_orders(desk: Desk, first: int, total: int) -> float:

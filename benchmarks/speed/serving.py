@@ -2,9 +2,12 @@
 
 import asyncio
 import contextlib
+import os
 import random
+import sys
 import time
 from collections.abc import Awaitable, Callable, Iterator
+from pathlib import Path
 from statistics import median, quantiles
 
 from benchmarks.speed.bench import Bench, Figure, inside
@@ -25,7 +28,8 @@ class Served:
     def __init__(self, desk: Desk, reviewers: int = 0) -> None:
         self.token = desk.add_user("operator", "Requesters", "Reviewers").token
         self.session, *self.sessions = inside(desk, "crowd", "sign_in", reviewers)
-        self.url = desk.serve().url
+        self.server = desk.serve()
+        self.url = self.server.url
 
     def client(self) -> Ours:
         return Ours(f"{self.url}/api/v1", self.token)
@@ -49,9 +53,12 @@ def throughput(bench: Bench) -> Iterator[Figure]:
         return asyncio.run(_cycles_a_second(client, bench.sizes.clients, bench.sizes.seconds))
 
     for database, desk in bench.desks():
-        served, ours, theirs = Served(desk), [], []
+        served, ours, held, theirs = Served(desk), [], [], []
         for _ in range(bench.sizes.rounds):
             ours.append(rate(served.client))
+            if sys.platform == "linux":
+                with _on_one_core(served.server.pid):
+                    held.append(rate(served.client))
             if bench.peers:
                 # Started afresh each time, as it slows with every thread that it holds.
                 with langgraph_dev(bench.peers) as port:
@@ -64,6 +71,9 @@ def throughput(bench: Bench) -> Iterator[Figure]:
             median(theirs) if theirs else None,
             at_least=0.6,
         )
+        if held:
+            name = f"Cycles over HTTP, held to one core, {database}"
+            yield Figure(name, "a second", median(held), "free to move", median(ours))
 
 
 def fan_out(bench: Bench) -> Iterator[Figure]:
@@ -79,6 +89,20 @@ def fan_out(bench: Bench) -> Iterator[Figure]:
             name, target = f"{pages} pages open, {database}", 3 if pages == sizes[1] else None
             yield Figure(f"Decision p95, {name}", "ms", _p95(done), "1 page", alone, target)
             yield Figure(f"Last page updated, median, {name}", "ms", median(seen))
+
+
+@contextlib.contextmanager
+def _on_one_core(pid: int) -> Iterator[None]:
+    def allow(cores: set[int]) -> None:
+        for thread in Path(f"/proc/{pid}/task").iterdir():
+            os.sched_setaffinity(int(thread.name), cores)
+
+    every = os.sched_getaffinity(pid)
+    allow({min(every)})
+    try:
+        yield
+    finally:
+        allow(every)
 
 
 def _p95(times: list[float]) -> float:

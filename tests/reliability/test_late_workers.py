@@ -10,7 +10,7 @@ from workflows import database
 from workflows.engine import attempt, leases
 from workflows.engine.attempt import Attempt
 from workflows.engine.halts import LeaseLost
-from workflows.models import Run
+from workflows.models import Checkpoint, Run, Step, Write
 from workflows.starting import start_run
 
 
@@ -56,3 +56,15 @@ def test_its_probe_does_not_cross_a_breakpoint(serve_graphs, admin, monkeypatch)
     halt = wake(stale)
     assert paid == []
     assert isinstance(halt, LeaseLost)
+
+
+def test_it_does_not_start_a_new_run_that_another_has_finished(serve_graphs, admin):
+    paid = []
+    serve_graphs(graph=chain(("pay", paid.append)))
+    run = Driven(start_run("graph", {})[0], admin)
+    stale = claim_and_freeze()
+    assert run.work().status == "done"
+    stored = [model.objects.count() for model in (Checkpoint, Write, Step)]
+    assert isinstance(wake(stale), LeaseLost)
+    assert len(paid) == 1
+    assert [model.objects.count() for model in (Checkpoint, Write, Step)] == stored

@@ -58,7 +58,7 @@ class DjangoSaver(BaseCheckpointSaver[int]):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
-        await asyncio.wrap_future(self._put(config, checkpoint, metadata, new_versions))
+        await database.result(self._put(config, checkpoint, metadata, new_versions))
         return config_for(thread_of(config), namespace_of(config), checkpoint["id"])
 
     def put_writes(
@@ -69,7 +69,7 @@ class DjangoSaver(BaseCheckpointSaver[int]):
     async def aput_writes(
         self, config: RunnableConfig, writes: Writes, task_id: str, task_path: str = ""
     ) -> None:
-        await asyncio.wrap_future(self._put_writes(config, writes, task_id, task_path))
+        await database.result(self._put_writes(config, writes, task_id, task_path))
 
     def get_delta_channel_history(
         self, *, config: RunnableConfig, channels: Sequence[str]

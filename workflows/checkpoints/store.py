@@ -11,9 +11,10 @@ from itertools import islice
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db import connection
+from django.db import connection, models
 from django.utils import timezone
 
+from workflows import plans
 from workflows.checkpoints.packing import Blobs, Node, from_row, gather, seal, to_row, unseal
 from workflows.models import Blob, Checkpoint, Write
 
@@ -21,7 +22,29 @@ CHECKPOINTS, WRITES, BLOBS = (model._meta.db_table for model in (Checkpoint, Wri
 ROWS_A_STATEMENT = 500
 KEYS_A_QUERY = 20_000
 
-Statement = tuple[str, list[Any]]
+
+class Insert(NamedTuple):
+    model: type[models.Model]
+    columns: tuple[str, ...]
+    rows: Sequence[Sequence[Any]]
+    on_conflict: str
+
+    @property
+    def values(self) -> list[Any]:
+        return [value for row in self.rows for value in row]
+
+    @property
+    def marks(self) -> list[str]:
+        return [f"({', '.join(['%s'] * len(self.columns))})"] * len(self.rows)
+
+    def sql(self, source: str) -> str:
+        target = f"{self.model._meta.db_table} ({', '.join(self.columns)})"
+        return f"INSERT INTO {target} {source} ON CONFLICT {self.on_conflict}"
+
+    def execute(self) -> None:
+        for start in range(0, len(self.rows), ROWS_A_STATEMENT):
+            part = self._replace(rows=self.rows[start : start + ROWS_A_STATEMENT])
+            execute(self.sql(f"VALUES {', '.join(part.marks)}"), part.values)
 
 
 class CheckpointRow(NamedTuple):
@@ -60,22 +83,23 @@ class Rows:
 
 def save(thread: UUID, rows: Rows) -> None:
     """Call this inside a transaction."""
-    for statement in saving(thread, rows):
-        execute(*statement)
+    for insert in saving(thread, rows):
+        insert.execute()
 
 
-def saving(thread: UUID, rows: Rows) -> Iterator[Statement]:
+def saving(thread: UUID, rows: Rows) -> Iterator[Insert]:
     """Saving the same rows again changes nothing."""
     now = connection.ops.adapt_datetimefield_value(timezone.now())
-    yield from inserting(
-        f"{BLOBS} (run_id, digest, data)",
+    yield Insert(
+        Blob,
+        ("run_id", "digest", "data"),
         [(thread.hex, digest, seal(data)) for digest, data in rows.blobs.items()],
         "DO NOTHING",
     )
     checkpoints = {row.checkpoint_id: row for row in rows.checkpoints}.values()
-    yield from inserting(
-        f"{CHECKPOINTS} (run_id, namespace, checkpoint_id, parent_id, step, data, abandoned,"
-        " created_at)",
+    yield Insert(
+        Checkpoint,
+        ("run_id", *CheckpointRow._fields[:4], "data", "abandoned", "created_at"),
         [(thread.hex, *row[:4], to_row(row[4:]), False, now) for row in checkpoints],
         "(run_id, checkpoint_id) DO UPDATE SET data = excluded.data",
     )
@@ -85,8 +109,9 @@ def saving(thread: UUID, rows: Rows) -> Iterator[Statement]:
         key = (row.checkpoint_id, row.task_id, row.position)
         if row.position < 0 or key not in writes:
             writes[key] = row
-    yield from inserting(
-        f"{WRITES} (run_id, checkpoint_id, task_id, task_path, position, channel, data)",
+    yield Insert(
+        Write,
+        ("run_id", *WriteRow._fields[:5], "data"),
         [(thread.hex, *row[:5], to_row(row.value)) for row in writes.values()],
         "(run_id, checkpoint_id, task_id, position) DO UPDATE SET data = excluded.data"
         " WHERE excluded.position < 0",
@@ -148,14 +173,6 @@ def _select_in(thread: UUID, query: str, column: str, keys: Iterable[Any]) -> li
 
 
 def execute(sql: str, parameters: list[Any]) -> list[Any]:
-    with connection.cursor() as cursor:
-        cursor.execute(sql, parameters)
-        return list(cursor.fetchall()) if cursor.description else []
-
-
-def inserting(target: str, rows: Sequence[Sequence[Any]], conflict: str) -> Iterator[Statement]:
-    for start in range(0, len(rows), ROWS_A_STATEMENT):
-        chunk = rows[start : start + ROWS_A_STATEMENT]
-        marks = ", ".join(["(" + ", ".join(["%s"] * len(chunk[0])) + ")"] * len(chunk))
-        values = [value for row in chunk for value in row]
-        yield f"INSERT INTO {target} VALUES {marks} ON CONFLICT {conflict}", values
+    with plans.kept(parameters) as database, database.cursor() as cursor:
+        result = cursor.execute(sql, parameters)
+        return list(result.fetchall()) if result.description else []

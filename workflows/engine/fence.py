@@ -1,20 +1,23 @@
 """The statements that go with every checkpoint. They are SQL for the reason given in `store`."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import functools
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from django.db import DEFAULT_DB_ALIAS, DataError, connection, connections, models, transaction
+from django.db import DEFAULT_DB_ALIAS, connection, connections, models, transaction
 
 from workflows.checkpoints import store
-from workflows.checkpoints.store import Rows, Statement
+from workflows.checkpoints.store import Insert, Rows
 from workflows.engine.halts import LeaseLost
 from workflows.engine.leases import Lease
 from workflows.models import Run, Step
 
-RUNS, STEPS = Run._meta.db_table, Step._meta.db_table
-DIVISION_BY_ZERO = "22012"
+RUNS = Run._meta.db_table
 OURS = "id = %s AND lease_token = %s"
-STEP_FIELDS = [field.attname for field in Step._meta.concrete_fields]
+STEP_FIELDS = tuple(field.attname for field in Step._meta.concrete_fields)
+REPLACE_STEP = "(id) DO UPDATE SET " + ", ".join(
+    f"{name} = excluded.{name}" for name in STEP_FIELDS if name != "id"
+)
 
 
 def holds(lease: Lease) -> bool:
@@ -30,44 +33,42 @@ def write(lease: Lease, fields: Mapping[str, Any], rows: Rows, steps: Sequence[S
     assignments = ", ".join(f'"{name}" = %s' for name in fields)
     update = f"UPDATE {RUNS} SET {assignments} WHERE {OURS} RETURNING status"
     values = [*_prepared(Run, fields.items()), *_key(lease)]
-    inserts = [*store.saving(lease.run.pk, rows), *_saving(steps)]
+    inserts = [each for each in (*store.saving(lease.run.pk, rows), _saving(steps)) if each.rows]
     send = _in_one_trip if connection.vendor == "postgresql" else _one_by_one
-    if status := send(update, values, inserts):
-        return status
+    if found := send(update, values, inserts):
+        return str(found[0][0])
     raise LeaseLost("Another worker has the run.")
 
 
-def _one_by_one(update: str, values: list[Any], inserts: list[Statement]) -> str | None:
+def _one_by_one(update: str, values: list[Any], inserts: list[Insert]) -> list[Any]:
     with transaction.atomic(savepoint=False):
-        if not (found := store.execute(update, values)):
-            return None
-        for statement in inserts:
-            store.execute(*statement)
-    return str(found[0][0])
+        if found := store.execute(update, values):
+            for insert in inserts:
+                insert.execute()
+    return found
 
 
-def _in_one_trip(update: str, values: list[Any], inserts: list[Statement]) -> str | None:
-    """PostgreSQL runs the statements of one message as one transaction, which no frozen worker can
-    hold open. If the update matches no row, the division fails, and the inserts never run.
-    """
-    guard = f"WITH ours AS ({update}) SELECT min(status), 1 / count(*) FROM ours"
-    script = "; ".join([guard, *(sql for sql, _ in inserts)])
-    try:
-        found = store.execute(script, values + [each for _, given in inserts for each in given])
-    except DataError as error:
-        if getattr(error.__cause__, "sqlstate", None) == DIVISION_BY_ZERO:
-            return None
-        raise
-    return str(found[0][0])
+def _in_one_trip(update: str, values: list[Any], inserts: list[Insert]) -> list[Any]:
+    """A single statement is a transaction that no frozen worker can hold open."""
+    parts = [f"ours AS ({update})"]
+    for number, insert in enumerate(inserts):
+        marks = ", ".join([_typed_marks(insert.model, insert.columns), *insert.marks[1:]])
+        source = f"SELECT * FROM (VALUES {marks}) AS given WHERE EXISTS (SELECT FROM ours)"
+        parts.append(f"insert_{number} AS ({insert.sql(source)})")
+    given = [value for insert in inserts for value in insert.values]
+    return store.execute(f"WITH {', '.join(parts)} SELECT status FROM ours", values + given)
 
 
-def _saving(steps: Sequence[Step]) -> Iterator[Statement]:
-    return store.inserting(
-        f"{STEPS} ({', '.join(STEP_FIELDS)})",
-        [_prepared(Step, ((name, getattr(step, name)) for name in STEP_FIELDS)) for step in steps],
-        "(id) DO UPDATE SET "
-        + ", ".join(f"{name} = excluded.{name}" for name in STEP_FIELDS if name != "id"),
-    )
+@functools.cache
+def _typed_marks(model: type[models.Model], columns: tuple[str, ...]) -> str:
+    """PostgreSQL reads all rows by the types of the first. A cast to a length would cut text."""
+    types = {field.attname: field.db_type(connection) for field in model._meta.concrete_fields}
+    return f"({', '.join('%s::' + str(types[name]).partition('(')[0] for name in columns)})"
+
+
+def _saving(steps: Sequence[Step]) -> Insert:
+    rows = [_prepared(Step, ((name, getattr(s, name)) for name in STEP_FIELDS)) for s in steps]
+    return Insert(Step, STEP_FIELDS, rows, REPLACE_STEP)
 
 
 def _key(lease: Lease) -> list[str]:

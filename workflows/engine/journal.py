@@ -11,7 +11,7 @@ from django.conf import settings
 from django.utils import timezone
 from langgraph.runtime import RunControl
 
-from workflows import database, live, signals
+from workflows import database, live, prepared, signals
 from workflows.checkpoints.store import Rows
 from workflows.engine import fence
 from workflows.engine.halts import Halt, LeaseLost, Released
@@ -39,7 +39,7 @@ class Journal:
         self.tracker = Tracker(lease.run, self.require_go_ahead)
         self.halt: Halt | None = None
         self.stored_blobs: set[bytes] = set()
-        self._lease = lease
+        self.lease = lease
         self._cancelled = False
         self._pending: Entry | None = None
         self._lock = threading.Lock()
@@ -61,7 +61,7 @@ class Journal:
 
     def require_lease(self) -> None:
         """Runs on a database thread. If it passes, no other worker has written since our claim."""
-        if not fence.holds(self._lease):
+        if not fence.holds(self.lease):
             raise self.stop(LeaseLost("Another worker has the run."))
 
     def add(self, entry: Entry, *, linger: bool = False) -> Future[None]:
@@ -109,20 +109,21 @@ class Journal:
         rows = Rows(rows.checkpoints, rows.writes, new)
         with database.leased_transaction() if entry.consumed else contextlib.nullcontext():
             # Totals are absolute, so that a commit is safe to repeat.
-            status = fence.write(self._lease, self.tracker.totals | entry.fields, rows, steps)
+            status = fence.write(self.lease, self.tracker.totals | entry.fields, rows, steps)
             for pause in entry.consumed:
                 self._consume(pause)
         if status != Run.Status.RUNNING:
             self._cancelled = True
             self.control.request_drain()
-        live.publish(live.run_topic(self._lease.run.pk))
+        live.publish(live.run_topic(self.lease.run.pk))
 
     def _consume(self, pause: Pause) -> None:
         # A cancelled pause too: if the graph took the answer first, the record must say so.
-        held = Pause.objects.filter(pk=pause.pk, status__in=["answered", "cancelled"])
-        if held.update(
+        if prepared.update(
+            Pause,
+            {"pk": pause.pk, "status__in": ["answered", "cancelled"]},
             status=Pause.Status.CONSUMED,
             consumed_at=timezone.now(),
-            consumed_in_attempt=self._lease.run.attempts + 1,
+            consumed_in_attempt=self.lease.run.attempts + 1,
         ):
             signals.answer_consumed.send(Pause, pause=pause)

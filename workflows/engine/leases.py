@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from workflows import database, live, reasons
 from workflows.models import Heartbeat, Pause, Run, Step
-from workflows.prepared import prepared
+from workflows.prepared import prepared, update
 from workflows.transitions import move, requeue
 
 logger = logging.getLogger(__name__)
@@ -39,17 +39,26 @@ class Lease:
     def is_suspect(self) -> bool:
         return self.run.recoveries >= SUSPECT_AFTER
 
+    @property
+    def is_first(self) -> bool:
+        """Whether the run had no checkpoint. A fork has some, and no input that waits."""
+        return not self.run.attempts and self.run.next_input is not None
 
-def claim(most: int, take_suspect: bool) -> list[Lease]:
+
+def claim(most: int, take_suspect: bool, expects_work: bool = False) -> list[Lease]:
     # Looking first spares an idle worker SQLite's write lock.
-    if not _any_due(take_suspect):
+    if not (expects_work or _any_due(take_suspect)):
         return []
     with database.leased_transaction():
         runs = _lock_due(take_suspect, most)
         spare = [run for run in runs if run.recoveries >= SUSPECT_AFTER][1:]
         runs = [run for run in runs if run not in spare]
+        if not runs:
+            return []
         token = uuid4()
-        Run.objects.filter(pk__in=[run.pk for run in runs]).update(
+        update(
+            Run,
+            {"pk__in": [run.pk for run in runs]},
             status=Run.Status.RUNNING,
             status_at=timezone.now(),
             lease_token=token,

@@ -4,6 +4,7 @@ import logging
 from typing import Any
 
 from django.conf import settings
+from django.db.models import QuerySet
 
 from workflows import database, reasons, signals
 from workflows.engine import leases
@@ -11,6 +12,7 @@ from workflows.engine.attempt import Attempt, Outcome
 from workflows.engine.halts import Blocked, LeaseLost, Released
 from workflows.engine.ledger import Ledger, vanished
 from workflows.models import Outline, Pause, Run
+from workflows.prepared import prepared
 from workflows.transitions import move, requeue, withdraw
 from workflows.values import column_text
 
@@ -31,8 +33,9 @@ def _settle(attempt: Attempt, outcome: Outcome) -> None:
     if outcome.halt:
         leases.stop_steps(run)
     if attempt.outline and attempt.outline.pk != run.outline_id:
-        Outline.objects.bulk_create([attempt.outline], ignore_conflicts=True)
-        outcome.fields["outline"] = attempt.outline
+        if not _stored_outline(digest=attempt.outline.pk):
+            Outline.objects.bulk_create([attempt.outline], ignore_conflicts=True)
+        outcome.fields["outline_id"] = attempt.outline.pk
     if run.status == Run.Status.CANCELLED:
         Run.objects.filter(pk=run.pk).update(**outcome.fields)
         leases.release(run)
@@ -60,6 +63,11 @@ def _settle(attempt: Attempt, outcome: Outcome) -> None:
             requeue(run, **fields)
         else:
             move(run, Run.Status.WAITING if live else Run.Status.DONE, **fields)
+
+
+@prepared
+def _stored_outline(*, digest: str) -> QuerySet[Outline, str]:
+    return Outline.objects.filter(pk=digest).values_list("pk", flat=True)
 
 
 def _reopen_refused(live: list[Pause], ledger: Ledger) -> None:
@@ -100,7 +108,8 @@ def _reconcile(run: Run, live: list[Pause], asked: list[Pause]) -> list[Pause]:
     answered = {each.node_task_id for each in kept if each.status == Pause.Status.ANSWERED}
     taken = {draft.interrupt_id for draft in asked}
     held = [p for p in live if p.node_task_id in answered and p.interrupt_id not in taken]
-    Pause.objects.filter(pk__in=[pause.pk for pause in held]).update(held=True)
+    if held:
+        Pause.objects.filter(pk__in=[pause.pk for pause in held]).update(held=True)
     withdraw(pause for pause in live if pause not in kept + held)
     for draft in drafts.values():
         draft.pk, draft.run, draft.turn = None, run, run.turn

@@ -59,9 +59,9 @@ class Worker:
         upkeep = asyncio.create_task(self._keep_up())
         try:
             while not self._draining:
+                woken, idle = self._wake.is_set(), not self._jobs
                 self._wake.clear()
-                idle = not self._jobs
-                if not await self._claim(until_idle) and idle and until_idle:
+                if not await self._claim(woken, until_idle) and idle and until_idle:
                     break
                 # Wake-ups can be lost, so look for work every so often without one.
                 with contextlib.suppress(TimeoutError):
@@ -75,13 +75,13 @@ class Worker:
         with self._surviving():
             await database.acall(leases.sign_off, self.id)
 
-    async def _claim(self, until_idle: bool) -> bool:
+    async def _claim(self, woken: bool, until_idle: bool) -> bool:
         claimed = []
         self._may_have_left_some = True
         if room := self.concurrency - len(self._jobs):
             has_suspect = any(job.attempt.lease.is_suspect for job in self._jobs)
             with self._surviving():
-                claimed = await database.acall(leases.claim, room, not has_suspect)
+                claimed = await database.acall(leases.claim, room, not has_suspect, woken)
                 has_suspect |= any(lease.is_suspect for lease in claimed)
                 self._may_have_left_some = len(claimed) == room or has_suspect or until_idle
         for lease in claimed:
