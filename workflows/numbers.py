@@ -19,28 +19,16 @@ NUMBER = re.compile(
 )
 # Digits are grouped in threes, or in India in twos before the last three.
 GROUPED = re.compile(r"[1-9]\d{0,2}([.,' ])\d{3}(\1\d{3})*|[1-9]\d?(,\d\d)+,\d{3}")
-# The currencies that each sign can stand for.
-SIGNS = {
-    "¥": {"CNY", "JPY"},
-    "￥": {"CNY", "JPY"},
-    "元": {"CNY", "TWD", "HKD"},
-    "円": {"JPY"},
-    "RMB": {"CNY"},
-    "€": {"EUR"},
-    "£": {"GBP"},
-    "₹": {"INR"},
-    "$": {"USD", "CAD", "AUD", "NZD", "HKD", "TWD", "SGD", "MXN", "BRL"},
-}
 
 
 class Ambiguous(Invalid):
     pass
 
 
-def currencies_named(text: str) -> set[str]:
-    """Those that the sign or code on a typed amount can stand for. Empty if it has none."""
-    found = re.search(r"[A-Z]{3}|[¥￥元円€£₹$]", text)
-    return SIGNS.get(found[0], {found[0]}) if found else set()
+def currency_marks(text: str) -> list[str]:
+    """The signs and codes that `read_number` passes over, such as "HK$" or "EUR"."""
+    found = re.finditer(CURRENCY, "".join(map(_plain, text)))
+    return [unicodedata.normalize("NFKC", text[each.start() : each.end()]) for each in found]
 
 
 def read_number(text: str, *, decimal_mark: str | None = None, whole: bool = False) -> Decimal:

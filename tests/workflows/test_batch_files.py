@@ -134,6 +134,28 @@ def test_a_row_that_could_be_misread_is_refused(text, told):
         read(text)
 
 
+@pytest.mark.parametrize(
+    ("amount", "meant", "other"),
+    [
+        ("HK$500", "HKD", "USD"),
+        ("US$500", "USD", "HKD"),
+        ("JP¥500", "JPY", "CNY"),
+        ("₩500", "KRW", "CNY"),
+        ("500 ₽", "RUB", "XXX"),
+        ("＄500", "USD", "CNY"),
+        ("￡500", "GBP", "CNY"),
+        ("ＥＵＲ 500", "EUR", "CNY"),
+        ("$500 CAD", "CAD", "USD"),
+        ("￥500元", "CNY", "JPY"),
+    ],
+)
+def test_an_amount_is_never_read_in_another_currency_than_its_marks_say(amount, meant, other):
+    row = f"order_id,amount,currency\nA,{amount},"
+    assert inputs(row + meant) == [{"order_id": "A", "amount": "500", "currency": meant}]
+    with pytest.raises(BadRows, match=f"is not in {other}"):
+        read(row + other)
+
+
 def test_files_past_the_limits_are_refused_before_any_row_is_checked():
     with pytest.raises(TooLarge, match="200,000 rows"):
         read("order_id,amount\n" + "bad,\n" * (tables.MOST_ROWS + 1))

@@ -8,11 +8,11 @@ from django.utils.translation import gettext as _
 
 from workflows import jsontext, registry
 from workflows.batches.columns import Column
+from workflows.batches.currencies import require_currency
 from workflows.batches.files import read_table
 from workflows.batches.tables import Checked, CheckedFile, Names, Options, Row, Table, squeeze
 from workflows.errors import Invalid, Problem, Refused
 from workflows.models import Run
-from workflows.numbers import currencies_named
 from workflows.schemas import Schema, resolve
 from workflows.starting import check_start, clashing_keys
 
@@ -111,7 +111,7 @@ def _input(
         try:
             input[name] = column.read(cell)
             if code and column.is_number and isinstance(cell, str):
-                _require_currency(cell, code)
+                require_currency(cell, code)
         except Refused as refusal:
             problems.append(Problem((name,), str(refusal)))
     if problems:
@@ -119,10 +119,3 @@ def _input(
     # As it will be read back, without the marks that the readers put on numbers.
     jsontext.require_storable(input)
     return dict(jsontext.plain(input))
-
-
-def _require_currency(cell: str, code: str) -> None:
-    """Dropping the sign would turn €500 into 500 of the default currency."""
-    if (named := currencies_named(cell)) and code not in named:
-        message = _("“%(cell)s” is not in %(code)s. Give its currency in a “currency” column.")
-        raise Invalid(message % {"cell": cell[:40], "code": code[:10]})
