@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from workflows import registry, rewinding
 from workflows.checkpoints.codec import Unstorable, encode
 from workflows.errors import Conflict, Invalid
-from workflows.graphs.fingerprints import SEPARATOR, fingerprint
+from workflows.graphs.fingerprints import digest_at, spell
 from workflows.models import Pause, Run
 from workflows.transitions import move, requeue, withdraw
 from workflows.values import column_text
@@ -89,12 +89,12 @@ def _require_nodes(run: Run, pauses: list[Pause]) -> None:
         )
         raise Conflict(message % {"name": run.workflow})
     for place in (place for pause in pauses for place in pause.code):
-        if place not in fingerprint(workflow.graph, path := place.split(SEPARATOR)):
+        if digest_at(workflow.graph, place) is None:
             message = _(
                 "“%(node)s” is no longer in the graph, so it cannot ask again. The run's answers "
                 "are kept. Put the node back, or cancel the run."
             )
-            raise Conflict(message % {"node": " › ".join(path)})
+            raise Conflict(message % {"node": spell(place)})
 
 
 def _stuck_run(run_id: UUID) -> Run:

@@ -7,7 +7,7 @@ from langgraph.checkpoint.base import CheckpointTuple
 from workflows import reasons
 from workflows.engine.halts import Blocked
 from workflows.engine.tracker import Task
-from workflows.graphs.fingerprints import SEPARATOR, fingerprint
+from workflows.graphs.fingerprints import digest_at, spell
 from workflows.graphs.structure import Graph, NodePath, nodes_along, tools_of
 from workflows.models import Pause
 
@@ -16,15 +16,13 @@ TRIGGER = "branch:to:"
 
 def code_change(graph: Graph, pause: Pause) -> str | None:
     """Why `graph` must not resume this pause, if a deploy has changed the code under it."""
-    now: dict[str, str] = {}
-    for place in pause.code:
-        now |= fingerprint(graph, place.split(SEPARATOR))
-    for place in pause.code:
-        if place not in now:
-            return _gone(place.replace(SEPARATOR, " › "))
+    now = {place: digest_at(graph, place) for place in pause.code}
+    for place, digest in now.items():
+        if digest is None:
+            return _gone(spell(place))
     for place, digest in pause.code.items():
         if digest not in (None, now[place]):
-            return reasons.CODE_CHANGED % {"node": place.replace(SEPARATOR, " › ")}
+            return reasons.CODE_CHANGED % {"node": spell(place)}
     return None
 
 

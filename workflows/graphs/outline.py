@@ -4,9 +4,8 @@ import logging
 from typing import Any
 
 from langgraph.constants import END, START
-from langgraph.pregel import Pregel
 
-from workflows.graphs.structure import DEEPEST, Graph
+from workflows.graphs.structure import DEEPEST, Graph, children
 
 logger = logging.getLogger(__name__)
 
@@ -17,7 +16,7 @@ def outline_of(graph: Graph, depth: int = 0) -> Shape:
     nodes: dict[str, Shape | None] = {}
     for name, node in graph.nodes.items():
         if name != START:
-            inner = [each for each in node.subgraphs if isinstance(each, Pregel)]
+            inner = children(node)
             nodes[name] = outline_of(inner[0], depth + 1) if inner and depth < DEEPEST else None
     return {"nodes": nodes, "edges": _edges(graph, list(nodes))}
 

@@ -13,7 +13,7 @@ from langgraph.pregel import Pregel
 from langgraph.pregel._read import PregelNode
 from langgraph.types import interrupt
 
-from workflows.graphs.fingerprints import WRAPPED, Definition, functions_of
+from workflows.graphs.functions import WRAPPED, Definition, first_line, functions_of
 from workflows.graphs.scopes import UNKNOWN, NotImported, Scope
 from workflows.graphs.structure import Graph, tools_of
 
@@ -131,6 +131,6 @@ def _definitions(file: str) -> dict[tuple[int, str], list[Definition]]:
     found: dict[tuple[int, str], list[Definition]] = {}
     for node in ast.walk(tree):
         if isinstance(node, Definition):
-            first = min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
-            found.setdefault((first, getattr(node, "name", "<lambda>")), []).append(node)
+            place = first_line(node), getattr(node, "name", "<lambda>")
+            found.setdefault(place, []).append(node)
     return found

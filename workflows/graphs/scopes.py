@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from types import FunctionType
 from typing import Any, NamedTuple
 
-from workflows.graphs.fingerprints import Definition
+from workflows.graphs.functions import Definition
 
 UNKNOWN = object()
 

@@ -21,7 +21,7 @@ def path_of(namespace: str) -> NodePath:
 
 def subgraphs(graph: Graph, above: NodePath = ()) -> Iterator[tuple[NodePath, Graph]]:
     for name, node in graph.nodes.items():
-        for child in _children(node) if len(above) < DEEPEST else []:
+        for child in children(node) if len(above) < DEEPEST else []:
             yield (*above, name), child
             yield from subgraphs(child, (*above, name))
 
@@ -33,22 +33,26 @@ def nodes_along(graph: Graph, path: Sequence[str]) -> Iterator[tuple[NodePath, P
         nodes = [each.nodes[name] for each in graphs if name in each.nodes]
         for node in nodes:
             yield tuple(path[: depth + 1]), node
-        graphs = [child for node in nodes for child in _children(node)]
+        graphs = [child for node in nodes for child in children(node)]
 
 
 def tools_of(node: PregelNode) -> dict[str, BaseTool]:
     return node.bound.tools_by_name if isinstance(node.bound, ToolNode) else {}
 
 
-def all_tools(graph: Graph) -> dict[str, BaseTool]:
+def all_nodes(graph: Graph) -> list[PregelNode]:
+    """Those of its subgraphs too."""
     graphs = [graph, *(child for _, child in subgraphs(graph))]
-    nodes = [node for each in graphs for node in each.nodes.values()]
-    return {name: tool for node in nodes for name, tool in tools_of(node).items()}
+    return [node for each in graphs for node in each.nodes.values()]
+
+
+def all_tools(graph: Graph) -> dict[str, BaseTool]:
+    return {name: tool for node in all_nodes(graph) for name, tool in tools_of(node).items()}
 
 
 def has_breakpoints(graph: Graph) -> bool:
     return bool(graph.interrupt_before_nodes or graph.interrupt_after_nodes)
 
 
-def _children(node: PregelNode) -> list[Graph]:
+def children(node: PregelNode) -> list[Graph]:
     return [child for child in node.subgraphs if isinstance(child, Pregel)]

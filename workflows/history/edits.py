@@ -79,7 +79,7 @@ def edited(workflow: Workflow, run_id: UUID, row: CheckpointRow, values: Any) ->
 
 
 def _rebuilt(workflow: Workflow, fields: dict[str, Any]) -> Any:
-    """An @entrypoint's input that is a model."""
+    """An @entrypoint's input that is a model or a dataclass."""
     return workflow.inputs.for_graph(jsonable(fields))
 
 
