@@ -1,5 +1,6 @@
 """Reads the HITL_* variables. A wrong value stops start-up with a message that names it."""
 
+import contextlib
 import math
 import os
 import secrets
@@ -76,18 +77,23 @@ def kept_secret(file: Path, length: int = 48) -> str:
         pass
     except OSError as error:
         raise ImproperlyConfigured(f"Cannot write {file}: {error.strerror}.") from None
-    return file.read_text().strip()
+    try:
+        return file.read_text().strip()
+    except OSError as error:
+        raise ImproperlyConfigured(f"Cannot read {file}: {error.strerror}.") from None
 
 
 def public_url() -> SplitResult | None:
     if not (text := os.environ.get("HITL_URL")):
         return None
-    url = urlsplit(text.rstrip("/"))
-    if url.scheme not in {"http", "https"} or not url.hostname or url.path:
-        raise ImproperlyConfigured(
-            f"HITL_URL must look like https://desk.example.com, with no path, not {text!r}."
-        )
-    return url
+    with contextlib.suppress(ValueError):  # Of a broken IPv6 address or port.
+        url = urlsplit(text.rstrip("/"))
+        extras = url.path or url.query or url.fragment or "@" in url.netloc
+        if url.scheme in {"http", "https"} and url.hostname and url.port != 0 and not extras:
+            return url
+    raise ImproperlyConfigured(
+        f"HITL_URL must look like https://desk.example.com, with no path, not {text!r}."
+    )
 
 
 def database(directory: Path) -> dict[str, Any]:

@@ -54,8 +54,17 @@ def _paths(root: Path, config: dict[str, Any]) -> list[Path]:
 
 
 def _env(root: Path, env: Any) -> dict[str, str]:
-    # As with `langgraph dev`, a missing file is no error: it is rarely committed.
-    values = dotenv_values(root / env) if isinstance(env, str) else env
+    values = _read_env(root / env) if isinstance(env, str) else env
     if not isinstance(values, dict):
         return {}
     return {name: str(value) for name, value in values.items() if value is not None}
+
+
+def _read_env(file: Path) -> dict[str, str | None]:
+    """As with `langgraph dev`, a missing file is no error: it is rarely committed."""
+    try:
+        return dotenv_values(file)
+    except OSError as error:
+        raise ImproperlyConfigured(f"Cannot read {file}: {error.strerror}.") from None
+    except UnicodeError:
+        raise ImproperlyConfigured(f"{file} is not UTF-8 text. Save it as UTF-8.") from None

@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 from workflows.errors import Invalid
 from workflows.graphs.loading import LoadError, use_paths
 from workflows.graphs.workflow import Workflow
+from workflows.redaction import redact
 
 
 @dataclass
@@ -65,7 +66,9 @@ def _load() -> Loaded:
                 try:
                     loaded.workflows[name] = Workflow.load(name, entry, project)
                 except LoadError as error:
-                    loaded.failures[name] = f"Workflow “{name}” could not be loaded. {error}"
+                    # Whoever tries to start the workflow is shown this.
+                    why = redact(str(error))
+                    loaded.failures[name] = f"Workflow “{name}” could not be loaded. {why}"
             _loaded = loaded
         return _loaded
 

@@ -12,6 +12,7 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 from langgraph.channels.transcript import TranscriptChannel
 from langgraph.config import get_store
+from langgraph.func import entrypoint
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.managed import RemainingSteps
 from langgraph.store.memory import InMemoryStore
@@ -130,6 +131,21 @@ def test_a_broken_graph_is_explained_and_the_others_are_served(project, db, sour
     assert [words for words in told if words not in str(refusal.value)] == []
 
 
+@pytest.mark.parametrize("start", ["", "def graph(): "], ids=["import", "factory"])
+def test_a_broken_graphs_error_gives_away_no_secret(project, db, monkeypatch, start):
+    monkeypatch.setenv("SHOP_TOKEN", "the-shops-own")
+    source = start + "raise OSError('postgresql://shop:hunter2@db refused the-shops-own')"
+    project({"bad.py": source}, {"bad": "./bad.py:graph"})
+    with pytest.raises(Invalid, match=r"shop:\[hidden\]@db refused \[hidden\]"):
+        start_run("bad", {})
+
+
+def test_an_env_file_that_cannot_be_read_is_named(project, tmp_path):
+    (tmp_path / ".env").write_text("A=1", "utf-16")
+    with pytest.raises(ImproperlyConfigured, match=r"\.env is not UTF-8"):
+        project({}, {}, env=".env")
+
+
 def test_env_is_read_from_a_file_or_an_object(project):
     assert project({".env": "A='1 2'\n"}, {}, env=".env").env == {"A": "1 2"}
     assert project({}, {}, env={"B": 3}).env == {"B": "3"}
@@ -214,6 +230,20 @@ def test_a_pydantic_state_checks_its_input(drive):
     assert drive(graph, {"size": 2}).state == {"size": 2, "doubled": 4}
     with pytest.raises(Invalid, match="size: Input should be greater than 0"):
         start_run("under_test", {"size": 0})
+
+
+@dataclass
+class Parcel:
+    weight: Decimal
+    count: int = 2
+
+
+def test_an_entrypoint_gets_the_dataclass_that_it_asks_for(drive):
+    @entrypoint()
+    def ship(parcel: Parcel):
+        return {"answer": interrupt("q"), "weight": parcel.weight * parcel.count}
+
+    assert drive(ship, {"weight": "1.10"}).answer("a").state == {"answer": "a", "weight": "2.20"}
 
 
 def says(text, **more):
