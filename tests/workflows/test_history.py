@@ -3,6 +3,7 @@ import types
 from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
+from uuid import UUID
 
 import pytest
 from django.db import connection
@@ -134,6 +135,16 @@ def test_a_diff_lines_up_lists_and_tells_types_apart():
         (("b",), "changed"),
         (("c",), "removed"),
     ]
+
+
+def test_pruned_runs_are_looked_up_by_id_however_many_are_asked_for(drive):
+    asked, _other = drive(loop(1)), drive(loop(1))
+    list(pruning.prune(pruning.prunable(timezone.now())))
+    kept, strangers = drive(loop(1)), [str(UUID(int=number)) for number in range(1200)]
+    ids = [*strangers, "notes", asked.id.hex, str(kept.id), str(asked.id)]
+    with CaptureQueriesContext(connection) as queries:
+        assert pruning.pruned_among(ids) == [str(asked.id)]
+    assert {" IN (" in query["sql"] for query in queries} == {True}
 
 
 def test_pruning_spares_what_can_still_go_on(drive, serve_graphs):

@@ -1,6 +1,6 @@
 """Deletes the checkpoints of runs that have ended. Their outcome, steps and audit trail stay."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from uuid import UUID
 
@@ -42,7 +42,15 @@ def prune(runs: RunQuerySet) -> Iterator[UUID]:
         yield run_id
 
 
-def pruned_among(run_ids: Collection[str]) -> list[str]:
+def pruned_among(run_ids: Iterable[str]) -> list[str]:
     """For clearing up what runs keep outside the database. Text that is no run's id is left out."""
-    pruned = Run.objects.filter(pruned_at__isnull=False).order_by().values_list("pk", flat=True)
-    return [each for each in map(str, pruned.iterator()) if each in run_ids] if run_ids else []
+    ids = [each for each in run_ids if _is_id(each)]
+    pruned = Run.objects.filter(pruned_at__isnull=False).only("pk").order_by()
+    return [str(run_id) for run_id in pruned.in_bulk(ids)]
+
+
+def _is_id(text: str) -> bool:
+    try:
+        return str(UUID(text)) == text
+    except ValueError:
+        return False

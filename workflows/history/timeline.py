@@ -153,12 +153,17 @@ def _after(entry: Entry) -> Entry:
     return Entry("", entry.id, entry.step + 1, entry.created_at, "loop", False, entry.namespace)
 
 
-def _nest(entries: list[Entry], rows: dict[str, CheckpointRow]) -> None:
-    """Put each subgraph's checkpoints under the step that ran it."""
-    order = {entry.id: at for at, entry in enumerate(entries)}
+def _by_parent(entries: list[Entry]) -> defaultdict[str, list[Entry]]:
     children = defaultdict(list)
     for entry in entries:
         children[entry.parent_id].append(entry)
+    return children
+
+
+def _nest(entries: list[Entry], rows: dict[str, CheckpointRow]) -> None:
+    """Put each subgraph's checkpoints under the step that ran it."""
+    order = {entry.id: at for at, entry in enumerate(entries)}
+    children = _by_parent(entries)
     for entry in [each for each in entries if each.namespace]:
         above = states.metadata_of(rows[entry.id]).get("parents", {})
         # "Ask again" gives a checkpoint a second child. The first one stored after us is ours.
@@ -172,9 +177,7 @@ def _nest(entries: list[Entry], rows: dict[str, CheckpointRow]) -> None:
 
 
 def _add_steps(run_id: UUID, entries: list[Entry]) -> None:
-    children = defaultdict(list)
-    for entry in entries:
-        children[entry.parent_id].append(entry)
+    children = _by_parent(entries)
     # A step that is still running, or was cut off, has written nothing that places it.
     last = [entry for entry in entries if not entry.id and not entry.namespace]
     running = Q(status=Step.Status.RUNNING) if last else Q(pk=None)
