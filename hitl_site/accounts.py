@@ -1,14 +1,30 @@
-"""What people change about their own accounts. The audit trail has each change, and no secret."""
+"""Adds and changes accounts. The audit trail has each change, and no secret."""
 
-from django.contrib.auth.models import User
+from collections.abc import Iterable
+
+from django.contrib.auth.models import Group, User
 from django.db import transaction
 from django.utils.translation import gettext as _
 
 from approvals import audit
+from approvals.audit.accounts import record_change
 from approvals.delivery.models import Mailbox
 from hitl_site.models import Token
 from hitl_site.tokens import PREFIX_LENGTH, issue_token
 from workflows.errors import NotFound
+
+
+@transaction.atomic
+def add_account(user: User, groups: Iterable[str]) -> list[str]:
+    """Save a new account in these groups. Returns those that had to be created."""
+    user.save()
+    found = [Group.objects.get_or_create(name=name) for name in groups]
+    user.groups.set(group for group, _new in found)
+    created = [group for group, new in found if new]
+    for group in created:
+        record_change(group, None, None)
+    record_change(user, None, None)
+    return [group.name for group in created]
 
 
 def wants_mail(user: User) -> bool:

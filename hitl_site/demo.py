@@ -5,14 +5,14 @@ import functools
 
 from django.conf import settings
 from django.contrib.auth.hashers import check_password, make_password
-from django.contrib.auth.models import Group, User
+from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Q
 
-from approvals.audit.accounts import record_change
 from approvals.models import Policy
 from approvals.people import AUDITORS, REQUESTERS, REVIEWERS
 from approvals.policies.editing import save_policy
+from hitl_site.accounts import add_account
 from hitl_site.environment import kept_secret
 from hitl_site.examples.samples import SAMPLES
 from hitl_site.models import DemoPart
@@ -66,11 +66,8 @@ def _add_accounts(password: str) -> dict[str, User]:
     for name, groups in ACCOUNTS.items():
         if not User.objects.filter(username__iexact=name).exists():
             admin = name == "admin"
-            added[name] = User.objects.create(
-                username=name, password=hashed, is_staff=admin, is_superuser=admin
-            )
-            added[name].groups.set(Group.objects.get_or_create(name=each)[0] for each in groups)
-            record_change(added[name], None, None)
+            added[name] = User(username=name, password=hashed, is_staff=admin, is_superuser=admin)
+            add_account(added[name], groups)
     return added
 
 

@@ -2,7 +2,7 @@ import pytest
 from django.contrib.auth import authenticate
 from django.contrib.auth.models import User
 
-from approvals.models import Policy
+from approvals.models import AuditEntry, Policy
 from approvals.policies.editing import save_policy
 from hitl_site import demo
 from hitl_site.examples.samples import SAMPLES
@@ -33,6 +33,12 @@ def test_the_printed_password_signs_in_each_role_and_orders_wait(work):
     assert {run.status for run in Run.objects.all()} == {"waiting", "done"}
     item = Run.objects.get(key="ORD-001").approvals.get()
     assert (item.amount, item.currency) == ("50000", "CNY")
+
+
+def test_the_audit_trail_has_the_demos_accounts_and_its_own_group():
+    demo.prepare_demo()
+    assert AuditEntry.objects.filter(event="account.created").count() == len(demo.ACCOUNTS)
+    assert AuditEntry.objects.filter(event="group.created").count() == 1
 
 
 def test_a_second_start_says_the_same_and_brings_nothing_back():

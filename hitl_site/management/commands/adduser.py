@@ -4,14 +4,14 @@ import sys
 from argparse import ArgumentParser
 from typing import Any
 
-from django.contrib.auth.models import Group, User
+from django.contrib.auth.models import User
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError
 
-from approvals.audit.accounts import record_change
 from approvals.people import GROUPS
+from hitl_site.accounts import add_account
 from hitl_site.database import prepare_database
 from workflows.values import column_text
 
@@ -42,16 +42,10 @@ class Command(BaseCommand):
         groups = checked_groups(options["group"])
         set_password(user, from_stdin=options["password_stdin"])
         try:
-            with transaction.atomic():
-                user.save()
-                found = [Group.objects.get_or_create(name=group) for group in groups]
-                user.groups.set(group for group, _ in found)
-                for added in (group for group, new in found if new):
-                    record_change(added, None, None)
-                record_change(user, None, None)
+            created = add_account(user, groups)
         except IntegrityError:
             raise name_taken(user.username) from None
-        for group in (group.name for group, new in found if new and group.name not in GROUPS):
+        for group in (group for group in created if group not in GROUPS):
             similar = difflib.get_close_matches(group.title(), GROUPS, cutoff=0.8)
             hint = f" It does not have the rights of “{similar[0]}”." if similar else ""
             self.stdout.write(f"Created the group “{group}”.{hint}")

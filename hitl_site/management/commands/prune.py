@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from hitl_site.database import prepare_database
 from hitl_site.examples import scratch
+from hitl_site.management.wording import count_runs
 from workflows.history.pruning import prunable, prune, pruned_among
 
 CENTURY = 36_500
@@ -36,15 +37,15 @@ class Command(BaseCommand):
         count = runs.count()
         spared = prunable(before, chats=True).count() - count
         if options["dry_run"]:
-            self.stdout.write(f"Would prune {_runs(count)}.")
+            self.stdout.write(f"Would prune {count_runs(count)}.")
         else:
             done = sum(1 for _ in tqdm(prune(runs), total=count, unit=" runs", disable=None))
-            self.stdout.write(f"Pruned {_runs(done)}.")
+            self.stdout.write(f"Pruned {count_runs(done)}.")
             _remove_scratch_folders()
         if spared:
             self.stdout.write(
-                f"Left {_runs(spared)} of chats, or of workflows that are not served, as they may "
-                "take another message. --chats includes them."
+                f"Left {count_runs(spared)} of chats, or of workflows that are not served, as "
+                "they may take another message. --chats includes them."
             )
 
 
@@ -58,7 +59,3 @@ def _remove_scratch_folders() -> None:
             faults.append(f"Cannot delete {folders[run_id]}: {error.strerror or error}.")
     if faults:
         raise CommandError("\n".join(faults))
-
-
-def _runs(count: int) -> str:
-    return "1 run" if count == 1 else f"{count:,} runs"

@@ -8,6 +8,7 @@ from django.core.management.base import BaseCommand
 from tqdm import tqdm
 
 from hitl_site.database import prepare_database
+from hitl_site.management.wording import count_runs
 from workflows import jsontext, starting
 from workflows.batches import importing
 from workflows.batches.checking import check_file
@@ -90,14 +91,11 @@ class Command(BaseCommand):
         batch = importing.open_batch(file, path.name, again=again)
         with progress_bar(desc="Starting", total=len(file.rows)) as bar:
             result = importing.start_rows(batch, file.rows, bar.update)
-        said = [f"Started {_runs(result.started) if result.started else 'nothing'}."]
+        said = [f"Started {count_runs(result.started) if result.started else 'nothing'}."]
         if result.existing and options.key:
-            said.append(f"The file's keys match {_runs(result.existing)} started before.")
+            said.append(f"The file's keys match {count_runs(result.existing)} started before.")
         elif result.existing:
-            said.append(f"This file started {_runs(result.existing)} before. --again repeats them.")
+            earlier = count_runs(result.existing)
+            said.append(f"This file started {earlier} before. --again repeats them.")
         self.stdout.write(" ".join(said))
         return result.started
-
-
-def _runs(count: int) -> str:
-    return "1 run" if count == 1 else f"{count:,} runs"

@@ -17,7 +17,9 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--concurrency", type=int, help="runs at once (default: 10)")
+        parser.add_argument(
+            "--concurrency", type=int, help="runs at once (default: HITL_CONCURRENCY, or 10)"
+        )
 
     def handle(self, *args: Any, concurrency: int | None, **options: Any) -> None:
         if concurrency is not None and concurrency < 1:
