@@ -11,6 +11,7 @@ from django.conf import settings
 from django.db import connections
 
 from hitl_site import environment
+from hitl_site.startup import GARBAGE_THRESHOLD
 from tests import support
 from tests.support import Desk, MissingProgram, Postgres, Redis
 from tests.support.browser import Pages, launch_chromium
@@ -56,7 +57,7 @@ def pytest_collection_modifyitems(items):
 def pytest_collection_finish():
     """Spares each later collection of garbage a search through all the imported modules."""
     gc.freeze()
-    gc.set_threshold(10_000)
+    gc.set_threshold(GARBAGE_THRESHOLD)
 
 
 @pytest.hookimpl(wrapper=True)

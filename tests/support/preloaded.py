@@ -25,4 +25,5 @@ for _library in [
 assert not settings.configured
 assert threading.active_count() == 1
 gc.freeze()
+# Not the product's constant, as no module of the project may be imported here.
 gc.set_threshold(10_000)

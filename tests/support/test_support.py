@@ -1,12 +1,14 @@
 """The suite's own tools: a check that cannot fail would hide faults everywhere else."""
 
+import os
 import signal
 
 import psycopg
 import pytest
 from django.db import connection
 
-from tests.support import Redis, eventually
+from tests.support import Redis, eventually, forking
+from tests.support.environment import clean_environment
 
 
 @pytest.mark.django_db
@@ -45,6 +47,15 @@ def test_a_frozen_server_restarts_and_leaves_nothing_behind():
         assert server.pid != first
     assert not server.ready()
     assert not server.directory.exists()
+
+
+def test_a_process_that_has_only_just_ended_can_be_signalled(tmp_path, monkeypatch):
+    child = forking.start(["-c", ""], *[os.devnull] * 3, cwd=tmp_path, env=clean_environment())
+    assert child.wait() == 0
+    with monkeypatch.context() as unaware:
+        unaware.setattr(child, "poll", lambda: None)
+        child.send_signal(0)
+    assert child.poll() == 0
 
 
 def test_desks_share_no_data(make_desk, monkeypatch):
