@@ -7,7 +7,6 @@ import csv
 import fcntl
 import hashlib
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -25,7 +24,7 @@ def main():
     task, *args = sys.argv[1:]
     require_python()
     try:
-        prepare(extras=[] if task == "run" else development_extras())
+        prepare(extras=[] if task == "run" else ["dev", "openai"])
     except OSError as error:
         sys.exit(f"Cannot set up {VENV}: {error}")
     except KeyboardInterrupt:
@@ -52,11 +51,6 @@ def require_python():
         f"HITL Desk needs Python 3.11 or later, and this is {sys.version.split()[0]}. "
         "Install a newer one (https://www.python.org/downloads/) and put it on PATH."
     )
-
-
-def development_extras():
-    has_openai = re.search(r"^openai *=", (ROOT / "pyproject.toml").read_text("utf-8"), re.M)
-    return ["dev", "openai"] if has_openai else ["dev"]
 
 
 def prepare(extras):

@@ -18,8 +18,6 @@ from hitl_site.examples import is_scripted
 from hitl_site.examples.scripted.model import ScriptedModel
 from workflows.redaction import redact
 
-__all__ = ["MOST_STEPS", "chat_model", "is_scripted"]
-
 # Between two pauses. LangGraph would let a model repeat a refused call thousands of times.
 MOST_STEPS = 60
 # Behind a base URL, OpenAI's client neither asks for usage nor minds a stream that stops early.

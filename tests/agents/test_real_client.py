@@ -10,8 +10,7 @@ from django.db import connections
 from langchain.chat_models.base import _get_chat_model_creator
 from langgraph.graph import MessagesState
 
-from hitl_site.examples import refund
-from hitl_site.examples.models import is_scripted
+from hitl_site.examples import is_scripted, refund
 from tests.agents.bundled import chat, decide_each, last_words
 from tests.agents.provider import DROP, Provider, call, end, words
 from tests.driving import Driven, chain
