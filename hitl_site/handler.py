@@ -23,7 +23,7 @@ from approvals.api.asgi import Receive, Scope, Send
 
 T = TypeVar("T")
 
-# They start only when needed. With the worker's four, they fit the default pool of connections.
+# They start only when needed. The default pool has a connection for each, and the worker's four.
 THREADS = 16
 # Threads that run Python side by side only slow each other. So few requests start at once, and one
 # that takes longer than its head start no longer counts.

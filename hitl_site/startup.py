@@ -10,7 +10,7 @@ from django.core.management.base import BaseCommand
 from django.db import connections
 
 from workflows import registry
-from workflows.checks import pause_warnings
+from workflows.checks import name_warnings, pause_warnings
 
 GARBAGE_THRESHOLD = 10_000
 
@@ -19,7 +19,7 @@ def load_workflows(command: BaseCommand) -> None:
     """Import the graphs now, so that no request or lease waits for it."""
     for failure in registry.failures().values():
         command.stderr.write(failure)
-    for warning in pause_warnings():
+    for warning in (*name_warnings(), *pause_warnings()):
         command.stderr.write(f"Warning: {warning}")
     command.stdout.write(f"Workflows: {', '.join(registry.workflows()) or 'none'}")
     connections.close_all()

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from uuid import UUID
 
+from django.conf import settings
 from django.core import checks
 from django.db import DatabaseError, InterfaceError, connection
 
@@ -22,12 +23,25 @@ UNFINISHED = (*Run.ACTIVE, Run.Status.WAITING)
 
 
 def check_graphs() -> list[checks.CheckMessage]:
-    return [*load_failures(), *pause_warnings()]
+    return [*load_failures(), *name_warnings(), *pause_warnings()]
 
 
 def load_failures() -> list[checks.CheckMessage]:
     hint = "Mend the graph, or its entry in langgraph.json. The other workflows are still served."
     return [checks.Error(why, hint, id="workflows.E001") for why in registry.failures().values()]
+
+
+def name_warnings() -> list[checks.CheckMessage]:
+    hint = "Give it another name in langgraph.json."
+    return [
+        checks.Warning(
+            f"Your “{name}” is not served, as a built-in workflow has that name.",
+            hint,
+            id="workflows.W004",
+        )
+        for name, entry in (settings.HITL_PROJECT.graphs if settings.HITL_PROJECT else {}).items()
+        if settings.HITL_GRAPHS.get(name, entry) != entry
+    ]
 
 
 def pause_warnings() -> list[checks.CheckMessage]:

@@ -46,6 +46,16 @@ TIME_LIMIT = gettext_noop(
     "%(nodes)s went past the time limit of %(limit)s seconds for one stretch of work "
     "(HITL_TIME_LIMIT_SECONDS)."
 )
+UNSTORABLE_STATE = gettext_noop("The state cannot be stored: %(error)s")
+UNSTORABLE_PAYLOAD = gettext_noop(
+    "“%(node)s” gave a payload that cannot be stored: %(error)s. Use plain data, decimals, dates, "
+    "messages, dataclasses or Pydantic models."
+)
+UNSTORABLE_RESULT = gettext_noop(
+    "“%(node)s” gave a result that cannot be stored: %(error)s. Use plain data, decimals, dates, "
+    "messages, dataclasses or Pydantic models."
+)
+TASK_CANCELLED = gettext_noop("A node cancelled the run's own task.")
 NOT_SERVED = gettext_noop("%(error)s Retry once it is served again.")
 RAISED = gettext_noop("“%(node)s” raised %(error)s")
 
@@ -53,6 +63,6 @@ REASONS = Phrasebook(
     [
         *(RAISED, CODE_CHANGED, NODE_GONE, TOOLS_RACE, RETRY_AROUND_PAUSE, ANSWER_NOT_TAKEN),
         *(ASKED_SOMETHING_ELSE, REFUSAL_CAUGHT, WORKER_DIED, PAYLOAD_TOO_LARGE, TIME_LIMIT),
-        NOT_SERVED,
+        *(UNSTORABLE_STATE, UNSTORABLE_PAYLOAD, UNSTORABLE_RESULT, TASK_CANCELLED, NOT_SERVED),
     ]
 )

@@ -13,8 +13,9 @@ from django.utils.translation import gettext as _
 from approvals.forms.builder import Builder, TooManyParts
 from approvals.forms.groups import Branches, Object, Rows
 from approvals.forms.parts import MISSING, RESHAPE, Part, Place, Post
-from approvals.forms.typed import Json
+from approvals.forms.typed import Json, Number
 from workflows import jsontext
+from workflows.currencies import may_be_in
 from workflows.errors import Invalid, Problem, Refused
 from workflows.schemas import Schema, problems, resolve
 from workflows.values import column_text
@@ -25,6 +26,8 @@ class SchemaForm(forms.Form):
 
     After `is_valid()`, `value` is plain JSON, or `MISSING` if it is not `required` and was left
     empty. Give the same `schema` and `initial` when showing the form and when reading its post.
+
+    A sign on a number must fit the nearest `currency` in the value, or else the one given here.
 
     Inputs are named `prefix`, `prefix.key` and `prefix.key.0`. Forms in one <form> need different
     prefixes. Forms on one page that have the same prefix need different `id_prefix`es.
@@ -51,6 +54,7 @@ class SchemaForm(forms.Form):
         label: str = "",
         required: bool = True,
         id_prefix: str = "id",
+        currency: str = "",
     ) -> None:
         super().__init__(prefix=prefix, auto_id=id_prefix.replace("%", "%%") + "_%s")
         self.is_bound = data is not None
@@ -64,6 +68,7 @@ class SchemaForm(forms.Form):
         label = label or (column_text(title) if isinstance(title, str) else "") or _("Value")
         place = Place(prefix, label, schema, initial, required)
         self.root = self._build(place, Post() if data is None else data)
+        _check_signs(self.root, currency)
         self.parts = self.root.walk()
         self.data = self.initial = {part.name: part.shown for part in self.parts}
         for part in self.parts:
@@ -165,3 +170,16 @@ class SchemaForm(forms.Form):
         errors = self.errors.setdefault(name, self.error_class(renderer=self.renderer))
         if text not in errors:
             errors.append(text)
+
+
+def _check_signs(part: Part, currency: str) -> None:
+    if isinstance(part.value, dict):
+        field = part.children.get("currency")
+        named = field.value if field else part.value.get("currency")
+        currency = named if isinstance(named, str) else currency
+    code = currency.strip().upper()
+    if isinstance(part, Number) and part.touched and code and not may_be_in(part.shown, code):
+        words = {"text": part.shown[:40], "code": code[:10]}
+        part.errors.append(column_text(_("“%(text)s” is not in %(code)s.") % words))
+    for child in part.children.values():
+        _check_signs(child, currency)

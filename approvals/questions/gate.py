@@ -1,5 +1,7 @@
 """A yes or no before something risky."""
 
+from typing import Any
+
 from django.utils.translation import gettext as _
 
 from approvals.questions.common import always, money_in, one_line, prompt_of, split, title_from
@@ -14,7 +16,7 @@ def is_gate(asked: Asked) -> bool:
 
 def read_gate(asked: Asked) -> Question:
     prompt, rest = prompt_of(asked.payload)
-    parts: dict[str, object] = {}
+    parts: dict[str, Any] = {}
     if isinstance(rest, dict):
         parts, rest = split(
             rest,
@@ -29,14 +31,15 @@ def read_gate(asked: Asked) -> Question:
             del rest["type"]
     about = parts.get("action_details", parts.get("action"))
     named = _("Run %(tool)s?") % {"tool": parts["tool"]} if "tool" in parts else ""
+    facts = {**(about if isinstance(about, dict) else {}), **parts.get("params", {})}
     return Question(
         kind="gate",
         title=title_from(prompt or named, asked),
         summary=one_line(about) if isinstance(about, str) else "",
         parts={**parts, "prompt": prompt},
         details=rest,
-        facts=parts.get("params"),
-        **money_in(parts.get("params", about)),
+        facts=facts,
+        **money_in(facts),
         actions=(
             Action("approve", _("Approve"), always(True), tone="approve"),
             Action("reject", _("Reject"), always(False), tone="reject"),

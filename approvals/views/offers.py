@@ -50,7 +50,8 @@ class Offer:
             return BatchForm(calls, self.data, self.form_id)
         blank = self.action.initial is NOTHING
         action = replace(self.action, initial=self.refused) if blank else self.action
-        return form_for(action_from(action, self.edits), self.data, id_prefix=self.form_id)
+        options = {"id_prefix": self.form_id, "currency": self.question.currency}
+        return form_for(action_from(action, self.edits), self.data, **options)
 
     @property
     def call_by_call(self) -> bool:

@@ -103,6 +103,16 @@ def test_typed_text_becomes_a_value_of_the_right_type(schema, initial, typed, ex
     assert_value(Page(schema, initial=initial).post({"value": typed}), expected)
 
 
+def test_a_sign_must_fit_the_currency_beside_it_or_else_the_questions():
+    money = {"type": "object", "properties": {"amount": DECIMAL, "currency": TEXT}}
+    page = Page(money, initial={"amount": "1", "currency": "CNY"}, currency="GBP")
+    assert page.post({"value.amount": "€500"}).errors == {"value.amount": ["“€500” is not in CNY."]}
+    assert_value(page.post({"value.currency": "eur"}), {"amount": "500", "currency": "eur"})
+    page = Page(DECIMAL, currency="GBP")
+    assert page.post({"value": "$500"}).errors == {"value": ["“$500” is not in GBP."]}
+    assert_value(page.post({"value": "£500"}), "500")
+
+
 @pytest.mark.parametrize(
     ("schema", "typed", "error"),
     [

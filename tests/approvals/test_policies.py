@@ -411,3 +411,23 @@ def test_search_ignores_case_and_width(asking):
     item = asking({"question": "Straße?", "note": "退款给 ＡＢＣ 100%"}).item
     assert list(Approval.objects.matching("STRASSE 退款 abc")) == [item]
     assert not Approval.objects.matching("a_c").exists()
+
+
+MONEY = {"amount": "90000", "currency": "CNY"}
+
+
+@pytest.mark.parametrize(
+    "payload",
+    [
+        {"type": "approval_required", "order_id": "A1", **MONEY},
+        {"question": "Pay?", "action_details": MONEY},
+        {"type": "tool_confirmation", "tool": "pay", "params": MONEY},
+        {"type": "tool_approval", "name": "pay", "args": MONEY},
+        {"question": "Pay?", "tool_call": {"name": "pay", "args": MONEY}},
+    ],
+)
+def test_a_policy_on_the_amount_sees_the_one_that_the_inbox_shows(drive, payload):
+    two_from_finance("under_test")
+    drive(chain(("pay", lambda state: {"log": [interrupt(payload)]})))
+    item = Approval.objects.get()
+    assert (item.amount, [rule.policy for rule in item.rules]) == ("90000", ["big"])

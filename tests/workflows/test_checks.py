@@ -76,14 +76,15 @@ def test_runs_of_a_workflow_that_is_gone_are_listed(drive, settings):
 def test_check_and_start_up_report_on_graphs_that_migrate_never_imports(make_desk):
     desk = make_desk(migrated=False)
     (desk.directory / "pay.py").write_text(SWALLOWING)
-    desk.config({"pay": "./pay.py:graph", "lost": "./lost.py:graph"})
+    desk.config({"pay": "./pay.py:graph", "lost": "./lost.py:graph", "ask": "./pay.py:graph"})
     warning = "pay.py:10: (workflows.W001) Line 11 catches this pause"
 
     result = desk.hitl("check")
     assert result.returncode == 1
     assert warning in result.stderr
     assert "(workflows.E001) Workflow “lost” could not be loaded." in result.stderr
-    assert "2 issues" in result.stderr
+    assert "(workflows.W004) Your “ask” is not served" in result.stderr
+    assert "3 issues" in result.stderr
     assert not (desk.data_dir / "hitl.sqlite3").exists()
 
     (desk.directory / "imported").unlink()
@@ -93,6 +94,7 @@ def test_check_and_start_up_report_on_graphs_that_migrate_never_imports(make_des
     log = desk.serve().log_file.read_text()
     assert warning in log
     assert "Workflow “lost” could not be loaded." in log
+    assert "Your “ask” is not served" in log
 
 
 def test_check_says_when_postgresql_cannot_be_reached(make_desk, request):

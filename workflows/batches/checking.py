@@ -8,9 +8,9 @@ from django.utils.translation import gettext as _
 
 from workflows import jsontext, registry
 from workflows.batches.columns import Column
-from workflows.batches.currencies import require_currency
 from workflows.batches.files import read_table
 from workflows.batches.tables import Checked, CheckedFile, Names, Options, Row, Table, squeeze
+from workflows.currencies import may_be_in
 from workflows.errors import Invalid, Problem, Refused
 from workflows.models import Run
 from workflows.schemas import Schema, resolve
@@ -111,7 +111,7 @@ def _input(
         try:
             input[name] = column.read(cell)
             if code and column.is_number and isinstance(cell, str):
-                require_currency(cell, code)
+                _require_currency(cell, code)
         except Refused as refusal:
             problems.append(Problem((name,), str(refusal)))
     if problems:
@@ -119,3 +119,9 @@ def _input(
     # As it will be read back, without the marks that the readers put on numbers.
     jsontext.require_storable(input)
     return dict(jsontext.plain(input))
+
+
+def _require_currency(cell: str, code: str) -> None:
+    if not may_be_in(cell, code):
+        message = _("“%(cell)s” is not in %(code)s. Give its currency in a “currency” column.")
+        raise Invalid(message % {"cell": cell[:40], "code": code[:10]})

@@ -14,7 +14,7 @@ from langgraph.checkpoint.base import (
     get_checkpoint_id,
 )
 
-from workflows import database
+from workflows import database, reasons
 from workflows.checkpoints.codec import BlockedType, Unstorable
 from workflows.checkpoints.reading import namespace_of
 from workflows.checkpoints.saver import DjangoSaver, Writes
@@ -72,7 +72,7 @@ class RunSaver(DjangoSaver):
         try:
             entry = Entry(self._pack(config, checkpoint, metadata, unchanged))
         except Unstorable as error:
-            raise self._journal.stop(Failed(f"The state cannot be stored: {error}")) from None
+            raise self._journal.stop(Failed(reasons.UNSTORABLE_STATE % {"error": error})) from None
         self._latest[namespace] = entry.rows.checkpoints[0]
         entry.fields["recoveries"] = 0
         # LangGraph itself goes on without waiting for the checkpoint that holds an input.
@@ -90,11 +90,9 @@ class RunSaver(DjangoSaver):
         try:
             rows = self._pack_writes(config, without_failed_output(writes), task_id, task_path)
         except Unstorable as error:
-            what = "a payload" if any(channel == INTERRUPT for channel, _ in writes) else "a result"
-            message = (
-                f"“{tracker.name_of(task_id)}” gave {what} that cannot be stored: {error}. Use "
-                "plain data, decimals, dates, messages, dataclasses or Pydantic models."
-            )
+            asks = any(channel == INTERRUPT for channel, _ in writes)
+            reason = reasons.UNSTORABLE_PAYLOAD if asks else reasons.UNSTORABLE_RESULT
+            message = reason % {"node": tracker.name_of(task_id), "error": error}
             raise self._journal.stop(Failed(message)) from None
         tracker.started_from(task_id, checkpoint_id)
         with self._lock:

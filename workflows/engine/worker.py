@@ -116,7 +116,7 @@ class Worker:
         either: list[asyncio.Future[Outcome] | asyncio.Future[Halt]] = [work, job.abandoned]
         await asyncio.wait(either, timeout=limit, return_when=asyncio.FIRST_COMPLETED)
         if work.cancelled():
-            return Outcome(Failed("A node cancelled the run's own task."))
+            return Outcome(Failed(reasons.TASK_CANCELLED))
         if work.done():
             return work.result()
         busy = ", ".join(f"“{name}”" for name in job.attempt.journal.tracker.running()) or "The run"

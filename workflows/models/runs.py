@@ -111,7 +111,7 @@ class Run(models.Model):
     attempts = models.PositiveIntegerField(_("attempts"), default=0)
     # False once the pauses on record are known to be what the graph is asking.
     needs_probe = models.BooleanField(default=False)
-    # Workers that died under this run since it last came to rest.
+    # Workers that died under this run since its last checkpoint.
     recoveries = models.PositiveSmallIntegerField(default=0)
 
     step_count = models.PositiveIntegerField(default=0)

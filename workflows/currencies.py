@@ -1,13 +1,11 @@
-"""Holds the sign on an amount against its row's currency."""
+"""Holds the sign on a typed amount against the currency that it must be in."""
 
 import re
 import unicodedata
 from functools import lru_cache
 
 from babel import Locale, UnknownLocaleError
-from django.utils.translation import gettext as _
 
-from workflows.errors import Invalid
 from workflows.numbers import currency_marks
 
 # The currencies that a mark can stand for, besides any whose own country writes it so.
@@ -32,12 +30,10 @@ MARKS = {
 }
 
 
-def require_currency(cell: str, code: str) -> None:
-    """Dropping the sign would turn €500 into 500 of the default currency."""
-    for mark in currency_marks(cell):
-        if code not in MARKS.get(mark, {mark}) and mark != _sign_at_home(code):
-            message = _("“%(cell)s” is not in %(code)s. Give its currency in a “currency” column.")
-            raise Invalid(message % {"cell": cell[:40], "code": code[:10]})
+def may_be_in(text: str, code: str) -> bool:
+    """Just dropping the sign would turn €500 into 500 of any currency."""
+    marks = currency_marks(text)
+    return all(code in MARKS.get(mark, {mark}) or mark == _sign_at_home(code) for mark in marks)
 
 
 @lru_cache
