@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from approvals.agreement import Answer, proposal_of
 from approvals.models import Approval
 from approvals.questions import NOTHING, Asked, Question, read
-from approvals.secrecy import SECRET_KIND, question_for
+from approvals.secrecy import is_secret
 from workflows.values import same
 
 MOST_CHANGES = 100
@@ -74,7 +74,7 @@ def describe(user: User, approval: Approval) -> Proposal | None:
     question = approval.question
     action = question.action(answer.action)
     # A replacement may quote the result that is hidden from this person.
-    hidden = action.rewrite and question_for(user, approval) is not question
+    hidden = answer.action == "edit" and is_secret(user, approval)
     if answer.value is NOTHING or hidden:
         return Proposal(action.label)
     if action.rewrite is None:
@@ -90,7 +90,7 @@ def describe(user: User, approval: Approval) -> Proposal | None:
 
 def _changes(question: Question, asked: Asked, edited: Asked) -> Iterator[Change]:
     calls = question.parts.get("calls", [])
-    if not calls or question.kind == SECRET_KIND:
+    if not calls:
         for change in _differences((), asked.payload, edited.payload):
             # The first key is only where the payload keeps the part that can be edited.
             yield replace(change, path=change.path[1:] or change.path)

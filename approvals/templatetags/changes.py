@@ -15,7 +15,7 @@ from approvals import diffs
 from approvals.models import Decision
 from approvals.questions import NOTHING, Action
 from approvals.questions.model import pick
-from approvals.secrecy import SECRET_KIND, question_for
+from approvals.secrecy import is_secret, question_for
 from approvals.templatetags.details import details, label
 from workflows.values import column_text, same
 
@@ -39,7 +39,7 @@ def diff(before: str, after: str) -> SafeString:
 @register.filter
 def rewrite_a_text(changes: Any, kind: str) -> bool:
     """Whether a proposal's changes are those of a question that is one text."""
-    if kind not in ("review", "validation", SECRET_KIND) or len(changes) != 1:
+    if kind not in ("review", "validation") or len(changes) != 1:
         return False
     return isinstance(changes[0].old, str) and isinstance(changes[0].new, str)
 
@@ -50,10 +50,11 @@ def answer(context: Context, decision: Decision) -> SafeString:
     approval, value = decision.approval, decision.value
     if decision.action not in ("edit", "submit"):
         return details(value)
-    question = question_for(context.get("viewer") or context["user"], approval)
-    if approval.kind == SECRET_KIND and question is not approval.question:
-        # Until it is passed on, a replacement may be little else than the result itself.
-        return details(value if decision == approval.outcome else question.parts["text"])
+    viewer = context.get("viewer") or context["user"]
+    question = question_for(viewer, approval)
+    if is_secret(viewer, approval):
+        # A replacement may be little else than the result itself.
+        return details(question.parts["text"])
     if question.batch and decision.action == "submit":
         rows = []
         for call, name, given in question.batch.read(value):

@@ -9,7 +9,9 @@ from langgraph.config import get_config
 from langgraph.types import interrupt
 
 from approvals.agents import ReviewResults
+from approvals.policies.editing import save_policy
 from approvals.questions import KINDS, NOTHING, Asked, read
+from approvals.services import decide
 from approvals.teamwork import add_comment
 from tests.agents.scripts import HELLO, Playback, calls
 from tests.api_client import Api
@@ -357,3 +359,15 @@ def test_a_requester_never_sees_a_result_under_review(drive, work, requester, re
     assert_hidden()
     work()
     assert_hidden()
+
+
+def test_a_requester_never_sees_a_replacement_for_a_result(drive, requester, reviewer, reviewer2):
+    save_policy("two", {"workflow": "under_test", "approvals_needed": 2})
+    item = drive(reading_agent("Pay is Zq9000")[0], HELLO, requester=requester).item
+    urls = ["/inbox", "/decided", f"/inbox/{item.pk}", f"/runs/{item.run_id}"]
+    theirs, client = signed_in(requester), signed_in(reviewer2)
+    for user in (reviewer, reviewer2):
+        decide(item.pk, user, "edit", "About Zq9000", version=item.version)
+        item.refresh_from_db()
+        assert "About Zq9000" in words(client.get(f"/inbox/{item.pk}"))
+        assert [url for url in urls if "Zq9000" in theirs.get(url).text] == []
