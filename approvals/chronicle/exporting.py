@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 
 from approvals.models import Approval, AuditEntry, Comment, Decision
 from workflows.history import timeline
@@ -42,11 +42,11 @@ def _pieces(run: Run) -> Iterator[str]:
     trail = AuditEntry.objects.filter(run_id=run.pk)
     lists: dict[str, Iterable[Any]] = {
         "checkpoints": (each.as_json() for each in timeline.read_all(run.pk)),
-        "steps": (_row(each, STEP) for each in run.steps.iterator(ROWS_AT_ONCE)),
-        "questions": (_question(each) for each in approvals.iterator(ROWS_AT_ONCE)),
-        "decisions": (_row(each, DECISION) for each in decisions.iterator(ROWS_AT_ONCE)),
-        "comments": (_row(c, "id approval by text at") for c in comments.iterator(ROWS_AT_ONCE)),
-        "audit": (each.content() | {"hash": each.hash} for each in trail.iterator(ROWS_AT_ONCE)),
+        "steps": (_row(each, STEP) for each in _in_batches(run.steps.all())),
+        "questions": (_question(each) for each in _in_batches(approvals)),
+        "decisions": (_row(each, DECISION) for each in _in_batches(decisions)),
+        "comments": (_row(c, "id approval by text at") for c in _in_batches(comments)),
+        "audit": (each.content() | {"hash": each.hash} for each in _in_batches(trail)),
     }
     about = {
         "requester": run.requester and run.requester.get_username(),
@@ -59,6 +59,13 @@ def _pieces(run: Run) -> Iterator[str]:
             yield (",\n" if index else "\n") + _dumps(row)
         yield "]"
     yield "}\n"
+
+
+def _in_batches(rows: QuerySet[Any]) -> Iterator[Any]:
+    """Not `iterator()`: a download must keep no cursor open between its chunks."""
+    keys = list(rows.values_list("pk", flat=True))
+    for start in range(0, len(keys), ROWS_AT_ONCE):
+        yield from rows.filter(pk__in=keys[start : start + ROWS_AT_ONCE])
 
 
 def _question(approval: Approval) -> dict[str, Any]:

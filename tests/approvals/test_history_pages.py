@@ -14,6 +14,7 @@ from langgraph.graph import MessagesState
 from langgraph.types import interrupt
 
 from approvals import audit, history, teamwork
+from approvals.chronicle import exporting
 from approvals.models import AuditEntry
 from approvals.policies.editing import save_policy
 from approvals.services import decide
@@ -216,6 +217,18 @@ def test_the_export_and_the_api_give_the_same_checkpoints(order, auditor):
     assert [each["hash"] for each in whole["audit"]] == [e.hash for e in AuditEntry.objects.all()]
     page = Api(auditor).get(f"/runs/{order.id}/history?offset=2&limit=2").json()
     assert page == {"items": whole["checkpoints"][2:4], "count": 5, "pruned": False}
+
+
+def test_the_export_needs_no_connection_between_its_chunks(order, auditor, monkeypatch):
+    client = signed_in(auditor)
+    whole = client.get(url(order, "history.json")).getvalue()
+    monkeypatch.setattr(exporting, "CHUNK_BYTES", 1)
+    monkeypatch.setattr(exporting, "ROWS_AT_ONCE", 2)
+    chunks = []
+    for chunk in client.get(url(order, "history.json")).streaming_content:
+        chunks.append(chunk)
+        connection.close()
+    assert b"".join(chunks) == whole
 
 
 def test_the_api_forks(order, admin):
