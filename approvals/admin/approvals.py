@@ -1,6 +1,6 @@
 """Approvals, decisions and audit entries."""
 
-from typing import Any, get_args
+from typing import Any
 from uuid import UUID
 
 from django.contrib import admin
@@ -8,21 +8,14 @@ from django.db.models import F, Q
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from approvals import events
 from approvals.admin import records
 from approvals.admin.records import Records, in_a_row, link
-from approvals.audit.trail import Route
-from approvals.chronicle.wording import RUN_EVENTS
+from approvals.audit.wording import EVENTS, ROUTES
 from approvals.models import Approval, AuditEntry, Decision
 from approvals.models.wording import translated
 from approvals.searching import fold
 from approvals.templatetags.desk import money
 
-EVENTS = [
-    *RUN_EVENTS,
-    *(f"approval.{event}" for event in get_args(events.Event)),
-    *("answer.consumed", "policy.saved", "policy.deleted"),
-]
 SYSTEM = _("the system")
 
 
@@ -141,7 +134,7 @@ class AuditEntryAdmin(Records):
     list_display_links = ("number", "event")
     list_filter = (
         ("at", records.ByDate),
-        records.one_of("route", _("route"), lambda: get_args(Route)),
+        records.one_of("route", _("route"), lambda: ROUTES),
         records.by_workflow(),
         records.one_of("event", _("event"), lambda: EVENTS),
     )

@@ -20,6 +20,7 @@ EVENTS = {
     "run.blocked": _("Run blocked"),
     "run.cancelled": _("Run cancelled"),
     "run.retried": _("Run retried"),
+    "run.asked_again": _("Asked again"),
     "run.recovered": _("Run recovered"),
     "run.forked": _("Run forked"),
     "run.pruned": _("Checkpoints pruned"),
@@ -50,6 +51,10 @@ EVENTS = {
     "group.deleted": _("Group deleted"),
     "token.created": _("Token created"),
     "token.revoked": _("Token revoked"),
+    "webhook.created": _("Webhook endpoint added"),
+    "webhook.changed": _("Webhook endpoint changed"),
+    "webhook.deleted": _("Webhook endpoint deleted"),
+    "webhook.resent": _("Webhooks resent"),
 }
 ROUTES = {
     "web": _("Browser"),

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from datetime import UTC, date, datetime, timedelta
+from typing import get_args
 from unittest import mock
 
 import pytest
@@ -12,6 +13,8 @@ from django.test import AsyncClient, Client
 
 from approvals import audit
 from approvals.audit import reading
+from approvals.chronicle.wording import RUN_EVENTS
+from approvals.events import Event
 from approvals.models import Approval, AuditEntry
 from approvals.overview import charts, figures
 from approvals.overview.figures import Figures, Overview
@@ -133,6 +136,22 @@ def test_the_audit_page_filters_its_list_and_its_export_alike(drive, reviewer, a
         cursor.execute(f"UPDATE {AuditEntry._meta.db_table} SET data = '{{' WHERE number = 1")
     for url in ("/audit", "/audit/1"):
         assert "This entry cannot be read" in words(client.get(url))
+
+
+def test_every_event_is_put_into_words_and_can_be_filtered_by(auditor):
+    known = [
+        *RUN_EVENTS,
+        *(f"approval.{each}" for each in get_args(Event)),
+        *(f"webhook.{each}" for each in ("created", "changed", "deleted", "resent")),
+        "token.created",
+    ]
+    client = signed_in(auditor)
+    filters = client.get("/admin/approvals/auditentry/").text
+    assert [each for each in known if f"?event={each}" not in filters] == []
+    audit.append([audit.entry(each) for each in known])
+    text = words(client.get("/audit"))
+    assert "Webhooks resent" in text
+    assert [each for each in known if each in text] == []
 
 
 def test_under_asgi_an_export_is_read_only_as_it_is_sent(auditor, monkeypatch):
