@@ -111,9 +111,7 @@ def _is_edited(item: Approval) -> bool:
 
 
 def _outcome(item: Approval) -> list[tuple[str, str]]:
-    # The first made the proposal, and the others agreed to it.
-    counted = [decision for decision in item.decisions.all() if not decision.void]
-    if not counted:
+    if not (counted := item.backers):
         return []
     first = counted[0]
     facts = [

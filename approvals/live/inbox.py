@@ -85,7 +85,7 @@ def standing(user: User, argument: str) -> Content:
         may_decide=True,
         changed=QueryDict(argument.partition("?")[2]).get("seen") != proposals.stamp(approval),
         rival=approval.holder if approval.holder != user else None,
-        agreed=any(v.user_id == user.pk and not v.void for v in approval.decisions.all()),
+        agreed=any(each.user_id == user.pk for each in approval.backers),
         own_run=not agreement.may_agree(user, approval),
         departs=departs,
         offers_agree=departs and not proposals.approve_backs_it(approval.question),

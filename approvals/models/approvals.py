@@ -1,4 +1,4 @@
-"""Inbox items, and the decisions that people make on them."""
+"""Approvals, which are the inbox's items, and who sees which."""
 
 import uuid
 from functools import cached_property
@@ -11,6 +11,7 @@ from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from approvals.models.decisions import Decision
 from approvals.models.policies import Priority
 from approvals.models.wording import Worded, translated
 from approvals.people import Roles, Visitor, roles_of
@@ -211,69 +212,19 @@ class Approval(Worded):
         return self.status == self.Status.PENDING
 
     @property
-    def refused(self) -> "Decision | None":
+    def refused(self) -> Decision | None:
         """The answer that the graph refused, while the item waits for a better one."""
         return self.decisions.filter(value__isnull=False).last() if self.error else None
 
     @property
-    def outcome(self) -> "Decision | None":
-        """The decision that closed this item. It reads `decisions.all()`, so prefetch that."""
-        counted = [decision for decision in self.decisions.all() if not decision.void]
-        return counted[-1] if counted and not self.is_pending else None
+    def backers(self) -> list[Decision]:
+        """The decisions that count. The first gave the answer, and the others agreed to it.
 
-
-class Decision(Worded):
-    """One person's answer. It is kept even when it no longer counts."""
-
-    class Route(models.TextChoices):
-        WEB = "web", _("Browser")
-        API = "api", _("API")
-        SYSTEM = "system", _("System")
-
-    approval = models.ForeignKey(Approval, models.CASCADE, related_name="decisions")
-    user = models.ForeignKey(
-        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+"
-    )
-    # The name outlives the account. It is empty for the system's own decisions.
-    by = models.CharField(max_length=150, blank=True)
-    route = models.CharField(_("route"), max_length=10, choices=Route)
-    action = models.TextField()
-    # How the action was worded and shown, so that lists need not read the question again.
-    label = models.CharField(max_length=200)
-    tone = models.CharField(max_length=10)
-    value = JSONText()
-    comment = models.TextField(_("comment"), blank=True)
-    version = models.PositiveIntegerField(_("version"))
-    # Everything that shows or counts decisions goes by this alone.
-    void = models.BooleanField(_("void"), default=False)
-    at = models.DateTimeField(_("at"), default=timezone.now)
-
-    class Meta:
-        verbose_name = _("decision")
-        verbose_name_plural = _("decisions")
-        ordering = ["id"]
-        constraints = [
-            models.UniqueConstraint(
-                fields=["approval", "user"], condition=Q(void=False), name="one_vote_per_person"
-            )
-        ]
-
-    def __str__(self) -> str:
-        return f"{self.by}: {self.action}"
+        It reads `decisions.all()`, so prefetch that for a list.
+        """
+        return [decision for decision in self.decisions.all() if not decision.void]
 
     @property
-    def shown_label(self) -> str:
-        return translated(self.translations, "label") or self.label
-
-
-class Comment(models.Model):
-    approval = models.ForeignKey(Approval, models.CASCADE, related_name="comments")
-    by = models.CharField(max_length=150)
-    text = models.TextField()
-    at = models.DateTimeField(default=timezone.now)
-
-    class Meta:
-        ordering = ["id"]
-
-    def __str__(self) -> str:
-        return f"{self.by}: {self.text[:50]}"
+    def outcome(self) -> Decision | None:
+        """The decision that closed this item."""
+        return None if self.is_pending else next(reversed(self.backers), None)

@@ -6,7 +6,7 @@ from django import template
 
 from approvals.agreement import proposal_of
 from approvals.live.listing import DECIDED, MOST_TYPED, PRIORITIES, SORTS, Listing
-from approvals.models import Approval, Decision
+from approvals.models import Approval
 from approvals.questions import KINDS, NOTHING
 from approvals.questions.calls import summarise
 from approvals.questions.common import one_line
@@ -23,12 +23,6 @@ def equals(one: object, other: object) -> bool:
 
 
 register.filter(from_proposal)
-
-
-@register.filter
-def backers(approval: Approval) -> list[Decision]:
-    """The decisions that count. The first gave the answer, and the others agreed to it."""
-    return [decision for decision in approval.decisions.all() if not decision.void]
 
 
 @register.filter
