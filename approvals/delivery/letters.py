@@ -101,6 +101,8 @@ def _entry(kind: Notice.Kind, item: Approval) -> Entry:
 
 
 def _is_edited(item: Approval) -> bool:
+    if item.kind == "choice":  # Its options may be called anything.
+        return False
     answer = item.proposal or {}
     value = answer.get("value")
     # The answer to a batch of calls holds one answer for each.

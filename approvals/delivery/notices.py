@@ -32,16 +32,16 @@ def note_item(
         case "reopened":
             _tell(still_needed(approval), Kind.REOPENED, approval.pk)
         case "assigned":
-            _tell(_only(approval.claimed_by_id, unless=actor), Kind.ASSIGNED, approval.pk)
+            _tell_one(approval.claimed_by_id, Kind.ASSIGNED, approval.pk, unless=actor)
+        case "reminded" if approval.holder:
+            _tell_one(approval.claimed_by_id, Kind.REMINDER, approval.pk)
         case "reminded":
-            holder = approval.holder
-            people = _only(holder.pk) if holder else still_needed(approval)
-            _tell(people, Kind.REMINDER, approval.pk)
+            _tell(still_needed(approval), Kind.REMINDER, approval.pk)
         case "escalated":
             people = still_needed(approval).filter(groups__in=data["group_ids"])
             _tell(people, Kind.ESCALATED, approval.pk)
-        case "decided" if approval.run.requester_id not in (None, actor and actor.pk):
-            _tell(_only(approval.run.requester_id), Kind.DECIDED, approval.pk)
+        case "decided":
+            _tell_one(approval.run.requester_id, Kind.DECIDED, approval.pk, unless=actor)
 
 
 @receiver(run_changed)
@@ -50,7 +50,7 @@ def note_run(run: Run, event: str, **kwargs: Any) -> None:
     if event in Run.STUCK and run.requester_id:
         decided = run.approvals.filter(status=Approval.Status.DECIDED, admins_only=False)
         if latest := decided.archive().values_list("pk", flat=True).first():
-            _tell(_only(run.requester_id), Kind.STUCK, latest)
+            _tell_one(run.requester_id, Kind.STUCK, latest)
 
 
 def _brought_in(approval: Approval) -> Q:
@@ -66,10 +66,11 @@ def _brought_in(approval: Approval) -> Q:
     return who
 
 
-def _only(user_id: int | None, unless: User | None = None) -> QuerySet[User]:
-    if user_id is None or (unless and unless.pk == user_id):
-        return User.objects.none()
-    return User.objects.filter(pk=user_id)
+def _tell_one(
+    user_id: int | None, kind: Notice.Kind, approval_id: UUID, unless: User | None = None
+) -> None:
+    if user_id is not None and not (unless and unless.pk == user_id):
+        _tell(User.objects.filter(pk=user_id), kind, approval_id)
 
 
 def _tell(people: QuerySet[User], kind: Notice.Kind, approval_id: UUID) -> None:

@@ -85,6 +85,15 @@ def test_an_edit_tells_only_the_groups_that_it_brings_in(person, refund, post):
     assert "100" not in text_of(sent["finance"]).partition("http")[0]
 
 
+def test_an_option_called_edit_is_no_change_to_the_details(person, drive, post):
+    drive(asking({"options": ["edit", "keep"]}), requester=person("own", "Requesters")).decide(
+        "edit"
+    )
+    text = text_of(post()["own"])
+    assert "Decision: edit" in text
+    assert "Changed by a reviewer" not in text
+
+
 def test_assignment_reminder_and_escalation(person, refund, post):
     save_policy("due", {"workflow": "ask", "due_in": 3600, "on_due": {"escalate_to": ["leads"]}})
     first, _, _ = person("first", "Reviewers"), person("second", "Reviewers"), person("l", "leads")
