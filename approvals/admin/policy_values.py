@@ -6,7 +6,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from approvals.policies.conditions import as_number
+from approvals.questions.common import as_number
 from workflows import jsontext
 from workflows.errors import Invalid
 from workflows.numbers import LARGEST_EXPONENT, read_number

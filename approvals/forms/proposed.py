@@ -7,9 +7,6 @@ from approvals.agreement import Answer
 from approvals.questions import Action, Question
 from approvals.questions.calls import Call
 
-# Their edits name only some of the fields.
-PARTIAL_KINDS = ("ask", "debug")
-
 
 def proposed_edits(question: Question, proposal: Answer | None) -> dict[int, Any]:
     """Each edited value, whole, by the number of its call. A lone edit has the number 0."""
@@ -18,11 +15,11 @@ def proposed_edits(question: Question, proposal: Answer | None) -> dict[int, Any
         return {index: value for index, (_call, name, value) in decided if name == "edit"}
     if not proposal or proposal.action != "edit" or question.action("edit").schema is None:
         return {}
-    asked, value = question.action("edit").initial, proposal.value
+    edit, value = question.action("edit"), proposal.value
     if question.kind == "ask":
         # An answer may repeat the details that cannot be edited.
-        value = {key: each for key, each in value.items() if key in asked}
-    return {0: asked | value if question.kind in PARTIAL_KINDS and type(asked) is dict else value}
+        value = {key: each for key, each in value.items() if key in edit.initial}
+    return {0: edit.whole(value)}
 
 
 def action_from(action: Action, edits: dict[int, Any], index: int = 0) -> Action:

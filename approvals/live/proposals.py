@@ -115,11 +115,13 @@ def _differences(path: Path, old: Any, new: Any) -> Iterator[Change]:
 def _verdicts(question: Question, answer: Answer) -> tuple[tuple[str, str, Any], ...]:
     if not question.batch or answer.action != "submit":
         return ()
-    runs, refused, answered = _("Runs"), _("Rejected"), _("Answered in its place")
-    words = {"approve": runs, "accept": runs, "edit": _("Runs as edited")}
-    words |= {"reject": refused, "ignore": refused, "respond": answered, "response": answered}
-    verdicts = []
-    for call, decision in zip(question.parts["calls"], answer.value, strict=True):
-        said = decision.get("args") if decision["type"] == "response" else decision.get("message")
-        verdicts.append((call.name, words.get(decision["type"], decision["type"]), said))
-    return tuple(verdicts)
+    words = {
+        "approve": _("Runs"),
+        "edit": _("Runs as edited"),
+        "reply": _("Answered in its place"),
+        "reject": _("Rejected"),
+    }
+    return tuple(
+        (call.name, words[name], value if isinstance(value, str) else None)
+        for call, name, value in question.batch.read(answer.value)
+    )

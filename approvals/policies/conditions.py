@@ -2,9 +2,9 @@
 
 import operator
 from collections.abc import Iterable, Sequence
-from decimal import Decimal, InvalidOperation
 from typing import Any
 
+from approvals.questions.common import as_number
 from workflows import jsontext
 
 ORDERINGS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
@@ -37,16 +37,6 @@ def all_hold(conditions: Iterable[dict[str, Any]], subject: Subject) -> bool:
     if doubt:
         raise doubt
     return True
-
-
-def as_number(value: Any) -> Decimal | None:
-    if isinstance(value, bool) or not isinstance(value, int | float | str):
-        return None
-    try:
-        number = Decimal(str(value))
-    except InvalidOperation:
-        return None
-    return number if number.is_finite() else None
 
 
 def _holds(found: Any, op: str, wanted: Any) -> bool | None:

@@ -10,8 +10,9 @@ from pydantic import AfterValidator, BaseModel, Field, ValidationError, model_va
 from approvals import audit
 from approvals.models import Policy, Priority
 from approvals.people import REVIEWERS
-from approvals.policies.conditions import ORDERINGS, as_number
+from approvals.policies.conditions import ORDERINGS
 from approvals.questions import KINDS, OWN_KINDS
+from approvals.questions.common import as_number
 from workflows import jsontext
 from workflows.errors import Invalid, NotFound, Problem
 from workflows.graphs.inputs import problems_in

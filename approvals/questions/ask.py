@@ -55,6 +55,7 @@ def read_ask(asked: Asked) -> Question | None:
                 initial=editable,
                 from_form=emptied_too,
                 rewrite=replacing("details", merge=True),
+                partial=True,
             )
         )
     actions.append(

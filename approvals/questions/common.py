@@ -59,14 +59,19 @@ def split(payload: dict[str, Any], **known: type) -> tuple[dict[str, Any], dict[
     return parts, {key: value for key, value in payload.items() if key not in parts}
 
 
-def exact_amount(value: Any) -> Decimal | None:
+def as_number(value: Any) -> Decimal | None:
     if isinstance(value, bool) or not isinstance(value, int | float | str):
         return None
     try:
-        amount = Decimal(str(value))
+        number = Decimal(str(value))
     except InvalidOperation:
         return None
-    printable = amount.is_finite() and abs(amount.adjusted()) < 25 and len(str(amount)) < 35
+    return number if number.is_finite() else None
+
+
+def exact_amount(value: Any) -> Decimal | None:
+    amount = as_number(value)
+    printable = amount is not None and abs(amount.adjusted()) < 25 and len(str(amount)) < 35
     return amount if printable else None
 
 

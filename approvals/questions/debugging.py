@@ -46,6 +46,7 @@ def read_debug(asked: Asked) -> Question:
                 help=_("Only the fields that you change are sent, as an update to the state."),
                 from_form=changed_only,
                 rewrite=replacing("current_state", merge=True) if state else None,
+                partial=True,
             ),
         ),
     )

@@ -83,6 +83,12 @@ class Action:
     # For an edit: takes the payload and the value, and gives the payload as edited. Policies are
     # matched against that.
     rewrite: Callable[[Any, Any], Any] | None = None
+    # For an edit of an object: whether its value may name only some of the fields.
+    partial: bool = False
+
+    def whole(self, value: Any) -> Any:
+        """An edit's value, with the fields that a partial one leaves as they were."""
+        return self.initial | value if self.partial and isinstance(self.initial, dict) else value
 
     def answer(self, value: Any = NOTHING) -> Any:
         """Check the value, and make the resume value from it."""

@@ -65,17 +65,16 @@ def answer(context: Context, decision: Decision) -> SafeString:
     actions = {action.name: action for action in question.actions}
     if decision.action not in actions:
         return details(value)
-    # These edits name only the fields that they change.
-    return _against(actions[decision.action], value, partial=question.kind in ("ask", "debug"))
+    return _against(actions[decision.action], value)
 
 
-def _against(action: Action, value: Any, *, partial: bool = False) -> SafeString:
+def _against(action: Action, value: Any) -> SafeString:
     before = action.initial
     if isinstance(before, str) and isinstance(value, str):
         return diff(before, value)
     if not (isinstance(before, dict) and isinstance(value, dict)):
         return details(value)
-    after = before | value if partial else value
+    after = action.whole(value)
     both = {key for key in before if key in after and same(before[key], after[key])}
     if not (keys := [key for key in before | after if key not in both]):
         return diff("", "")
