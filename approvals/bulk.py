@@ -13,8 +13,8 @@ from django.utils.translation import gettext as _
 from approvals import agreement
 from approvals.models import Approval, Decision
 from approvals.questions import NOTHING
-from approvals.services import decide, get_approval, why_closed
-from workflows.errors import Conflict, Invalid, Refused
+from approvals.services import decide, get_approval, may_decide, require_unclaimed, why_closed
+from workflows.errors import Conflict, Forbidden, Invalid, Refused
 
 MOST_ITEMS = 200
 BulkAction = Literal["approve", "reject"]
@@ -29,20 +29,6 @@ class Report:
     error: str = ""
 
 
-def why_skipped(approval: Approval, action: BulkAction) -> str:
-    """Empty if the action can be taken without opening the item."""
-    if not approval.is_pending:
-        return why_closed(approval)
-    # A choice's options mean what the graph makes of them, whatever they are called.
-    unknown = approval.kind in ("open", "choice")
-    if unknown or all(each.name != action for each in approval.question.actions):
-        return _("This question must be answered by itself.")
-    proposal = agreement.proposal_of(approval)
-    if action == "approve" and proposal and proposal.action != "approve":
-        return _("Someone has proposed another answer. Open the item to see it.")
-    return ""
-
-
 def totals(approvals: Iterable[Approval]) -> dict[str, Decimal]:
     """By currency, which is empty where a question names none."""
     sums: dict[str, Decimal] = defaultdict(Decimal)
@@ -51,6 +37,25 @@ def totals(approvals: Iterable[Approval]) -> dict[str, Decimal]:
             for currency, amount in approval.question.amounts():
                 sums[currency] += amount
     return dict(sorted(sums.items()))
+
+
+def foresee(user: User, shown: Mapping[UUID, int], action: BulkAction) -> list[Report]:
+    """What would be skipped as things stand. `decide` checks each item again."""
+    reports = []
+    for key, version in shown.items():
+        approval, error = None, ""
+        try:
+            approval = get_approval(user, key)
+            _require_ready(user, approval, version, action)
+        except Refused as refusal:
+            error = str(refusal)
+        reports.append(Report(key, approval, error))
+    return reports
+
+
+def needs_reason(foreseen: list[Report], action: BulkAction) -> bool:
+    actions = (e.approval.question.action(action) for e in foreseen if e.approval and not e.error)
+    return any(each.schema is not None and each.required for each in actions)
 
 
 def decide_all(
@@ -66,7 +71,7 @@ def _decide_one(user: User, key: UUID, version: int, action: BulkAction, reason:
     approval = None
     try:
         approval = get_approval(user, key)
-        if skipped := why_skipped(approval, action):
+        if skipped := _why_skipped(approval, action):
             raise Conflict(skipped)
         takes_text = reason and approval.question.action(action).schema is not None
         value, comment = (reason, "") if takes_text else (NOTHING, reason)
@@ -76,3 +81,32 @@ def _decide_one(user: User, key: UUID, version: int, action: BulkAction, reason:
         )
     except Refused as error:
         return Report(key, approval, str(error))
+
+
+def _require_ready(user: User, approval: Approval, version: int, action: BulkAction) -> None:
+    if not may_decide(user, approval):
+        raise Forbidden(_("You may read this item, but not decide it."))
+    if why := _why_skipped(approval, action):
+        raise Conflict(why)
+    if version != approval.version:
+        raise Conflict(_("This item has changed since you selected it."))
+    require_unclaimed(user, approval)
+    if action == "approve":
+        if not agreement.may_agree(user, approval):
+            raise Forbidden(_("You started this run, so someone else must approve it."))
+        if approval.decisions.filter(user=user, void=False).exists():
+            raise Conflict(_("You have already agreed. Someone else must agree too."))
+
+
+def _why_skipped(approval: Approval, action: BulkAction) -> str:
+    """Empty if the action can be taken without opening the item."""
+    if not approval.is_pending:
+        return why_closed(approval)
+    # A choice's options mean what the graph makes of them, whatever they are called.
+    unknown = approval.kind in ("open", "choice")
+    if unknown or all(each.name != action for each in approval.question.actions):
+        return _("This question must be answered by itself.")
+    proposal = agreement.proposal_of(approval)
+    if action == "approve" and proposal and proposal.action != "approve":
+        return _("Someone has proposed another answer. Open the item to see it.")
+    return ""

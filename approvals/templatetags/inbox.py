@@ -11,7 +11,6 @@ from approvals.questions import KINDS, NOTHING
 from approvals.questions.calls import summarise
 from approvals.questions.common import one_line
 from approvals.secrecy import SECRET_KIND
-from approvals.views.offers import from_proposal
 from workflows import jsontext, registry
 
 register = template.Library()
@@ -20,9 +19,6 @@ register = template.Library()
 @register.filter
 def equals(one: object, other: object) -> bool:
     return one == other
-
-
-register.filter(from_proposal)
 
 
 @register.filter

@@ -3,19 +3,17 @@
 from typing import Any
 from uuid import UUID
 
-from django.contrib.auth.models import User
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
-from approvals import agreement, bulk, services
-from approvals.bulk import BulkAction, Report
-from approvals.models import Approval
+from approvals import bulk, services
+from approvals.bulk import BulkAction
 from approvals.views.inbox import listing_of
 from approvals.views.pages import Request, by_script, page, typed_text
-from workflows.errors import Conflict, Forbidden, Invalid, Refused
+from workflows.errors import Invalid
 
 
 @page
@@ -32,7 +30,7 @@ def apply(request: Request) -> HttpResponse:
     reason = typed_text(request, "reason")
     try:
         services.require_comment(reason)
-        if not reason and _needs_reason(_foresee(request.user, action, shown), action):
+        if not reason and bulk.needs_reason(bulk.foresee(request.user, shown, action), action):
             raise Invalid(_("Give a reason. Some of these workflows need one."))
     except Invalid as error:
         return _confirmation(request, action, shown, reason=reason, error=str(error))
@@ -63,7 +61,7 @@ def _posted(request: Request) -> tuple[BulkAction, dict[UUID, int]]:
 def _confirmation(
     request: Request, action: BulkAction, shown: dict[UUID, int], **posted: str
 ) -> HttpResponse:
-    foreseen = _foresee(request.user, action, shown)
+    foreseen = bulk.foresee(request.user, shown, action)
     included = [each.approval for each in foreseen if each.approval and not each.error]
     context = {
         "action": action,
@@ -71,46 +69,12 @@ def _confirmation(
         "skipped": [each for each in foreseen if each.error],
         "totals": list(bulk.totals(included).items()),
         "without_amount": sum(not each.question.amounts() for each in included),
-        "needs_reason": _needs_reason(foreseen, action),
+        "needs_reason": bulk.needs_reason(foreseen, action),
     }
     response = _show(request, "confirm", context | posted)
     if posted and not by_script(request):
         response.status_code = Invalid.status
     return response
-
-
-def _foresee(user: User, action: BulkAction, shown: dict[UUID, int]) -> list[Report]:
-    """What would be skipped as things stand. `decide` checks each item again."""
-    reports = []
-    for key, version in shown.items():
-        approval, error = None, ""
-        try:
-            approval = services.get_approval(user, key)
-            _require_ready(user, approval, version, action)
-        except Refused as refusal:
-            error = str(refusal)
-        reports.append(Report(key, approval, error))
-    return reports
-
-
-def _require_ready(user: User, approval: Approval, version: int, action: BulkAction) -> None:
-    if not services.may_decide(user, approval):
-        raise Forbidden(_("You may read this item, but not decide it."))
-    if why := bulk.why_skipped(approval, action):
-        raise Conflict(why)
-    if version != approval.version:
-        raise Conflict(_("This item has changed since you selected it."))
-    services.require_unclaimed(user, approval)
-    if action == "approve":
-        if not agreement.may_agree(user, approval):
-            raise Forbidden(_("You started this run, so someone else must approve it."))
-        if approval.decisions.filter(user=user, void=False).exists():
-            raise Conflict(_("You have already agreed. Someone else must agree too."))
-
-
-def _needs_reason(foreseen: list[Report], action: BulkAction) -> bool:
-    actions = (e.approval.question.action(action) for e in foreseen if e.approval and not e.error)
-    return any(each.schema is not None and each.required for each in actions)
 
 
 def _show(request: Request, step: str, context: dict[str, Any]) -> HttpResponse:

@@ -1,4 +1,4 @@
-"""What the forms of an item post to."""
+"""Answering an item: its actions, agreeing to a proposal, and cancelling its run."""
 
 from uuid import UUID
 
@@ -7,11 +7,11 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from approvals import runs, services
+from approvals import agreement, runs, services
 from approvals.forms.parts import RESHAPE
 from approvals.models import Approval, Decision
 from approvals.questions.model import pick
-from approvals.views.inbox import move_on, show_item
+from approvals.views.inbox import move_on, show_current, show_item
 from approvals.views.offers import Offer, from_proposal, offers_of
 from approvals.views.pages import Request, by_script, page, show_again, typed_text
 from approvals.views.runs import reason_from
@@ -78,6 +78,38 @@ def cancel(request: Request, approval_id: UUID) -> HttpResponse:
     return move_on(request, approval_id)
 
 
+@page
+@require_POST
+def agree(request: Request, approval_id: UUID) -> HttpResponse:
+    """Sends the proposal's own action and value. The version says which proposal was read."""
+    approval = _theirs(request, approval_id)
+    _require_current(request, approval)
+    if not (proposal := agreement.proposal_of(approval)):
+        raise Conflict(_("This item has changed since you opened it. Look at it again."))
+    services.decide(
+        approval.pk,
+        request.user,
+        proposal.action,
+        proposal.value,
+        comment=typed_text(request, "comment"),
+        version=approval.version,
+        route=Decision.Route.WEB,
+    )
+    return move_on(request, approval_id)
+
+
+@page
+@require_POST
+def reload(request: Request, approval_id: UUID) -> HttpResponse:
+    """The current version, with what was typed into the old one. It changes nothing."""
+    approval = _theirs(request, approval_id)
+    if "reason" in request.POST:
+        return show_current(request, approval, reason=request.POST["reason"])
+    offers = offers_of(approval.question, request.POST, approval.refused)
+    plain = next((each for each in offers if each.data is not None and each.form is None), None)
+    return show_current(request, approval, offers=offers, plain=plain)
+
+
 def _theirs(request: Request, approval_id: UUID) -> Approval:
     approval = services.get_approval(request.user, approval_id)
     if not services.may_decide(request.user, approval):
@@ -95,12 +127,8 @@ def _require_current(request: Request, approval: Approval) -> None:
     """Said before any fault in the fields, which no longer matters. The service checks again."""
     if not approval.is_pending:
         raise Conflict(services.why_closed(approval))
-    if not _same_version(request, approval):
+    if request.POST.get("version") != str(approval.version):
         raise Conflict(_("This item has changed since you opened it. Look at it again."))
-
-
-def _same_version(request: Request, approval: Approval) -> bool:
-    return request.POST.get("version") == str(approval.version)
 
 
 def _again(

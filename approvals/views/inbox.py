@@ -22,7 +22,7 @@ from approvals.models import Approval
 from approvals.people import roles_of
 from approvals.secrecy import question_for
 from approvals.services import get_approval, may_decide
-from approvals.views.offers import offers_of
+from approvals.views.offers import from_proposal, offers_of
 from approvals.views.pages import Request, by_script, page
 
 MOST_ASSIGNEES = 500
@@ -130,12 +130,13 @@ def _context(request: Request, approval: Approval, **posted: Any) -> dict[str, A
         return context
     names = [f"approvals/actions/{question.kind}.html", "approvals/actions.html"]
     offers = posted.get("offers") or offers_of(question, refused=approval.refused)
+    offers = from_proposal(offers, approval)
     if proposals.departs(approval) and proposals.approve_backs_it(question):
         for offer in offers:
             if offer.action.name == "approve":
                 label = _("Approve the proposed answer")
                 offer.action = replace(offer.action, label=label, help="")
-    return context | {"actions_template": select_template(names), "offers": offers} | posted
+    return context | posted | {"actions_template": select_template(names), "offers": offers}
 
 
 def _render(request: Request, context: dict[str, Any]) -> HttpResponse:

@@ -1,4 +1,4 @@
-"""What an item's forms post to, other than its own actions: claims, comments and agreeing."""
+"""Claiming an item, assigning it and commenting on it."""
 
 from uuid import UUID
 
@@ -10,13 +10,11 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
-from approvals import agreement, services, teamwork
-from approvals.live.listing import DECIDED
-from approvals.models import Approval, Decision
-from approvals.views.inbox import item_url, listing_of, move_on, open_item, show_current
-from approvals.views.offers import offers_of
+from approvals import services, teamwork
+from approvals.live.listing import DECIDED, MINE
+from approvals.views.inbox import item_url, listing_of, open_item
 from approvals.views.pages import Request, by_script, page, typed_text
-from workflows.errors import Conflict, Forbidden, Invalid
+from workflows.errors import Invalid
 
 
 @page
@@ -52,7 +50,7 @@ def comment(request: Request, approval_id: UUID) -> HttpResponse:
 def take_next(request: Request) -> HttpResponse:
     listing = listing_of(request)
     # Nothing in those two views is free to take.
-    among = listing.in_view("") if listing.view in ("mine", DECIDED) else listing
+    among = listing.in_view("") if listing.view in (MINE, DECIDED) else listing
     if taken := teamwork.take_next(request.user, among.items(request.user)):
         return open_item(request, services.get_approval(request.user, taken.pk))
     message = _("No unclaimed item here needs you.")
@@ -60,47 +58,6 @@ def take_next(request: Request) -> HttpResponse:
         return trigger_client_event(HttpResponse(status=204), "notice", {"text": message})
     messages.info(request, message)
     return redirect(reverse("inbox") + listing.suffix)
-
-
-@page
-@require_POST
-def agree(request: Request, approval_id: UUID) -> HttpResponse:
-    """Sends the proposal's own action and value. The version says which proposal was read."""
-    approval = services.get_approval(request.user, approval_id)
-    _require_theirs(request, approval_id)
-    if not approval.is_pending:
-        raise Conflict(services.why_closed(approval))
-    proposal = agreement.proposal_of(approval)
-    if not proposal or request.POST.get("version") != str(approval.version):
-        raise Conflict(_("This item has changed since you opened it. Look at it again."))
-    services.decide(
-        approval.pk,
-        request.user,
-        proposal.action,
-        proposal.value,
-        comment=typed_text(request, "comment"),
-        version=approval.version,
-        route=Decision.Route.WEB,
-    )
-    return move_on(request, approval_id)
-
-
-@page
-@require_POST
-def reload(request: Request, approval_id: UUID) -> HttpResponse:
-    """The current version, with what was typed into the old one. It changes nothing."""
-    approval = services.get_approval(request.user, approval_id)
-    _require_theirs(request, approval_id)
-    if "reason" in request.POST:
-        return show_current(request, approval, reason=request.POST["reason"])
-    offers = offers_of(approval.question, request.POST, approval.refused)
-    plain = next((each for each in offers if each.data is not None and each.form is None), None)
-    return show_current(request, approval, offers=offers, plain=plain)
-
-
-def _require_theirs(request: Request, approval_id: UUID) -> None:
-    if not Approval.objects.routed_to(request.user).filter(pk=approval_id).exists():
-        raise Forbidden(_("You may read this item, but not decide it."))
 
 
 def _stay(request: Request, approval_id: UUID, for_script: HttpResponse) -> HttpResponse:
