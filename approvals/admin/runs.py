@@ -14,7 +14,7 @@ from approvals.admin import forks, history, records
 from approvals.admin.actions import STEERINGS
 from approvals.admin.records import Records, in_a_row, link
 from approvals.people import roles_of
-from approvals.templatetags.details import explained
+from approvals.templatetags.labels import explained
 from approvals.views.pages import page
 from workflows.graphs.structure import path_of
 from workflows.models import Checkpoint, Run

@@ -26,19 +26,6 @@ class Page:
     def last(self) -> int:
         return self.first + len(self.rows) - 1
 
-    @property
-    def previous_query(self) -> str:
-        return self._query_for(self.number - 1) if self.number > 1 else ""
-
-    @property
-    def next_query(self) -> str:
-        return self._query_for(self.number + 1) if self.has_next else ""
-
-    def _query_for(self, number: int) -> str:
-        query = self.query.copy()
-        query["page"] = str(number)
-        return query.urlencode()
-
 
 def page_of(rows: QuerySet[Any], query: QueryDict) -> Page:
     asked = query.get("page", "")

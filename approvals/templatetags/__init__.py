@@ -1,1 +1,1 @@
-"""What templates load: `desk` for icons, money, times and regions, and `details` for values."""
+"""The tags and filters that templates load."""

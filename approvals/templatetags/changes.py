@@ -16,7 +16,8 @@ from approvals.models import Decision
 from approvals.questions import NOTHING, Action
 from approvals.questions.model import pick
 from approvals.secrecy import is_secret, question_for
-from approvals.templatetags.details import details, label
+from approvals.templatetags.details import details
+from approvals.templatetags.labels import label
 from workflows.values import column_text, same
 
 register = template.Library()

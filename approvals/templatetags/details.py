@@ -1,20 +1,16 @@
 """Shows any JSON value to people who have never seen JSON. Long parts fold, and none is dropped."""
 
 import json
-import re
 from typing import Any
 
 from django import template
-from django.template import Context
 from django.utils.formats import number_format
 from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy, ngettext
+from django.utils.translation import ngettext
 
-from workflows.models import Run
-from workflows.phrases import phrasebook_of
-from workflows.reasons import REASONS
+from approvals.templatetags.labels import label
 from workflows.values import column_text
 
 register = template.Library()
@@ -27,54 +23,11 @@ OPEN_ENTRIES = 12
 OPEN_CHARACTERS = 700
 OPEN_LINES = 12
 MOST_COLUMNS = 6
-IDENTIFIER = re.compile(r"[a-z][a-z0-9]*(_[a-z0-9]+)*")
-MIDDLEWARE_NODES = {
-    "HumanInTheLoopMiddleware.after_model": gettext_lazy("Tool review"),
-    "ReviewResults.before_model": gettext_lazy("Result review"),
-    "ToolGuard.after_model": gettext_lazy("Tool guard"),
-}
-ACRONYMS = {"id", "url", "sku", "ip", "api", "sql", "vat"}
 
 
 @register.simple_tag
 def details(value: Any) -> SafeString:
     return Writer().write(value, 0)
-
-
-@register.filter
-def label(key: object) -> str:
-    """`unit_price` reads as "Unit price". Any other spelling is left as it is."""
-    text = column_text(str(key))
-    if text in MIDDLEWARE_NODES:
-        return str(MIDDLEWARE_NODES[text])
-    if not IDENTIFIER.fullmatch(text):
-        return text or '""'
-    words = " ".join(word.upper() if word in ACRONYMS else word for word in text.split("_"))
-    return words[0].upper() + words[1:]
-
-
-@register.filter
-def said(text: str, workflow: str) -> str:
-    """In the reader's language, if it is one of the workflow's known phrases."""
-    return phrasebook_of(workflow).say(text)
-
-
-@register.filter
-def workflow_label(workflow: str) -> str:
-    return said(label(workflow), workflow)
-
-
-@register.simple_tag(takes_context=True)
-def node_label(context: Context, node: str) -> str:
-    """For a node of the item or the run that the template shows."""
-    shown = context.get("approval") or context.get("run")
-    return said(label(node), shown.workflow if shown else "")
-
-
-@register.filter
-def explained(error: str, status: str) -> str:
-    """A run's error in the reader's language. That of a cancelled run is someone's own words."""
-    return REASONS.say(error) if status.removeprefix("run.") in Run.STUCK else error
 
 
 @register.filter

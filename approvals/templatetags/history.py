@@ -9,9 +9,8 @@ from uuid import UUID
 from django import template
 from django.template import Context
 
-from approvals.people import Visitor, roles_of
 from approvals.runs import visible_runs
-from approvals.templatetags.details import label
+from approvals.templatetags.labels import label
 from approvals.transcripts import split_conversation
 from workflows.history.diff import Change
 from workflows.history.states import NAMES, START
@@ -81,21 +80,6 @@ def _rows(change: dict[str, Any]) -> list[Row]:
 @register.filter
 def as_json(value: Any) -> str:
     return column_text(json.dumps(value, ensure_ascii=False, indent=2))
-
-
-@register.filter
-def node_id(path: Iterable[str]) -> str:
-    return "|".join(path)
-
-
-@register.filter
-def reads_everything(user: Visitor) -> bool:
-    return roles_of(user).reads_everything
-
-
-@register.filter
-def is_admin(user: Visitor) -> bool:
-    return roles_of(user).is_admin
 
 
 @register.inclusion_tag("history/fork_links.html", takes_context=True)

@@ -10,3 +10,8 @@ register = template.Library()
 @register.filter
 def reads_everything(user: Visitor) -> bool:
     return roles_of(user).reads_everything
+
+
+@register.filter
+def is_admin(user: Visitor) -> bool:
+    return roles_of(user).is_admin

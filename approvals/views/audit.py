@@ -40,7 +40,7 @@ class Filters(forms.Form):
     run = forms.UUIDField(widget=forms.HiddenInput)
 
     def __init__(self, data: Any) -> None:
-        super().__init__(data, label_suffix="")
+        super().__init__(data)
         for field in self.fields.values():
             field.required = False
 
