@@ -52,6 +52,7 @@
     if (tab) tab.closest("nav").scrollLeft = tab.offsetLeft - innerWidth / 3;
   }
 
+  document.documentElement.classList.add("has-scripts");
   dress(document);
   followOffers();
   setInterval(() => dress(document), 30000);

@@ -1,7 +1,5 @@
 // Adds to forms that work without it. Forms arrive by htmx swaps, so the document does the listening.
 (() => {
-  document.documentElement.classList.add("sf-scripted");
-
   const isBox = (control) => control.type === "checkbox" || control.type === "radio";
 
   function markChange(control) {

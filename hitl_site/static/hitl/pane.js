@@ -3,7 +3,6 @@
   const pane = document.getElementById("pane");
   const DECIDING = ".actions, .standing";
   const coming = new Set();
-  document.documentElement.classList.add("has-scripts");
 
   // An item that opened by itself takes no answer until its "arming" animation has ended.
   const arming = () => [...pane.querySelectorAll(".arming :is(.actions, .standing)")].some((part) => part.getAnimations().length);
