@@ -8,7 +8,6 @@ from decimal import Decimal
 from babel import Locale, numbers
 from django import template
 from django.conf import settings
-from django.forms import BoundField
 from django.forms.utils import flatatt
 from django.template import Context
 from django.templatetags.static import static
@@ -75,11 +74,6 @@ def live(context: Context, kind: str, argument: object = "", **attributes: str) 
 @register.simple_tag
 def csrf_cookie_name() -> str:
     return settings.CSRF_COOKIE_NAME
-
-
-@register.filter
-def described_by(field: BoundField, element_id: str) -> SafeString:
-    return field.as_widget(attrs={"aria-describedby": element_id})
 
 
 @register.filter

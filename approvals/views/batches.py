@@ -30,8 +30,17 @@ class UploadForm(forms.Form):
     workflow = forms.ChoiceField(
         label=gettext_lazy("Workflow"), choices=lambda: [(n, n) for n in registry.workflows()]
     )
-    file = forms.FileField(label=gettext_lazy("File"))
-    key = forms.CharField(label=gettext_lazy("Key column"), required=False)
+    file = forms.FileField(
+        label=gettext_lazy("File"),
+        help_text=gettext_lazy("CSV, TSV, xlsx, JSON or JSON Lines, up to 200,000 rows and 50 MB."),
+    )
+    key = forms.CharField(
+        label=gettext_lazy("Key column"),
+        required=False,
+        help_text=gettext_lazy(
+            "Optional. A column such as order_id, whose values never start two runs."
+        ),
+    )
     decimal_mark = forms.ChoiceField(
         label=gettext_lazy("Decimal mark"),
         choices=[("", gettext_lazy("As the file shows")), (".", "1,234.50"), (",", "1.234,50")],
@@ -40,10 +49,6 @@ class UploadForm(forms.Form):
     encoding = forms.CharField(label=gettext_lazy("Encoding"), required=False)
     header_row = forms.IntegerField(label=gettext_lazy("Header row"), required=False)
     sheet = forms.CharField(label=gettext_lazy("Sheet"), required=False)
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.label_suffix = ""
 
     def options(self) -> Options:
         given = {name: value or None for name, value in self.cleaned_data.items()}
