@@ -23,6 +23,7 @@ from approvals.templatetags.details import details
 from approvals.templatetags.prose import address, markdown
 from approvals.views.offers import offers_of
 from tests.agents.scripts import HELLO
+from tests.approvals.test_kind_answers import TABLE
 from tests.driving import chain, fan
 from tests.html_forms import find_form
 from tests.kinds import ARGS, PAYLOADS, asks, paying_agent
@@ -219,7 +220,10 @@ def hostile_answer(question):
         "reply": [HOSTILE],
         "submit": [{HOSTILE + "party": {HOSTILE + "seats": 1, "seats": 1}}],
     }
-    return question.actions[0].name, *given.get(question.actions[0].name, [])
+    first = question.actions[0]
+    if first.schema is not None and first.name not in given:
+        return next(how[2:] for sample, how, _ in TABLE if sample == question.kind)
+    return first.name, *given.get(first.name, [])
 
 
 def test_hostile_text_stays_inert_in_pages_and_pushes(drive, admin):
