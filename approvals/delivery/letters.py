@@ -101,6 +101,8 @@ def _entry(kind: Notice.Kind, item: Approval) -> Entry:
 
 
 def _is_edited(item: Approval) -> bool:
+    if item.kind == "choice":  # Its options may be called anything.
+        return False
     answer = item.proposal or {}
     value = answer.get("value")
     # The answer to a batch of calls holds one answer for each.
@@ -111,9 +113,7 @@ def _is_edited(item: Approval) -> bool:
 
 
 def _outcome(item: Approval) -> list[tuple[str, str]]:
-    # The first made the proposal, and the others agreed to it.
-    counted = [decision for decision in item.decisions.all() if not decision.void]
-    if not counted:
+    if not (counted := item.backers):
         return []
     first = counted[0]
     facts = [

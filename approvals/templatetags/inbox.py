@@ -6,12 +6,11 @@ from django import template
 
 from approvals.agreement import proposal_of
 from approvals.live.listing import DECIDED, MOST_TYPED, PRIORITIES, SORTS, Listing
-from approvals.models import Approval, Decision
+from approvals.models import Approval
 from approvals.questions import KINDS, NOTHING
 from approvals.questions.calls import summarise
 from approvals.questions.common import one_line
 from approvals.secrecy import SECRET_KIND
-from approvals.views.offers import from_proposal
 from workflows import jsontext, registry
 
 register = template.Library()
@@ -20,15 +19,6 @@ register = template.Library()
 @register.filter
 def equals(one: object, other: object) -> bool:
     return one == other
-
-
-register.filter(from_proposal)
-
-
-@register.filter
-def backers(approval: Approval) -> list[Decision]:
-    """The decisions that count. The first gave the answer, and the others agreed to it."""
-    return [decision for decision in approval.decisions.all() if not decision.void]
 
 
 @register.filter
