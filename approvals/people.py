@@ -56,9 +56,11 @@ def load_roles(users: Iterable[User]) -> None:
     """For any number of people, in one query."""
     if not (users := [user for user in users if not hasattr(user, KEPT_AS)]):
         return
-    memberships = _memberships(user_ids=list({user.pk for user in users}))
+    groups_of: dict[int, dict[str, int]] = {user.pk: {} for user in users}
+    for user_id, group_id, name in _memberships(user_ids=list(groups_of)):
+        groups_of[user_id][name] = group_id
     for user in users:
-        groups = {name: group_id for user_id, group_id, name in memberships if user_id == user.pk}
+        groups = groups_of[user.pk]
         roles = Roles(
             frozenset(groups.values()),
             user.is_superuser,

@@ -99,6 +99,16 @@ def insert(objects: Sequence[models.Model]) -> None:
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
 
 
+def save(row: models.Model) -> None:
+    """`row.save()` without its signals, for an object that already has its key."""
+    if row._state.adding:
+        insert([row])
+        return
+    names = [each.attname for each in row._meta.local_fields if not each.primary_key]
+    loaded = {name: vars(row)[name] for name in names if name in vars(row)}
+    update(type(row), {"pk": row.pk}, **loaded)
+
+
 @functools.lru_cache(MOST_SHAPES)
 def _updating(
     vendor: str, model: type[models.Model], where: Lengths, shape: tuple[tuple[str, Any], ...]

@@ -170,6 +170,6 @@ def _decision(decision: Decision, secret: bool) -> DecisionOut:
     return DecisionOut(
         by=decision.by or None,
         **_answer(decision.action, decision.value, secret),
-        comment=decision.comment,
+        comment="" if secret else decision.comment,
         at=decision.at,
     )

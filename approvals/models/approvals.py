@@ -21,7 +21,7 @@ from approvals.rules import Rule
 from approvals.searching import fold
 from workflows.fields import JSONText
 from workflows.models import Pause, Run
-from workflows.prepared import prepared
+from workflows.prepared import prepared, save
 from workflows.values import column_text, jsonable
 
 
@@ -185,7 +185,7 @@ class Approval(Worded):
         self.due_at = min(filter(None, (rule.due_at for rule in self.rules)), default=None)
         timers = [*(at for rule in self.rules for at in rule.timers), self.claim_expires_at]
         self.timer_at = min(filter(None, timers), default=None) if self.is_pending else None
-        self.save()
+        save(self)
         if self.status == self.Status.SUPERSEDED:
             self.decisions.filter(void=False).update(void=True)
         if new := {key for rule in self.rules for key in rule.groups} - had:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from approvals.questions import middleware
 from approvals.questions.calls import Call, batch_question, call_question, edit_action, only_keys
@@ -87,4 +88,4 @@ def _read_decision(call: Call, decision: dict[str, Any]) -> tuple[str, Any]:
     return "approve", NOTHING
 
 
-AGENT_INBOX = Kind("agent_inbox", is_agent_inbox, read_agent_inbox)
+AGENT_INBOX = Kind("agent_inbox", gettext_noop("Agent request"), is_agent_inbox, read_agent_inbox)

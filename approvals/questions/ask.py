@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from approvals.questions.calls import summarise
 from approvals.questions.common import (
@@ -85,4 +86,4 @@ def read_ask(asked: Asked) -> Question | None:
     )
 
 
-ASK = Kind("ask", has_type("ask"), read_ask)
+ASK = Kind("ask", gettext_noop("Request for approval"), has_type("ask"), read_ask)

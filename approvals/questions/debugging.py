@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from approvals.questions.common import (
     always,
@@ -68,5 +69,12 @@ def read_breakpoint(asked: Asked) -> Question | None:
     )
 
 
-DEBUG = Kind("debug", lambda asked: asked.fields.get("debug") is True, read_debug)
-BREAKPOINT = Kind("breakpoint", lambda asked: asked.is_breakpoint, read_breakpoint)
+DEBUG = Kind(
+    "debug",
+    gettext_noop("Debugging pause"),
+    lambda asked: asked.fields.get("debug") is True,
+    read_debug,
+)
+BREAKPOINT = Kind(
+    "breakpoint", gettext_noop("Breakpoint"), lambda asked: asked.is_breakpoint, read_breakpoint
+)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from approvals.questions.common import always, has_type, one_line, split
 from approvals.questions.model import Action, Asked, Kind, Question
@@ -56,4 +57,6 @@ def _request(request: Any) -> dict[str, Any]:
     )
 
 
-ELICITATION = Kind("elicitation", has_type("mcp_elicitation"), read_elicitation)
+ELICITATION = Kind(
+    "elicitation", gettext_noop("MCP request"), has_type("mcp_elicitation"), read_elicitation
+)

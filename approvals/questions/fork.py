@@ -1,6 +1,7 @@
 """Whether a fork may start, when it has an edited state or builds on an earlier answer."""
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from approvals.questions.common import always, cancelling, money_in, one_line
 from approvals.questions.model import Action, Asked, Kind, Question
@@ -29,4 +30,4 @@ def read_fork(asked: Asked) -> Question | None:
     )
 
 
-FORK = Kind("fork", is_fork, read_fork)
+FORK = Kind("fork", gettext_noop("Fork to approve"), is_fork, read_fork)

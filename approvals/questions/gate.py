@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from approvals.questions.common import always, money_in, one_line, prompt_of, split, title_from
 from approvals.questions.model import Action, Asked, Kind, Question
@@ -47,4 +48,4 @@ def read_gate(asked: Asked) -> Question:
     )
 
 
-GATE = Kind("gate", is_gate, read_gate)
+GATE = Kind("gate", gettext_noop("Yes or no"), is_gate, read_gate)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from approvals.questions.calls import Call, batch_question, call_question, edit_action, only_keys
 from approvals.questions.common import always, has_type, long_text, optional_words, own_words, split
@@ -118,5 +119,12 @@ def _allowed_by(schema: Schema) -> tuple[list[str], Schema | None]:
     return allowed, args
 
 
-TOOL_APPROVAL = Kind("tool_approval", has_type("tool_approval"), read_tool_approval)
-TOOL_BATCH = Kind("tool_batch", lambda asked: "action_requests" in asked.fields, read_tool_batch)
+TOOL_APPROVAL = Kind(
+    "tool_approval", gettext_noop("Tool approval"), has_type("tool_approval"), read_tool_approval
+)
+TOOL_BATCH = Kind(
+    "tool_batch",
+    gettext_noop("Batch of tool calls"),
+    lambda asked: "action_requests" in asked.fields,
+    read_tool_batch,
+)

@@ -166,6 +166,8 @@ class Question:
 @dataclass(frozen=True)
 class Kind:
     name: str
+    # For the inbox's filter, which translates it.
+    label: str
     # Whether a payload says that it is of this kind.
     claims: Callable[[Asked], bool]
     # None if the payload lacks what the kind needs. A policy may ask for a kind that the payload

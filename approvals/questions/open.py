@@ -1,6 +1,7 @@
 """Any payload that no other reader knows. We cannot tell what the graph takes for a refusal."""
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from approvals.questions.common import always, as_given, long_text, prompt_of, title_from
 from approvals.questions.model import Action, Asked, Kind, Question
@@ -22,4 +23,4 @@ def read_open(asked: Asked) -> Question:
     )
 
 
-OPEN = Kind("open", lambda asked: True, read_open)
+OPEN = Kind("open", gettext_noop("Open question"), lambda asked: True, read_open)

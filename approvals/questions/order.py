@@ -1,6 +1,7 @@
 """An order that is held for review."""
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from approvals.questions.common import always, exact_amount, has_type, long_text, own_words, split
 from approvals.questions.model import Action, Asked, Kind, Question
@@ -42,4 +43,4 @@ def read_order(asked: Asked) -> Question | None:
     )
 
 
-ORDER = Kind("order", has_type("approval_required"), read_order)
+ORDER = Kind("order", gettext_noop("Order"), has_type("approval_required"), read_order)

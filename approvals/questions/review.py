@@ -3,6 +3,7 @@
 import re
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from approvals.questions.common import (
     always,
@@ -74,5 +75,7 @@ def _excerpt(markdown: str) -> str:
     return one_line(re.sub(r"^#+ |\*\*|`", "", markdown[:1000], flags=re.MULTILINE))
 
 
-REVIEW = Kind("review", has_type("review"), read_review)
-VALIDATION = Kind("validation", has_type("validation"), read_validation)
+REVIEW = Kind("review", gettext_noop("Text to review"), has_type("review"), read_review)
+VALIDATION = Kind(
+    "validation", gettext_noop("Answer to validate"), has_type("validation"), read_validation
+)

@@ -1,6 +1,7 @@
 """A hand-built graph's tool call before it runs, and a tool's result before the model sees it."""
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from approvals.questions.calls import Call, call_question, edit_action, summarise
 from approvals.questions.common import (
@@ -74,5 +75,12 @@ def read_tool_result(asked: Asked) -> Question | None:
     )
 
 
-TOOL_CALL = Kind("tool_call", lambda asked: "tool_call" in asked.fields, read_tool_call)
-TOOL_RESULT = Kind("tool_result", has_type("tool_result"), read_tool_result)
+TOOL_CALL = Kind(
+    "tool_call",
+    gettext_noop("Tool call to check"),
+    lambda asked: "tool_call" in asked.fields,
+    read_tool_call,
+)
+TOOL_RESULT = Kind(
+    "tool_result", gettext_noop("Tool result"), has_type("tool_result"), read_tool_result
+)

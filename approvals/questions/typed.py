@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from approvals.questions.common import (
     always,
@@ -88,6 +89,8 @@ def _wants_text(asked: Asked) -> bool:
     return asked.fields.get("input_type") == "text"
 
 
-SCHEMA = Kind("schema", lambda asked: asked.schema is not None, read_schema)
-CHOICE = Kind("choice", lambda asked: "options" in asked.fields, read_choice)
-TEXT = Kind("text", _wants_text, read_text)
+SCHEMA = Kind("schema", gettext_noop("Form"), lambda asked: asked.schema is not None, read_schema)
+CHOICE = Kind(
+    "choice", gettext_noop("Choice"), lambda asked: "options" in asked.fields, read_choice
+)
+TEXT = Kind("text", gettext_noop("Free text"), _wants_text, read_text)

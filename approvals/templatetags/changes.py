@@ -46,6 +46,13 @@ def rewrite_a_text(changes: Any, kind: str) -> bool:
 
 
 @register.simple_tag(takes_context=True)
+def comment_on(context: Context, decision: Decision) -> str:
+    """A comment may quote a result that is hidden from this person."""
+    viewer = context.get("viewer") or context["user"]
+    return "" if decision.comment and is_secret(viewer, decision.approval) else decision.comment
+
+
+@register.simple_tag(takes_context=True)
 def answer(context: Context, decision: Decision) -> SafeString:
     """A decision's value. An edit is shown against the original, if the viewer may read that."""
     approval, value = decision.approval, decision.value

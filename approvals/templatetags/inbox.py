@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import template
+from django.utils.translation import gettext
 
 from approvals.agreement import proposal_of
 from approvals.live.listing import DECIDED, MOST_TYPED, PRIORITIES, SORTS, Listing
@@ -51,7 +52,7 @@ def filters(listing: Listing, path: str, closed: bool = False) -> dict[str, Any]
         "closed": closed or listing.view == DECIDED,
         "workflows": sorted({*registry.workflows(), listing.workflow} - {""}),
         "priorities": [(name, priority.label) for name, priority in PRIORITIES.items()],
-        "kinds": sorted(KINDS),
+        "kinds": sorted((gettext(kind.label), kind.name) for kind in KINDS.values()),
         "sorts": list(SORTS.items()),
         "most_typed": MOST_TYPED,
     }

@@ -367,7 +367,11 @@ def test_a_requester_never_sees_a_replacement_for_a_result(drive, requester, rev
     urls = ["/inbox", "/decided", f"/inbox/{item.pk}", f"/runs/{item.run_id}"]
     theirs, client = signed_in(requester), signed_in(reviewer2)
     for user in (reviewer, reviewer2):
-        decide(item.pk, user, "edit", "About Zq9000", version=item.version)
+        decide(item.pk, user, "edit", "About Zq9000", version=item.version, comment="Was Zq9000")
         item.refresh_from_db()
         assert "About Zq9000" in words(client.get(f"/inbox/{item.pk}"))
+        assert "Comment: Was Zq9000" in words(client.get(f"/inbox/{item.pk}"))
         assert [url for url in urls if "Zq9000" in theirs.get(url).text] == []
+        shown = Api(requester).get(f"/approvals/{item.pk}")
+        assert shown.status_code == 200
+        assert "Zq9000" not in shown.text
