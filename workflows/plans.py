@@ -18,7 +18,8 @@ MOST_VALUES = 500
 def kept(values: Sized) -> Iterator[Any]:
     """The connection, set to send `values` apart. psycopg prepares a statement that recurs so."""
     connection: Any = connections[DEFAULT_DB_ALIAS]
-    if connection.vendor != "postgresql" or len(values) > MOST_VALUES:
+    # Django's log of queries would miss the text of a prepared one.
+    if connection.vendor != "postgresql" or len(values) > MOST_VALUES or connection.queries_logged:
         yield connection
         return
     connection.ensure_connection()
