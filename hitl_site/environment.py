@@ -124,10 +124,7 @@ def database(directory: Path) -> dict[str, Any]:
     # By default the pool doubles its delay between attempts for five minutes, and would go on
     # sleeping long after the database is back. Once it gives up, the next request starts afresh.
     pool = {"min_size": min(2, size), "max_size": size, "timeout": 5, "reconnect_timeout": 2}
-    # Only the statements that `workflows.plans` marks are ever prepared.
-    prepare = None if flag("HITL_DATABASE_NO_PREPARE") else 2
-    options = {"connect_timeout": 5, "pool": pool, "prepare_threshold": prepare}
-    config["OPTIONS"] = {**options, **config.get("OPTIONS", {})}
+    config["OPTIONS"] = {"connect_timeout": 5, "pool": pool, **config.get("OPTIONS", {})}
     return config
 
 

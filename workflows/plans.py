@@ -5,13 +5,20 @@ about as long as running it.
 """
 
 import contextlib
+import time
 from collections.abc import Iterator, Sized
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from django.db import DEFAULT_DB_ALIAS, connections
 
 # A longer statement seldom comes twice, and the protocol carries at most 65,535 values.
 MOST_VALUES = 500
+PREPARE_AFTER = 2
+# A plan that suited a small table would outlive its growth until the table is next analysed.
+KEEP_SECONDS = 10
+
+_planned_at = WeakKeyDictionary[Any, float]()
 
 
 @contextlib.contextmanager
@@ -24,8 +31,25 @@ def kept(values: Sized) -> Iterator[Any]:
         return
     connection.ensure_connection()
     driver = connection.connection
+    if driver not in _planned_at:
+        driver.prepare_threshold = PREPARE_AFTER if _is_direct(connection) else None
+        _planned_at[driver] = time.monotonic()
+    elif time.monotonic() - _planned_at[driver] > KEEP_SECONDS:
+        with connection.cursor() as cursor:
+            cursor.execute("DISCARD PLANS")
+        _planned_at[driver] = time.monotonic()
     usual, driver.cursor_factory = driver.cursor_factory, connection.Database.Cursor
     try:
         yield connection
     finally:
         driver.cursor_factory = usual
+
+
+def _is_direct(connection: Any) -> bool:
+    """Behind a pooler, a statement's name may mean another client's statement, or none.
+
+    A pooler greets its client with a made-up process id.
+    """
+    with connection.cursor() as cursor:
+        (serving,) = cursor.execute("SELECT pg_backend_pid()").fetchone()
+    return bool(serving == connection.connection.info.backend_pid)

@@ -1,6 +1,7 @@
 """What every measure is given, and what it gives back."""
 
 import json
+import math
 import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -53,9 +54,11 @@ class Figure:
     @property
     def margin(self) -> float | None:
         """How many times better than its target the ratio is. Below 1, it falls short."""
-        if self.ratio and self.at_most:
-            return self.at_most / self.ratio
-        return self.ratio / self.at_least if self.ratio and self.at_least else None
+        if self.ratio is None:
+            return None
+        if self.at_most:
+            return self.at_most / self.ratio if self.ratio else math.inf
+        return self.ratio / self.at_least if self.at_least else None
 
 
 @dataclass(frozen=True)

@@ -30,18 +30,17 @@ def cycle(bench: Bench) -> Iterator[Figure]:
 
 def chat(bench: Bench) -> Iterator[Figure]:
     few, many = bench.sizes.turns
+    their_postgres = bench.postgres.create_database()
+    yardstick = _their_chat(bench, their_postgres, many)
     for database, desk in bench.desks():
         with bench.desk(database) as other:
             short = _our_chat(other, few)
-        long, place, peer = _our_chat(desk, many), _their_place(bench, desk), SAVERS[database]
-        their_size = None
-        if bench.peers:
-            bench.peer("peer_savers", "converse", place, 0)
-            empty = _megabytes(place)
-            bench.peer("peer_savers", "converse", place, many)
-            their_size = _megabytes(place) - empty
-        name = f"Disk for a {many}-turn chat, {database}"
-        yield Figure(name, "MB", long, peer, their_size, at_most=1 / 15)
+        long, peer = _our_chat(desk, many), SAVERS[database]
+        name, place = f"Disk for a {many}-turn chat, {database}", their_postgres
+        yield Figure(name, "MB", long, SAVERS["PostgreSQL"], yardstick, at_most=1 / 15)
+        if not desk.postgres:
+            place = _their_place(bench, desk)
+            yield Figure(name, "MB", long, peer, _their_chat(bench, place, many))
         yield Figure(name, "MB", long, f"{few} turns", short, at_most=15)
         ours, theirs = _in_turns(bench, desk, place, "reads", many)
         target = 1.5 if desk.postgres else None
@@ -72,6 +71,15 @@ def _our_chat(desk: Desk, turns: int) -> float:
     place = desk.env.get("HITL_DATABASE_URL") or str(desk.data_dir / "hitl.sqlite3")
     empty = _megabytes(place)
     inside(desk, "our_saver", "converse", turns)
+    return _megabytes(place) - empty
+
+
+def _their_chat(bench: Bench, place: str, turns: int) -> float | None:
+    if not bench.peers:
+        return None
+    bench.peer("peer_savers", "converse", place, 0)
+    empty = _megabytes(place)
+    bench.peer("peer_savers", "converse", place, turns)
     return _megabytes(place) - empty
 
 

@@ -1,7 +1,6 @@
 """Runs inside an installation: the checkpointer that workers use, with its fence."""
 
 import asyncio
-import itertools
 
 from benchmarks.speed import graphs, workloads
 from workflows.checkpoints.saver import DjangoSaver
@@ -20,10 +19,9 @@ def cycles(most: int) -> None:
     held = leases.claim(most, take_suspect=True)
 
     async def cycle() -> None:
-        lease, attempts = held.pop(), itertools.count()
+        lease = held.pop()
 
         def fenced_saver() -> RunSaver:
-            lease.run.attempts = next(attempts)
             journal = Journal(lease)
             return RunSaver(journal, Ledger([], journal.tracker))
 

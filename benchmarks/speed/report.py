@@ -24,9 +24,11 @@ def machine() -> str:
 
 def row(figure: Figure) -> str:
     cells = [figure.measure, f"{_short(figure.ours)} {figure.unit}", "", "", "", ""]
-    if figure.theirs and figure.ratio is not None:
-        cells[2:4] = f"{figure.against}: {_short(figure.theirs)}", _ratio(figure.ratio)
-    if figure.margin:
+    if figure.theirs is not None:
+        cells[2] = f"{figure.against}: {_short(figure.theirs)}"
+    if figure.ratio is not None:
+        cells[3] = _ratio(figure.ratio)
+    if figure.margin is not None:
         sign, limit = ("≤", figure.at_most) if figure.at_most else ("≥", figure.at_least or 0)
         cells[4:6] = f"{sign} {_ratio(limit)}", "yes" if figure.margin >= 1 else "**no**"
     return f"| {' | '.join(cells)} |"
@@ -34,7 +36,7 @@ def row(figure: Figure) -> str:
 
 def chart(figures: list[Figure]) -> str:
     """One bar for each target, from the line at which it is just met."""
-    bars = [(each, each.margin) for each in figures if each.margin]
+    bars = [(each, each.margin) for each in figures if each.margin is not None]
     height, middle = LINE * (len(bars) + 3), LEFT + 2 * DOUBLING
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}"'
@@ -45,7 +47,7 @@ def chart(figures: list[Figure]) -> str:
         "Times better than the target, on a logarithmic scale</text>",
     ]
     for number, (figure, margin) in enumerate(bars, start=2):
-        y, length = LINE * number, DOUBLING * max(-2, min(4, math.log2(margin)))
+        y, length = LINE * number, DOUBLING * math.log2(max(1 / 4, min(16, margin)))
         label = escape(f"{figure.measure} ({figure.unit}), against {figure.against}")
         parts += [
             f'<text x="{LEFT}" y="{y + 11}" text-anchor="end">{label}</text>',

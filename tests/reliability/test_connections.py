@@ -3,10 +3,11 @@
 import threading
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 
 from tests.support import eventually
-from workflows import database
+from tests.support.postgres import Pooler
+from workflows import database, plans
 from workflows.models import Run
 
 pytestmark = pytest.mark.skipif(connection.vendor != "postgresql", reason="Runs with --postgres.")
@@ -61,3 +62,43 @@ def test_connections_that_ended_while_idle_fail_no_job():
         cursor.execute("SELECT pg_terminate_backend(pid) FROM unnest(%s::int[]) pid", [ended])
         eventually(lambda: not still_there(ended))
     assert not set(on_every_thread()) & set(ended)
+
+
+def test_a_plan_made_for_a_small_table_is_not_kept_for_a_large_one(monkeypatch):
+    run = Run.objects.create(workflow="any")
+    connection.cursor().execute("VACUUM FULL ANALYZE workflows_run")
+
+    @transaction.atomic
+    def whole_table_reads():
+        count = "SELECT pg_stat_get_xact_numscans('workflows_run'::regclass)"
+        (before,) = connection.cursor().execute(count).fetchone()
+        Run.objects.lock(run.pk)
+        return connection.cursor().execute(count).fetchone()[0] - before
+
+    assert [whole_table_reads() for _ in range(10)][-1] == 1
+    Run.objects.bulk_create(Run(workflow="any") for _ in range(1000))
+    monkeypatch.setattr(plans, "KEEP_SECONDS", 0)
+    assert whole_table_reads() == 0
+
+
+CYCLES = """
+from approvals.models import Approval
+from approvals.services import decide
+from workflows.engine.consumer import work_until_idle
+from workflows.models import Run
+from workflows.starting import start_run
+
+for number in range(10):
+    start_run("order_risk", {"order_id": number, "amount": "50000"})
+work_until_idle()
+for item in Approval.objects.all():
+    decide(item.pk, None, "approve")
+work_until_idle()
+print(*Run.objects.values_list("status", flat=True))
+"""
+
+
+def test_runs_go_through_a_transaction_pooler(desk, require):
+    with require(), Pooler(desk.postgres) as pooler:
+        desk.env["HITL_DATABASE_URL"] = pooler.through(desk.env["HITL_DATABASE_URL"])
+        assert desk.python(CYCLES).split() == ["done"] * 10

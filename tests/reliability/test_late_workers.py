@@ -2,7 +2,9 @@
 
 import asyncio
 
+import pytest
 from django.utils import timezone
+from langgraph.func import entrypoint, task
 from langgraph.types import interrupt
 
 from tests.driving import Driven, chain
@@ -58,9 +60,24 @@ def test_its_probe_does_not_cross_a_breakpoint(serve_graphs, admin, monkeypatch)
     assert isinstance(halt, LeaseLost)
 
 
-def test_it_does_not_start_a_new_run_that_another_has_finished(serve_graphs, admin):
+def functional(pay):
+    """Its task starts before any checkpoint is stored."""
+
+    @task
+    def paying(order):
+        pay(order)
+
+    @entrypoint()
+    def graph(order: dict):
+        paying(order).result()
+
+    return graph
+
+
+@pytest.mark.parametrize("build", [lambda pay: chain(("pay", pay)), functional])
+def test_it_does_not_start_a_new_run_that_another_has_finished(serve_graphs, admin, build):
     paid = []
-    serve_graphs(graph=chain(("pay", paid.append)))
+    serve_graphs(graph=build(paid.append))
     run = Driven(start_run("graph", {})[0], admin)
     stale = claim_and_freeze()
     assert run.work().status == "done"

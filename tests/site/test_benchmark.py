@@ -30,6 +30,8 @@ def test_every_measure_gives_its_figures(tmp_path):
         (Figure("m", "ms", 30, "peer", 20, at_most=1.25), "| 1.5 | ≤ 1.25 | **no** |"),
         (Figure("m", "ms", 30, "peer", 900, at_most=1 / 20), "| 1/30 | ≤ 1/20 | yes |"),
         (Figure("m", "a second", 10, "peer", 20, at_least=0.6), "| 0.5 | ≥ 0.6 | **no** |"),
+        (Figure("m", "a second", 0, "peer", 20, at_least=0.6), "| 0 | ≥ 0.6 | **no** |"),
+        (Figure("m", "a second", 5, "peer", 0, at_least=0.6), "| peer: 0 |  |  |  |"),
         (Figure("m", "ms", 30, "peer", None, at_most=1), "| 30 ms |  |  |  |  |"),
     ],
 )

@@ -90,6 +90,30 @@ class Postgres(Service):
             raise RuntimeError(f"initdb failed:\n{result.stderr}")
 
 
+class Pooler(Service):
+    """A PgBouncer in front of `postgres`, whose clients share one connection in turns."""
+
+    def __init__(self, postgres):
+        program = find_program(["pgbouncer"], "Install it: `apt install pgbouncer`.")
+        port, directory = Port(), Path(tempfile.mkdtemp(prefix="hitl-pooler-"))
+        (directory / "users").write_text(f'"hitl" "{postgres._password}"')
+        (directory / "pooler.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port}\n[pgbouncer]\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {port.number}\nunix_socket_dir =\n"
+            f"auth_type = scram-sha-256\nauth_file = {directory / 'users'}\n"
+            "pool_mode = transaction\ndefault_pool_size = 1\n"
+        )
+        command = [program, directory / "pooler.ini"]
+        super().__init__(command, directory, port, **_unprivileged(directory))
+        self._postgres = postgres
+        self.url = self.through(postgres.url)
+
+    def through(self, url):
+        return url.replace(f":{self._postgres.port}/", f":{self.port}/")
+
+    ready = Postgres.ready
+
+
 def _find_programs():
     places = [place for pattern in PLACES for place in Path("/").glob(pattern)]
     places.sort(key=lambda place: [int(n) for n in re.findall(r"\d+", str(place))], reverse=True)

@@ -39,7 +39,7 @@ class Journal:
         self.tracker = Tracker(lease.run, self.require_go_ahead)
         self.halt: Halt | None = None
         self.stored_blobs: set[bytes] = set()
-        self.lease = lease
+        self._lease = lease
         self._cancelled = False
         self._pending: Entry | None = None
         self._lock = threading.Lock()
@@ -61,7 +61,7 @@ class Journal:
 
     def require_lease(self) -> None:
         """Runs on a database thread. If it passes, no other worker has written since our claim."""
-        if not fence.holds(self.lease):
+        if not fence.holds(self._lease):
             raise self.stop(LeaseLost("Another worker has the run."))
 
     def add(self, entry: Entry, *, linger: bool = False) -> Future[None]:
@@ -109,13 +109,13 @@ class Journal:
         rows = Rows(rows.checkpoints, rows.writes, new)
         with database.leased_transaction() if entry.consumed else contextlib.nullcontext():
             # Totals are absolute, so that a commit is safe to repeat.
-            status = fence.write(self.lease, self.tracker.totals | entry.fields, rows, steps)
+            status = fence.write(self._lease, self.tracker.totals | entry.fields, rows, steps)
             for pause in entry.consumed:
                 self._consume(pause)
         if status != Run.Status.RUNNING:
             self._cancelled = True
             self.control.request_drain()
-        live.publish(live.run_topic(self.lease.run.pk))
+        live.publish(live.run_topic(self._lease.run.pk))
 
     def _consume(self, pause: Pause) -> None:
         # A cancelled pause too: if the graph took the answer first, the record must say so.
@@ -124,6 +124,6 @@ class Journal:
             {"pk": pause.pk, "status__in": ["answered", "cancelled"]},
             status=Pause.Status.CONSUMED,
             consumed_at=timezone.now(),
-            consumed_in_attempt=self.lease.run.attempts + 1,
+            consumed_in_attempt=self._lease.run.attempts + 1,
         ):
             signals.answer_consumed.send(Pause, pause=pause)

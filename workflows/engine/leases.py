@@ -39,11 +39,6 @@ class Lease:
     def is_suspect(self) -> bool:
         return self.run.recoveries >= SUSPECT_AFTER
 
-    @property
-    def is_first(self) -> bool:
-        """Whether the run had no checkpoint. A fork has some, and no input that waits."""
-        return not self.run.attempts and self.run.next_input is not None
-
 
 def claim(most: int, take_suspect: bool, expects_work: bool = False) -> list[Lease]:
     # Looking first spares an idle worker SQLite's write lock.

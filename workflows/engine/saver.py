@@ -34,11 +34,6 @@ class RunSaver(DjangoSaver):
         self._latest: dict[str, CheckpointRow] = {}
         self._lock = threading.Lock()
 
-    async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        if self._journal.lease.is_first and not self._latest:
-            return None
-        return await super().aget_tuple(config)
-
     def _get(self, config: RunnableConfig) -> CheckpointTuple | None:
         try:
             return database.patiently(settings.HITL_LEASE_SECONDS, super()._get, config)
