@@ -28,6 +28,8 @@ def check_graphs() -> list[checks.CheckMessage]:
 
 def load_failures() -> list[checks.CheckMessage]:
     hint = "Mend the graph, or its entry in langgraph.json. The other workflows are still served."
+    if settings.HITL_PROJECT and settings.HITL_PROJECT.env_note:
+        hint = f"{settings.HITL_PROJECT.env_note} {hint}"
     return [checks.Error(why, hint, id="workflows.E001") for why in registry.failures().values()]
 
 

@@ -16,6 +16,8 @@ class Project:
     graphs: dict[str, Any]
     paths: list[Path] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
+    # Why variables that its author may count on are not set.
+    env_note: str = ""
 
 
 def find_project() -> Project | None:
@@ -38,7 +40,9 @@ def read_project(file: Path) -> Project:
             f'{file} needs a "graphs" object, such as {{"agent": "./agent.py:graph"}}.'
         )
     root = file.resolve().parent
-    return Project(root, config["graphs"], _paths(root, config), _env(root, config.get("env")))
+    env = config.get("env")
+    paths = _paths(root, config)
+    return Project(root, config["graphs"], paths, _env(root, env), _env_note(root, env))
 
 
 def _paths(root: Path, config: dict[str, Any]) -> list[Path]:
@@ -58,6 +62,14 @@ def _env(root: Path, env: Any) -> dict[str, str]:
     if not isinstance(values, dict):
         return {}
     return {name: str(value) for name, value in values.items() if value is not None}
+
+
+def _env_note(root: Path, env: Any) -> str:
+    if isinstance(env, str) and not (root / env).exists():
+        return f"The env file {root / env} does not exist."
+    if env is None and (root / ".env").is_file():
+        return 'Your .env was not read: add "env": ".env" to langgraph.json.'
+    return ""
 
 
 def _read_env(file: Path) -> dict[str, str | None]:

@@ -1,9 +1,11 @@
 """Workflows load from an unchanged langgraph.json."""
 
 import json
+import operator
 import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from textwrap import dedent
 from typing import Annotated, TypedDict
@@ -21,7 +23,7 @@ from pydantic import BaseModel, Field
 
 import workflows
 from tests.driving import Log, chain
-from workflows import registry
+from workflows import checks, registry
 from workflows.errors import Conflict, Invalid
 from workflows.project import read_project
 from workflows.services import continue_run
@@ -115,7 +117,7 @@ def test_the_projects_own_imports_work(project, drive, folder, importing, depend
         ("\nimport nowhere", "./bad.py:graph", ["./bad.py", "'nowhere'", "line 2"]),
         ("def (", "./bad.py:graph", ["./bad.py", "SyntaxError", "line 1"]),
         ("raise SystemExit('no key')", "./bad.py:graph", ["./bad.py", "no key"]),
-        ("graph = 5", "./bad.py:graph", ["./bad.py", "gives a int"]),
+        ("graph = 5", "./bad.py:graph", ["./bad.py", "type is int"]),
         ("def graph(): 1 / 0", "./bad.py:graph", ["./bad.py", "ZeroDivisionError"]),
         ("", "./bad.py:graph", ["./bad.py", "nothing named “graph”"]),
         ("", "./absent.py:graph", ["no file ./absent.py"]),
@@ -150,6 +152,16 @@ def test_env_is_read_from_a_file_or_an_object(project):
     assert project({".env": "A='1 2'\n"}, {}, env=".env").env == {"A": "1 2"}
     assert project({}, {}, env={"B": 3}).env == {"B": "3"}
     assert project({}, {}, env="absent").env == {}
+
+
+@pytest.mark.parametrize(
+    ("config", "told"),
+    [({}, 'add "env": ".env"'), ({"env": ".evn"}, ".evn does not exist"), ({"env": ".env"}, None)],
+)
+def test_a_graph_that_fails_to_load_is_told_of_an_env_file_that_was_not_read(project, config, told):
+    project({"bad.py": "{}['LIMIT']", ".env": "LIMIT=1"}, {"bad": "./bad.py:graph"}, **config)
+    (failure,) = checks.load_failures()
+    assert told in failure.hint if told else failure.hint.startswith("Mend")
 
 
 @pytest.mark.parametrize("text", ["{", "[]", '{"graphs": []}'])
@@ -219,6 +231,75 @@ def test_input_follows_the_states_own_types(drive):
     ):
         with pytest.raises(Invalid):
             start_run("under_test", bad)
+
+
+class Line(TypedDict, total=False):
+    cost: Decimal
+    parts: list["Line"]
+
+
+def looking_at(hint, seen):
+    state = TypedDict("State", {"it": hint})  # noqa: UP013
+    return chain(("look", lambda state: seen.append(state["it"])), state=state)
+
+
+@pytest.mark.parametrize(
+    ("hint", "given", "wanted"),
+    [
+        (dict[str, Decimal], {"a": "2.50"}, {"a": Decimal("2.50")}),
+        (Mapping[str, list[date]] | None, {"a": ["2030-01-31"]}, {"a": [date(2030, 1, 31)]}),
+        (Line, {"cost": "1.10", "other": "2"}, {"cost": Decimal("1.10"), "other": "2"}),
+        (Sequence[Line], [{"parts": [{"cost": 3}]}], [{"parts": [{"cost": Decimal(3)}]}]),
+        (Line | None, None, None),
+        (set[str], ["a"], {"a"}),
+        (tuple[Decimal, int], ["1.10", 2], (Decimal("1.10"), 2)),
+        (timedelta, "PT1H", timedelta(hours=1)),
+        (Annotated[Decimal, operator.add], "1.10", Decimal("1.10")),
+        (Annotated[list[Line], operator.add], [{"cost": "1"}], [{"cost": Decimal(1)}]),
+        (Annotated[list[date], lambda old, new: [*old, new]], "soon", ["soon"]),
+        (dict[str, str], {"a": "2.50"}, {"a": "2.50"}),
+    ],
+)
+def test_input_is_typed_at_any_depth(drive, hint, given, wanted):
+    seen = []
+    drive(looking_at(hint, seen), {"it": given})
+    assert repr(seen) == repr([wanted])
+
+
+def test_a_bad_value_deep_in_the_input_is_named(drive):
+    with pytest.raises(Invalid, match=r"it\.0\.parts\.0\.cost: "):
+        drive(looking_at(list[Line], []), {"it": [{"parts": [{"cost": "lots"}]}]})
+
+
+def test_context_is_typed_too(drive):
+    @dataclass
+    class Context:
+        limit: Decimal
+
+    def double(state, runtime):
+        return {"log": [runtime.context.limit * 2]}
+
+    builder = StateGraph(Log, context_schema=Context).add_node(double).add_edge(START, "double")
+    assert drive(builder, context={"limit": "1.10"}).state["log"] == ["2.20"]
+    with pytest.raises(Invalid, match=r"context\.limit"):
+        drive(builder, context={"limit": "lots"})
+
+
+def test_a_dataclass_state_needs_its_fields_unless_a_node_can_do_without(drive):
+    @dataclass
+    class State:
+        weight: Decimal
+        log: Annotated[list, operator.add]
+        count: int = 2
+
+    def weigh(state: Log):
+        return {"weight": 1}
+
+    graph = chain(("look", lambda state: None), state=State)
+    assert drive(graph, {"weight": "1.10"}).state["weight"] == "1.10"
+    with pytest.raises(Invalid, match="weight"):
+        drive(graph, {"count": 1})
+    assert drive(chain(("weigh", weigh), state=State), {"count": 1}).state["weight"] == 1
 
 
 def test_a_pydantic_state_checks_its_input(drive):

@@ -4,7 +4,8 @@ import dataclasses
 import inspect
 import types
 import typing
-from datetime import date, time
+from collections import abc
+from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from typing import Annotated, Any
@@ -12,9 +13,14 @@ from uuid import UUID
 
 import typing_extensions
 from langgraph.managed.base import is_managed_value
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
 
-RICH_TYPES = (Decimal, date, time, UUID, Enum, BaseModel)
+from workflows.errors import Invalid, Problem
+
+RICH_TYPES = (Decimal, date, time, timedelta, UUID, Enum, BaseModel, tuple, set, frozenset)
+UNIONS = (typing.Union, types.UnionType)
+LISTS = (list, abc.Sequence, abc.MutableSequence)
+MAPPINGS = (dict, abc.Mapping, abc.MutableMapping)
 MARKERS = (typing.Required, typing.NotRequired, typing_extensions.ReadOnly, Annotated)
 
 
@@ -46,19 +52,50 @@ def fields_of(record: Any) -> dict[str, Any]:
 
 def required_fields(record: Any) -> set[str]:
     if dataclasses.is_dataclass(record):
-        fields = dataclasses.fields(record)
+        fields = [field for field in dataclasses.fields(record) if field.init]
         return {f.name for f in fields if f.default is f.default_factory is dataclasses.MISSING}
     return set(record.__required_keys__)
 
 
-def revive(value: Any, hint: Any) -> Any:
-    """The Decimal, date or model that JSON stands for. Raises `ValidationError`."""
-    return TypeAdapter(hint).validate_python(value) if _is_rich(hint) else value
+def revive(value: Any, hint: Any, *path: str | int) -> Any:
+    """`value`, with the Decimals, dates and models that its JSON stands for. Raises `Invalid`."""
+    if _is_rich(hint):
+        try:
+            return TypeAdapter(hint).validate_python(value)
+        except ValidationError as error:
+            raise Invalid(problems_in(error, *path)) from None
+        except PydanticUserError:
+            return value  # A class that Pydantic cannot build gets what LangGraph would give it.
+    # Pydantic would drop a TypedDict's other keys, and refuses `typing`'s own on Python 3.11.
+    origin, args = typing.get_origin(hint), typing.get_args(hint)
+    others = [each for each in args if each is not types.NoneType]
+    if origin is Annotated or (origin in UNIONS and len(others) == 1):
+        return revive(value, others[0], *path)
+    if isinstance(value, list) and origin in LISTS and args:
+        return [revive(item, args[0], *path, index) for index, item in enumerate(value)]
+    if isinstance(value, dict) and origin in MAPPINGS and args:
+        return {key: revive(item, args[-1], *path, key) for key, item in value.items()}
+    if isinstance(value, dict) and typing_extensions.is_typeddict(hint):
+        return revive_fields(value, hint, *path)
+    return value
+
+
+def revive_fields(value: dict[str, Any], record: Any, *path: str | int) -> dict[str, Any]:
+    hints = fields_of(record)
+    return {name: revive(item, hints.get(name), *path, name) for name, item in value.items()}
+
+
+def problems_in(error: ValidationError, *above: str | int) -> list[Problem]:
+    return [
+        Problem((*above, *each["loc"]), each["msg"].removeprefix("Value error, ").rstrip(".") + ".")
+        for each in error.errors()
+    ]
 
 
 def _is_rich(hint: Any) -> bool:
-    if typing.get_origin(hint) in (typing.Union, types.UnionType, list, Annotated):
+    if typing.get_origin(hint) in (*UNIONS, list, Annotated):
         return any(map(_is_rich, typing.get_args(hint)))
-    if not inspect.isclass(hint) or typing.get_origin(hint):
-        return False
-    return issubclass(hint, RICH_TYPES) or dataclasses.is_dataclass(hint)
+    kind = typing.get_origin(hint) or hint
+    return inspect.isclass(kind) and (
+        issubclass(kind, RICH_TYPES) or dataclasses.is_dataclass(kind)
+    )

@@ -1,5 +1,6 @@
 """The JSON Schema of a graph's input. A type that no schema can describe takes any JSON."""
 
+import dataclasses
 import typing
 from collections.abc import Collection
 from typing import Any
@@ -32,7 +33,7 @@ def schema_of(record: Any, *, partial: bool, reduced: Collection[str], is_chat: 
     if is_chat:
         schema["properties"]["messages"] = chat.SCHEMA
         _drop_unused_definitions(schema)
-    if "required" in schema and (partial or is_model(record)):
+    if "required" in schema and (partial or is_model(record) or dataclasses.is_dataclass(record)):
         schema["required"] = [name for name in schema["required"] if name not in reduced]
     return schema
 

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import inspect
+import operator
 import typing
 from typing import Any
 
@@ -15,9 +16,14 @@ from pydantic import ValidationError
 from workflows import jsontext, schemas
 from workflows.errors import Invalid, Problem
 from workflows.graphs import chat
-from workflows.graphs.hints import fields_of, is_model, revive
+from workflows.graphs.hints import fields_of, is_model, problems_in, revive, revive_fields
 from workflows.graphs.input_schema import schema_of
 from workflows.graphs.structure import Graph
+
+__all__ = ["Inputs", "problems_in"]
+
+# Any other reducer may take updates of another type than the value that it keeps.
+JOINING = (operator.add, operator.iadd, operator.concat, operator.or_, operator.ior)
 
 
 class Inputs:
@@ -29,7 +35,6 @@ class Inputs:
         self._partial = builder is not None and builder.input_schema is builder.state_schema
         self._entrypoint = builder is None
         self._hints = fields_of(self._type)
-        # A reducer may take updates of another type than the value that it keeps.
         self._reduced = {
             name: channel
             for name, channel in graph.channels.items()
@@ -38,8 +43,9 @@ class Inputs:
         self.is_chat = "messages" in self._reduced and chat.holds_messages(
             self._hints["messages"], self._reduced["messages"]
         )
+        optional = self._partial and not _built_for_every_node(builder)
         self.schema = schema_of(
-            self._type, partial=self._partial, reduced=self._reduced, is_chat=self.is_chat
+            self._type, partial=optional, reduced=self._reduced, is_chat=self.is_chat
         )
 
     def check(self, value: Any) -> None:
@@ -75,6 +81,7 @@ class Inputs:
         jsontext.require_storable(context)
         if not isinstance(context, dict):
             raise Invalid([Problem(("context",), _("This must be a JSON object."))])
+        context = self.context_for_graph(context)
         if is_model(self._context_type) or dataclasses.is_dataclass(self._context_type):
             try:
                 self._context_type(**context)  # type: ignore[misc]
@@ -89,7 +96,9 @@ class Inputs:
             with contextlib.suppress(Invalid):
                 self.check_context({})
                 return {}
-        return context
+        if context is None or is_model(self._context_type):
+            return context
+        return revive_fields(context, self._context_type, "context")
 
     def next_turn(self, value: Any) -> dict[str, Any]:
         jsontext.require_storable(value)
@@ -99,36 +108,37 @@ class Inputs:
         """The start input as the graph's author would pass it: a Decimal for a Decimal, say."""
         if self.is_chat and "messages" in value:
             value = {**value, "messages": chat.as_messages(value["messages"])}
-        try:
-            if is_model(self._type):
-                return self._through_model(value)
-            if not self._hints or (self._entrypoint and dataclasses.is_dataclass(self._type)):
-                return revive(value, self._type)
-        except ValidationError as error:
-            raise Invalid(problems_in(error)) from None
+        if is_model(self._type):
+            return self._through_model(value)
+        if not self._hints or (self._entrypoint and dataclasses.is_dataclass(self._type)):
+            return revive(value, self._type)
         return {name: self.field(name, item) for name, item in value.items()}
 
     def _through_model(self, value: dict[str, Any]) -> Any:
         empty = {name: channel.from_checkpoint(MISSING) for name, channel in self._reduced.items()}
         start = {name: channel.get() for name, channel in empty.items() if channel.is_available()}
-        model = self._type.model_validate(start | value)
+        try:
+            model = self._type.model_validate(start | value)
+        except ValidationError as error:
+            raise Invalid(problems_in(error)) from None
         if self._entrypoint:
             return model
         given = model.model_fields_set - (start.keys() - value.keys())
         return {name: item for name, item in model if name in given or not self._partial}
 
     def field(self, name: str, value: Any) -> Any:
-        try:
-            return value if name in self._reduced else revive(value, self._hints.get(name))
-        except ValidationError as error:
-            raise Invalid(problems_in(error, name)) from None
+        if name in self._reduced:
+            joins = getattr(self._reduced[name], "operator", None) in JOINING
+            if not joins or (self.is_chat and name == "messages"):
+                return value
+        return revive(value, self._hints.get(name), name)
 
 
-def problems_in(error: ValidationError, *above: str) -> list[Problem]:
-    return [
-        Problem((*above, *each["loc"]), each["msg"].removeprefix("Value error, ").rstrip(".") + ".")
-        for each in error.errors()
-    ]
+def _built_for_every_node(builder: Any) -> bool:
+    """Then even the first step fails without the fields that have no default."""
+    return dataclasses.is_dataclass(builder.state_schema) and all(
+        node.input_schema is builder.state_schema for node in builder.nodes.values()
+    )
 
 
 def _entrypoint_input(graph: Graph) -> Any:

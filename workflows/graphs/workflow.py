@@ -91,7 +91,7 @@ async def _built(source: Any, config: RunnableConfig) -> AsyncIterator[Graph]:
         made = made.compile() if isinstance(made, StateGraph) else made
         if not isinstance(made, Pregel):
             raise LoadError(
-                f"It gives a {type(made).__name__}. It must be a compiled graph, a StateGraph, "
+                f"Its type is {type(made).__name__}. It must be a compiled graph, a StateGraph, "
                 "an @entrypoint, or a function that returns one."
             )
         yield made
