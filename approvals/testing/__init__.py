@@ -5,6 +5,8 @@ It needs no server and no Django settings, and keeps its runs in a temporary dat
 
 from typing import Any, Self
 
+from pydantic_core import PydanticSerializationError, to_jsonable_python
+
 from approvals.testing.sandbox import call
 from approvals.testing.snapshots import Question, Snapshot
 from workflows.errors import Refused
@@ -15,9 +17,19 @@ __all__ = ["Question", "Refused", "Run", "start"]
 def start(workflow: Any, input: Any = None, *, context: Any = None) -> "Run":
     """Start a graph, or a workflow named in langgraph.json, and return when it pauses or ends.
 
-    `input` is JSON, as the API takes it. Raises `Refused` if the workflow would not accept it.
+    `input` is sent as JSON, as the API takes it. Raises `Refused` if the workflow would not
+    accept it.
     """
-    return Run(call("start", workflow, {} if input is None else input, context))
+    __tracebackhide__ = True
+    return Run(call("start", workflow, {} if input is None else _json(input), _json(context)))
+
+
+def _json(value: Any) -> Any:
+    """Decimals, dates and models as a client would send them. What has no JSON is refused later."""
+    try:
+        return to_jsonable_python(value)
+    except (PydanticSerializationError, ValueError):
+        return value
 
 
 class Run:
@@ -68,17 +80,20 @@ class Run:
         """Answer `question`: one of `questions`, or its node or title. Raises `Refused`."""
         __tracebackhide__ = True
         chosen = question if isinstance(question, Question) else self._pick(question)
-        return self._do("decide", chosen, action, value, by, comment)
+        return self._do("decide", chosen, action, _json(value), by, comment)
 
     def send(self, message: str) -> Self:
         """Give a finished chat the user's next message."""
+        __tracebackhide__ = True
         return self._do("send", message)
 
     def retry(self) -> Self:
         """Go on with a failed or blocked run, which keeps the answers that it was given."""
+        __tracebackhide__ = True
         return self._do("retry")
 
     def _do(self, name: str, *args: Any) -> Self:
+        __tracebackhide__ = True
         self._now = call(name, self._now, *args)
         return self
 

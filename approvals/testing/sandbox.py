@@ -24,6 +24,7 @@ from django.core.management.commands import migrate
 from django.db import connection, connections
 
 from approvals.testing.snapshots import Snapshot
+from workflows.errors import Refused
 
 SETTINGS = "hitl_site.settings"
 
@@ -32,8 +33,14 @@ _lock = threading.Lock()
 
 def call(name: str, *args: Any) -> Snapshot:
     """Call a function of `driver`, on a thread where no test's event loop is running."""
+    __tracebackhide__ = True
     with _lock, ThreadPoolExecutor(1) as thread:
-        return thread.submit(_call, name, args).result()
+        try:
+            return thread.submit(_call, name, args).result()
+        except Refused as refusal:
+            # The mistake is on the test's own line, and our frames would bury it.
+            refusal.__traceback__ = None
+            raise
 
 
 def _call(name: str, args: tuple[Any, ...]) -> Snapshot:

@@ -5,9 +5,12 @@ import json
 import re
 import subprocess
 import sys
+from datetime import date
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
+from langchain_core.messages import HumanMessage
 from langgraph.graph import MessagesState
 from langgraph.types import interrupt
 
@@ -76,6 +79,23 @@ def test_it_refuses_a_django_that_is_set_up_on_the_real_database(tmp_path):
 
 @pytest.mark.usefixtures("transactional_db")
 class TestWithDjangoSetUp:
+    def test_python_values_are_sent_as_their_json(self):
+        details = {"amount": Decimal("1.10"), "due": date(2030, 1, 31)}
+        run = start("ask", {"title": "Pay?", "details": details, "editable": ("amount",)})
+        run.decide("edit", {"amount": Decimal("0.50")})
+        assert run.state["details"] == {"amount": "0.50", "due": "2030-01-31"}
+        chat = chain(("listen", lambda state: None), state=MessagesState)
+        said = start(chat, {"messages": [("user", "one"), HumanMessage("two")]}).state["messages"]
+        assert [each["content"] for each in said] == ["one", "two"]
+
+    @pytest.mark.parametrize(
+        "value", [object(), float("nan"), "\ud800"], ids=["object", "nan", "text"]
+    )
+    def test_a_refusal_points_at_the_tests_own_line(self, value):
+        with pytest.raises(Refused, match=r"details\.it") as refusal:
+            start("ask", {"title": "Pay?", "details": {"it": value}})
+        assert [entry.path for entry in refusal.traceback.filter(refusal)] == [Path(__file__)]
+
     def test_a_rejection_says_who_and_why_inside_an_event_loop(self):
         async def test():
             run = start("ask", {"title": "Pay?", "details": {"amount": 1}})
