@@ -50,6 +50,12 @@ def test_a_mistake_is_one_plain_message(desk):
     assert one_message(desk.hitl("serve")).startswith("langgraph.json is not valid JSON")
 
 
+def test_a_command_in_the_wrong_folder_says_that_it_found_no_project(desk):
+    said = one_message(desk.hitl("start", "mine", "--input", "{}", check=False))
+    assert "no workflow named “mine”" in said
+    assert "no langgraph.json here" in said
+
+
 def test_an_unreachable_database_is_reported_without_its_password(make_desk):
     port = Port()
     url = f"postgresql://desk:hunter2@127.0.0.1:{port.number}/desk"

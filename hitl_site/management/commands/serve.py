@@ -9,6 +9,7 @@ from django.core.management.base import BaseCommand, CommandError
 from approvals.delivery.links import remember_address
 from hitl_site.database import prepare_database
 from hitl_site.demo import prepare_demo
+from hitl_site.management.wording import NO_PROJECT
 from hitl_site.refusals import vet_other_servers, vet_server
 from hitl_site.server import serve
 from hitl_site.startup import exit_now, load_workflows
@@ -38,6 +39,8 @@ class Command(BaseCommand):
         vet_other_servers()
         remember_address()
         signing_in = prepare_demo() if options["demo"] else sign_in_hint()
+        if not (settings.HITL_PROJECT or options["demo"]):
+            self.stdout.write(NO_PROJECT)
         load_workflows(self)
 
         def announce() -> None:

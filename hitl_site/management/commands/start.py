@@ -4,12 +4,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import BaseCommand
 from tqdm import tqdm
 
 from hitl_site.database import prepare_database
-from hitl_site.management.wording import count_runs
-from workflows import jsontext, starting
+from hitl_site.management.wording import NO_PROJECT, count_runs
+from workflows import jsontext, registry, starting
 from workflows.batches import importing
 from workflows.batches.checking import check_file
 from workflows.batches.tables import MOST_BYTES, Options
@@ -41,6 +42,11 @@ class Command(BaseCommand):
         files.add_argument("--again", action="store_true", help="repeat a file that has no keys")
 
     def handle(self, *args: Any, workflow: str, dry_run: bool, **options: Any) -> None:
+        if not settings.HITL_PROJECT and workflow not in settings.HITL_GRAPHS:
+            try:
+                registry.get(workflow)
+            except Invalid as error:
+                raise Invalid(f"{error} {NO_PROJECT}") from None
         prepare_database(migrate_postgres=False)
         if options["file"] is None:
             input = jsontext.parse(options["input"])
