@@ -9,7 +9,7 @@ from typing import Any, Final, Literal, Self
 from django.utils.translation import gettext as _
 
 from workflows import jsontext, schemas
-from workflows.checkpoints.codec import decode
+from workflows.checkpoints.codec import PLAIN_SERDE, BlockedType, decode
 from workflows.errors import Invalid, Problem
 from workflows.models import Pause
 from workflows.schemas import Schema
@@ -63,7 +63,13 @@ class Asked:
 
     def original(self, *path: str | int) -> Any:
         """The real object behind a part of the payload, for answers that send it back."""
-        return part(decode(self.stored) if self.stored else self.payload, *path)
+        if not self.stored:
+            return part(self.payload, *path)
+        try:
+            return part(decode(self.stored), *path)
+        except BlockedType:
+            # Strict mode allows a class only inside its graph. Its fields stand in for it here.
+            return part(decode(self.stored, PLAIN_SERDE), *path)
 
 
 @dataclass(frozen=True)

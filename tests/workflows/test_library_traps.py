@@ -17,6 +17,7 @@ from langgraph.types import interrupt
 from redis.asyncio import ConnectionPool
 from typing_extensions import TypedDict
 
+from approvals.ask import ask
 from approvals.models import Approval, Decision
 from hitl_site import environment
 from tests.driving import chain
@@ -81,13 +82,16 @@ class Undeclared(TypedDict, total=False):
 
 
 @pytest.fixture
-def weigh_strictly(drive, monkeypatch):
+def strictly(monkeypatch):
     """As with LANGGRAPH_STRICT_MSGPACK, which LangGraph reads once, on import."""
     for module in (_serde, _msgpack):
         monkeypatch.setattr(module, "STRICT_MSGPACK_ENABLED", True)
     for name, value in vars(type(SERDE)(pickle_fallback=False)).items():
         monkeypatch.setattr(SERDE, name, value)
 
+
+@pytest.fixture
+def weigh_strictly(drive, strictly):
     def weigh(state):
         interrupt("q")
         return {"weight": state["parcel"].weight}
@@ -105,6 +109,17 @@ def test_in_strict_mode_an_unlisted_class_fails_the_run_by_name(weigh_strictly):
     run = weigh_strictly(Undeclared)
     assert run.status == "failed"
     assert f"does not allow {__name__}.Parcel" in run.error
+
+
+def test_in_strict_mode_a_question_about_a_class_keeps_its_actions(drive, strictly):
+    def weigh(state):
+        details = {"parcel": state["parcel"], "fee": Decimal("1.50")}
+        answer = ask("Ship?", details, editable=["fee"])
+        return {"weight": int(answer.details["fee"] * answer.details["parcel"].weight)}
+
+    run = drive(chain(("pack", lambda state: {"parcel": Parcel(3)}), weigh, state=Declared))
+    assert [action.name for action in run.item.question.actions] == ["approve", "edit", "reject"]
+    assert run.decide("edit", {"fee": "2"}).state["weight"] == 6
 
 
 def test_a_delta_channel_is_read_without_a_call_for_each_checkpoint(drive, monkeypatch):

@@ -7,6 +7,7 @@ anything else the call is a probe, with no input, that finds out what the graph 
 
 import asyncio
 import contextlib
+import logging
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,6 +32,8 @@ from workflows.graphs.workflow import Workflow
 from workflows.keys import PLACES
 from workflows.models import Outline, Pause
 from workflows.values import digest
+
+logger = logging.getLogger(__name__)
 
 PROGRESS_SECONDS = 0.1
 
@@ -71,6 +74,7 @@ class Attempt:
             else:
                 outcome.halt = Failed(explain(error, self.journal.tracker.blame(error)))
                 outcome.traceback = trace(error)
+                logger.warning("run=%s raised an error", self.lease.run.pk, exc_info=error)
         # The graph's own code may have caught the halt, or raised something else in its place.
         outcome.halt = self.journal.halt or outcome.halt
         outcome.fields = self._progress.state()
