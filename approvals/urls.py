@@ -47,6 +47,7 @@ urlpatterns = [
     path("overview", overview.overview, name="overview"),
     path("audit", audit.trail, name="audit"),
     path("audit/export", audit.export, name="audit-export"),
+    path("audit/verify", audit.verify, name="audit-verify"),
     path("audit/<int:number>", audit.entry, name="audit-entry"),
     path("live", polling.poll, name="live"),
 ]

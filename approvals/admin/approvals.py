@@ -15,6 +15,8 @@ from approvals.models import Approval, AuditEntry, Decision
 from approvals.models.wording import translated
 from approvals.searching import fold
 from approvals.templatetags.desk import money
+from workflows.models import Run
+from workflows.values import column_text
 
 SYSTEM = _("the system")
 
@@ -139,7 +141,7 @@ class AuditEntryAdmin(Records):
         records.one_of("event", _("event"), lambda: EVENTS),
     )
     search_fields = ("actor", "event", "workflow")
-    search_help_text = _("A name, an event, a workflow, or a run's or approval's ID.")
+    search_help_text = _("A name, an event, a workflow, a run's key, or a run's or approval's ID.")
     ordering = ("-number",)
     large_columns = ("data",)
     fields = ("links", "number", "at", "event", "who", "route", "workflow", "about", "hash")
@@ -148,6 +150,13 @@ class AuditEntryAdmin(Records):
         # Only the run's id has an index.
         run = Approval.objects.filter(pk=wanted).values_list("run", flat=True).first()
         return Q(run_id=run, approval_id=wanted) if run else Q(run_id=wanted)
+
+    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
+        found, _repeats = super().get_search_results(request, queryset, search_term)
+        key = column_text(search_term.strip())
+        if key and (runs := list(Run.objects.filter(key=key).values_list("pk", flat=True))):
+            found |= queryset.filter(run_id__in=runs)
+        return found, False
 
     @admin.display(description=_("by"))
     def who(self, entry: AuditEntry) -> str:

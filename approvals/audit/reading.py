@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from typing import Any
+from uuid import UUID
 
 from django.db import DatabaseError
-from django.db.models import QuerySet, Value
+from django.db.models import Q, QuerySet, Value
 from django.db.models.functions import Length
 from django.utils.timezone import make_aware
 
 from approvals.models import AuditEntry
+from workflows.models import Run
 
 BATCH_ROWS = 500
 BATCH_CHARACTERS = 2_000_000
@@ -33,6 +35,17 @@ def select(since: date | None = None, until: date | None = None, workflow: str =
     if until:
         entries = entries.filter(at__lte=_moment(until, time.max))
     return entries.filter(workflow=workflow) if workflow else entries
+
+
+def about_run(name: str) -> Q:
+    """The run with this id, or the runs with this key, or else those with it in their title."""
+    try:
+        # A key may be a UUID too.
+        same_id = [UUID(name)]
+    except ValueError:
+        same_id = []
+    keyed = list(Run.objects.filter(key=name).values_list("pk", flat=True))
+    return Q(run_id__in=same_id + keyed or Run.objects.filter(title__icontains=name).values("pk"))
 
 
 def batches(entries: Entries) -> Iterator[list[AuditEntry | Unreadable]]:

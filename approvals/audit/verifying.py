@@ -4,6 +4,9 @@ import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
+
 from approvals.audit.reading import Unreadable, batches, select
 from approvals.audit.trail import START
 from approvals.models import AuditEntry
@@ -11,10 +14,10 @@ from approvals.models import AuditEntry
 # How many entries may have been taken out for the renumbering of the rest to be recognised.
 WIDEST_CLOSED_GAP = 100
 
-MISSING = "missing"
-UNREADABLE = "unreadable"
-CHANGED = "changed or inserted, unless the entry just before was rewritten or removed"
-INSERTED = "inserted"
+MISSING = gettext_noop("missing")
+UNREADABLE = gettext_noop("unreadable")
+CHANGED = gettext_noop("changed or inserted, unless the entry just before was rewritten or removed")
+INSERTED = gettext_noop("inserted")
 
 
 @dataclass(frozen=True)
@@ -25,8 +28,8 @@ class Finding:
 
     def __str__(self) -> str:
         if self.first == self.last:
-            return f"Entry {self.first}: {self.fault}."
-        return f"Entries {self.first} to {self.last}: {self.fault}."
+            return _("Entry %(first)s: %(fault)s.") % vars(self)
+        return _("Entries %(first)s to %(last)s: %(fault)s.") % vars(self)
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,8 @@ class Verification:
                 self.count += 1
                 if not isinstance(entry.number, int) or entry.number < 1:
                     number = self._previous.number
-                    yield Finding(number, number, f"followed by a stray entry, {entry.number!r}")
+                    fault = _("followed by a stray entry, %(number)s")
+                    yield Finding(number, number, fault % {"number": repr(entry.number)})
                     continue
                 yield from self._check(entry)
                 self.head = entry.hash
@@ -81,18 +85,19 @@ class Verification:
         if isinstance(entry, AuditEntry) and (origin := self._origin(entry)):
             parent, written_as = origin
             if parent is not previous:
-                yield Finding(sound.number + 1, previous.number, INSERTED)
+                yield Finding(sound.number + 1, previous.number, _(INSERTED))
             if written_as != number:
-                yield Finding(number, number, f"renumbered by {number - written_as:+}")
+                fault = _("renumbered by %(shift)s") % {"shift": f"{number - written_as:+}"}
+                yield Finding(number, number, fault)
             self._previous = self._sound = Link(number, written_as, entry.hash)
             return
         if gap := number > previous.number + 1:
-            yield Finding(previous.number + 1, number - 1, MISSING)
+            yield Finding(previous.number + 1, number - 1, _(MISSING))
         computed = ""
         if isinstance(entry, Unreadable):
-            yield Finding(number, number, UNREADABLE)
+            yield Finding(number, number, _(UNREADABLE))
         elif not gap:  # After a gap there is no hash to check it against.
-            yield Finding(number, number, CHANGED)
+            yield Finding(number, number, _(CHANGED))
             computed = entry.hash_after(previous.hash)
         written_as = previous.written_as + number - previous.number
         self._previous = Link(number, written_as, entry.hash, computed)

@@ -1,5 +1,6 @@
-"""The Audit page and its export, for admins and auditors."""
+"""The Audit page, its export and its verification, for admins and auditors."""
 
+from itertools import islice
 from typing import Any
 
 from django import forms
@@ -12,9 +13,11 @@ from django.views.decorators.http import require_safe
 
 from approvals.audit import reading, wording
 from approvals.audit.exporting import FORMATS
+from approvals.audit.verifying import Verification
 from approvals.live.lists import capped_count, page_of
 from approvals.models import Approval, AuditEntry
 from approvals.people import roles_of
+from approvals.templatetags.labels import workflow_label
 from approvals.views.downloads import download
 from approvals.views.pages import Request, page
 from workflows import registry
@@ -23,9 +26,15 @@ from workflows.models import Run
 
 ISO_DAY = ["%Y-%m-%d"]
 DAY = forms.TextInput({"type": "date"})
+MOST_FINDINGS = 100
 
 
 class Filters(forms.Form):
+    run = forms.CharField(
+        label=gettext_lazy("Run"),
+        max_length=255,
+        widget=forms.TextInput({"placeholder": gettext_lazy("Key, title or ID")}),
+    )
     since = forms.DateField(label=gettext_lazy("From"), input_formats=ISO_DAY, widget=DAY)
     until = forms.DateField(label=gettext_lazy("To"), input_formats=ISO_DAY, widget=DAY)
     # Text, because the trail also holds workflows and people that are long gone.
@@ -37,12 +46,17 @@ class Filters(forms.Form):
         label=gettext_lazy("Events"),
         choices=[("", gettext_lazy("All")), *((k, v[0]) for k, v in wording.TOPICS.items())],
     )
-    run = forms.UUIDField(widget=forms.HiddenInput)
 
     def __init__(self, data: Any) -> None:
         super().__init__(data)
         for field in self.fields.values():
             field.required = False
+
+    def clean_workflow(self) -> str:
+        """Also takes a workflow's label, since that is what the list shows."""
+        given: str = self.cleaned_data["workflow"]
+        named = [each for each in registry.workflows() if workflow_label(each) == given]
+        return named[0] if named and not reading.select(workflow=given).exists() else given
 
     def clean(self) -> None:
         since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
@@ -54,8 +68,19 @@ class Filters(forms.Form):
         found = reading.select(given["since"], given["until"], given["workflow"])
         if given["about"]:
             found = found.filter(wording.TOPICS[given["about"]][1])
-        columns = {"actor": given["actor"], "run_id": given["run"]}
-        return found.filter(**{name: value for name, value in columns.items() if value})
+        if given["run"]:
+            found = found.filter(reading.about_run(given["run"]))
+        return found.filter(actor=given["actor"]) if given["actor"] else found
+
+
+class EarlierHead(forms.Form):
+    head = forms.RegexField(
+        r"^[0-9a-fA-F]{64}$",
+        strip=True,
+        required=False,
+        label=gettext_lazy("An earlier head, if you kept one"),
+        error_messages={"invalid": gettext_lazy("A head is 64 hexadecimal digits.")},
+    )
 
 
 @require_safe
@@ -90,7 +115,30 @@ def entry(request: Request, number: int) -> HttpResponse:
     _require_reader(request)
     if number >= 2**63 or not (found := reading.load([number])):
         raise NotFound(_("There is no such entry."))
-    return render(request, "audit/entry.html", {"line": wording.line(found[0])})
+    line = wording.line(found[0])
+    run_id = line.entry and line.entry.run_id
+    run = run_id and Run.objects.brief().filter(pk=run_id).first()
+    return render(request, "audit/entry.html", {"line": line, "run": run})
+
+
+@require_safe
+@page
+def verify(request: Request) -> HttpResponse:
+    """Reads the whole trail, so it waits until the form is sent."""
+    _require_reader(request)
+    form = EarlierHead(request.GET if "head" in request.GET else None)
+    context: dict[str, Any] = {"form": form}
+    if form.is_valid():
+        check = Verification(form.cleaned_data["head"].lower() or None)
+        findings = list(islice(check.findings(), MOST_FINDINGS + 1))
+        context |= {
+            "check": check,
+            "findings": findings[:MOST_FINDINGS],
+            "has_more": len(findings) > MOST_FINDINGS,
+            "lacks_head": check.earlier_head and check.earlier_at is None,
+        }
+    status = Invalid.status if form.errors else 200
+    return render(request, "audit/verify.html", context, status=status)
 
 
 @require_safe

@@ -120,7 +120,7 @@ def test_the_audit_page_filters_its_list_and_its_export_alike(drive, reviewer, a
     decide(item.pk, reviewer, "reject", "<b>超出预算</b>")
     client, query = signed_in(auditor), "?about=answers&actor=reviewer&workflow=order_risk"
     page = client.get(f"/audit{query}")
-    assert "Answered reject · <b>超出预算</b> reviewer" in words(page)
+    assert "Answered reject · <b>超出预算</b> ORD-001 reviewer" in words(page)
     assert "Order risk ORD-001" in words(page)
     assert "Run started" not in words(page)
     lines = client.get(f"/audit/export{query}&format=jsonl").getvalue().splitlines()
@@ -128,7 +128,7 @@ def test_the_audit_page_filters_its_list_and_its_export_alike(drive, reviewer, a
     number = json.loads(lines[0])["number"]
     assert "<b>超出预算</b>" in words(client.get(f"/audit/{number}"))
 
-    for bad in ("since=soon", "since=2030-01-02&until=2030-01-01", "actor=%00", "run=1"):
+    for bad in ("since=soon", "since=2030-01-02&until=2030-01-01", "actor=%00", "run=%00"):
         for url in ("/audit", "/audit/export"):
             assert client.get(f"{url}?{bad}").status_code == 422
     assert client.get(f"/audit/{10**30}").status_code == 404

@@ -102,6 +102,7 @@ def test_the_lists_and_reports(site, visit, hold, approve, inspect):
         inspect(page, path)
     follow(page.locator(".row-link").first)
     inspect(page, "audit entry")
+    inspect(page, "/audit/verify?head=")
     inspect(page, "/imports")
     page.get_by_label("Workflow").select_option("order_risk")
     file = {"name": "orders.csv", "mimeType": "text/csv", "buffer": b"order_id,amount\nAXE-4,5\n"}

@@ -1,6 +1,7 @@
 """History and forks in Chromium, against one real server."""
 
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -70,3 +71,20 @@ def test_an_auditor_follows_a_live_run_with_folds_kept_open_and_exports_it(site,
     with page.expect_download() as download:
         page.get_by_role("link", name="Export JSON").click()
     assert json.loads(download.value.path().read_text())["decisions"][0]["by"] == "first"
+
+
+def test_history_gives_exact_times_also_for_what_arrives_later(site, order, visit):
+    phone = {"viewport": {"width": 375, "height": 600}, "timezone_id": "Asia/Shanghai"}
+    page = visit("auditor", f"/admin/workflows/run/{order}/history/", **phone)
+    approve(site, order)
+    exact = re.compile(r"\d{4}, \d\d:\d\d:\d\d GMT\+8")
+    expect(page.locator("#summary .decision")).to_contain_text(exact)
+    expect(page.locator("main time")).to_have_count(0)
+    cut = "parts => parts.filter(each => each.scrollWidth > each.clientWidth + 1).length"
+    assert page.locator(".run-head .meta span").evaluate_all(cut) == 0
+
+
+def test_a_long_admin_page_does_not_squeeze_its_header_on_a_phone(order, visit):
+    phone = {"width": 375, "height": 600}
+    page = visit("auditor", f"/admin/workflows/run/{order}/change/", viewport=phone)
+    expect(page.get_by_role("button", name="Sign out")).to_be_in_viewport(ratio=1)

@@ -56,7 +56,7 @@ PAGES = {
     "imports": ("get", [], STARTERS | READ_ALL),
     **dict.fromkeys(["batch", "batch-outcomes"], ("get", ["batch"], OWNERS | READ_ALL)),
     "confirm-batch": ("post", ["batch"], {"requester"}),
-    **dict.fromkeys(["audit", "audit-export"], ("get", [], READ_ALL)),
+    **dict.fromkeys(["audit", "audit-export", "audit-verify"], ("get", [], READ_ALL)),
     "audit-entry": ("get", ["number"], READ_ALL),
     "account": ("get", [], EVERYONE),
     **dict.fromkeys(["account-mail", "account-password", "create-token"], ("post", [], EVERYONE)),

@@ -1,9 +1,15 @@
 // The timeline: exact local times, and bringing a sought step into view.
 (() => {
-  const options = { day: "numeric", month: "short", hour: "2-digit", minute: "2-digit", second: "2-digit" };
+  const options = { year: "numeric", month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23", timeZoneName: "short" };
   const format = new Intl.DateTimeFormat(document.documentElement.lang, options);
 
   function dress(root) {
+    // "2m ago" is no use in a record, and app.js writes that into every <time>.
+    for (const time of root.querySelectorAll("time[datetime]")) {
+      const exact = document.createElement("span");
+      exact.dataset.exact = time.dateTime;
+      time.replaceWith(exact);
+    }
     for (const time of root.querySelectorAll("[data-exact]")) time.textContent = format.format(new Date(time.dataset.exact));
   }
 
