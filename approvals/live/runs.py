@@ -1,9 +1,11 @@
 """The regions of the list of runs, and of one run."""
 
+import contextlib
 from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.models import User
+from django.db.models import Q
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
@@ -36,6 +38,12 @@ def filtered_runs(user: User, query: QueryDict) -> RunQuerySet:
         raise Invalid(_("“%(status)s” is not a status of runs.") % {"status": status[:40]})
     if workflow := query.get("workflow"):
         runs = runs.filter(workflow=column_text(workflow))
+    if words := column_text(query.get("q", "").strip()):
+        # A run with a key has it as its title.
+        named = Q(title__icontains=words)
+        with contextlib.suppress(ValueError):
+            named |= Q(pk=UUID(words))
+        runs = runs.filter(named)
     return runs
 
 
@@ -47,7 +55,7 @@ def run_list(user: User, argument: str) -> Content:
         "page": page_of(runs.brief().select_related("requester"), query),
         "count": capped_count(runs),
         "attention": query.get("status") == ATTENTION,
-        "filtered": bool(query.get("status") or query.get("workflow")),
+        "filtered": any(map(query.get, ("status", "workflow", "q"))),
         "may_start": roles_of(user).may_start,
     }
     return Content(context, [RUNS], rest_seconds=1)

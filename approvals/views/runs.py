@@ -27,6 +27,7 @@ def run_list(request: Request) -> HttpResponse:
     status, workflow = request.GET.get("status", ""), request.GET.get("workflow", "")
     context = {
         "section": "attention" if status == ATTENTION else "runs",
+        "q": request.GET.get("q", ""),
         "status": status,
         "statuses": Run.Status.choices,
         "workflow": workflow,

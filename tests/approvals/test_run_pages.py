@@ -7,6 +7,7 @@ from tests.driving import chain
 from tests.html_forms import find_form
 from tests.pages import ORDER, asking, press, signed_in, words
 from workflows.models import Run
+from workflows.starting import start_run
 
 FILLED = {"value.order_id": "ORD-7", "value.amount": "12.50"}
 
@@ -109,3 +110,17 @@ def test_runs_are_filtered_and_the_stuck_ones_counted(failed, drive, admin):
 
 def test_pages_say_when_no_worker_is_running(reviewer):
     assert "No worker is running" in words(signed_in(reviewer).get("/inbox"))
+
+
+def test_a_run_is_found_by_its_key_or_id_among_those_one_may_see(requester, admin):
+    def order(key, user):
+        return start_run("order_risk", {"order_id": "A", "amount": "5"}, key=key, requester=user)[0]
+
+    def found(text):
+        page = signed_in(requester).get("/runs", {"q": text}).text
+        return [run.key for run in runs if f"row-{run.pk}" in page]
+
+    runs = [order("订单-Ab1", requester), order("100%", requester), order("订单-2", admin)]
+    assert found(" 订单 ") == found("aB1") == found(str(runs[0].pk)) == ["订单-Ab1"]
+    assert found("%") == ["100%"]
+    assert found(str(runs[2].pk)) == found("\0") == []

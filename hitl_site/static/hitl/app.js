@@ -93,7 +93,7 @@
 
   // The fragment brings the focus back to the same list on the next page.
   document.addEventListener("change", ({ target }) => {
-    if (!target.closest("[data-filters]")) return;
+    if (!target.matches("[data-filters] select")) return;
     target.form.action = `${location.pathname}#${target.id}`;
     target.form.requestSubmit();
   });
