@@ -1,5 +1,6 @@
 """Which items a list shows, and in what order. All of it lives in the address."""
 
+import re
 from collections.abc import Container
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
@@ -41,6 +42,16 @@ ORDERS = {
 PRIORITIES = {priority.name.lower(): priority for priority in Priority}
 MOST_TYPED = 100
 NEVER = datetime(9000, 1, 1, tzinfo=UTC)
+# A word with a currency sign or grouped digits, such as CN¥50,000.00 or 74,215.
+SHOWN_NUMBER = re.compile(
+    r"(?<!\S)(?:[A-Z]{0,3}[$£¥￥\u20a0-\u20bf]|(?=\d{1,3},\d{3}))(\d[\d,]*)(\.\d+)?(?!\S)",
+    re.IGNORECASE,
+)
+
+
+def _as_stored(number: re.Match[str]) -> str:
+    """Pages add a sign, commas and closing zeros, which the item's own value may lack."""
+    return number[1].replace(",", "") + (number[2] or "").rstrip("0").rstrip(".")
 
 
 @dataclass(frozen=True)
@@ -91,7 +102,10 @@ class Listing:
         return replace(self, view=view, page="")
 
     def items(self, user: User) -> ApprovalQuerySet:
-        items = Approval.objects.visible_to(user).matching(self.q).defer("search")
+        visible = Approval.objects.visible_to(user).defer("search")
+        items = visible.matching(self.q)
+        if (plain := SHOWN_NUMBER.sub(_as_stored, self.q)) != self.q:
+            items |= visible.matching(plain)
         wanted = {"workflow": self.workflow, "kind": self.kind}
         items = items.filter(**{name: value for name, value in wanted.items() if value})
         if self.priority:

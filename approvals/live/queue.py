@@ -37,6 +37,7 @@ def queue(user: User, query: str) -> Content:
         "rows": rows,
         "count": counts.get(listing.view),
         "tabs": [(listing.in_view(view), name, counts.get(view)) for view, name in VIEWS.items()],
+        "decided": listing.in_view(DECIDED),
         "viewer": user,
         "current": None,
         "has_role": roles.is_admin or bool(roles.group_ids),

@@ -2,6 +2,7 @@
 
 import re
 from datetime import timedelta
+from html import unescape
 from itertools import pairwise
 
 import pytest
@@ -64,6 +65,28 @@ def test_views_filters_sorting_and_search(client, hold, reviewer):
     }
     assert {query: listed(client.get(f"/inbox?{query}")) for query in expected} == expected
     assert "Order D" not in words(client.get("/decided?q=nothing"))
+
+
+def test_a_number_is_found_as_a_page_shows_it(client, hold):
+    hold("A", "77183.6", currency="GBP")
+    hold("B", "50000", note="74,215 jars")
+    expected = {
+        "£77,183.60": "A",
+        "order 77,183": "A",
+        "cn¥50,000.00": "B",
+        "￥50000": "B",
+        "74,215": "B",
+        "£77,183.61": "",
+        "£77,183.60 jars": "",
+    }
+    assert {q: listed(client.get("/inbox", {"q": q})) for q in expected} == expected
+
+
+def test_a_search_that_finds_nothing_waiting_offers_the_decided(client, hold, reviewer):
+    decide(hold("D-17").pk, reviewer, "approve")
+    link = re.search(r'href="([^"]+)">Search decided items', client.get("/inbox?q=D-17").text)
+    assert listed(client.get(unescape(link[1]))) == "D"
+    assert "Search decided items" not in words(client.get("/inbox?view=decided&q=nothing"))
 
 
 @pytest.mark.parametrize(("sort", "order"), [("", "BCA"), ("due", "BCA"), ("amount", "BAC")])
