@@ -16,6 +16,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from approvals import batches, uploads
 from approvals.live.lists import page_of
 from approvals.people import roles_of
+from approvals.templatetags.labels import workflow_label
 from approvals.views.downloads import download
 from approvals.views.pages import Request, go_to, page, show_again
 from workflows import registry, spreadsheets
@@ -28,7 +29,8 @@ MOST_FAULTS_SHOWN = 2000
 
 class UploadForm(forms.Form):
     workflow = forms.ChoiceField(
-        label=gettext_lazy("Workflow"), choices=lambda: [(n, n) for n in registry.workflows()]
+        label=gettext_lazy("Workflow"),
+        choices=lambda: [(name, workflow_label(name)) for name in registry.workflows()],
     )
     file = forms.FileField(
         label=gettext_lazy("File"),

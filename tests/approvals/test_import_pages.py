@@ -32,11 +32,13 @@ def test_a_file_is_previewed_then_started_and_its_outcomes_downloaded(requester,
     work()
     address = f"/imports/{Batch.objects.get().pk}"
     assert "2 of 2 runs have finished or are waiting Waiting 1 Done 1" in words(client.get(address))
+    assert 'href="/inbox?workflow=order_risk"' in client.get(address).text
     assert "imported before" in words(upload(client))
     assert [run.requester for run in Run.objects.all()] == [requester] * 2
 
     decide(Approval.objects.get().pk, reviewer, "reject", "地址可疑")
     work()
+    assert "Go to the inbox" not in words(client.get(address))
     content = client.get(f"{address}/outcomes").getvalue()
     assert content.startswith(b"\xef\xbb\xbf")
     small, big = csv.DictReader(io.StringIO(content.decode("utf-8-sig")))
@@ -46,6 +48,11 @@ def test_a_file_is_previewed_then_started_and_its_outcomes_downloaded(requester,
         "reviewer",
         "地址可疑",
     )
+
+
+def test_workflows_are_offered_in_the_readers_language(requester):
+    page = signed_in(requester).get("/imports", headers={"Accept-Language": "zh-CN"})
+    assert '<option value="order_risk">订单风控</option>' in page.text
 
 
 def test_bad_rows_are_listed_and_an_option_settles_them(requester):
