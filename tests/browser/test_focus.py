@@ -39,6 +39,25 @@ def test_the_focus_outlives_swaps_and_pushes(visit, hold, approve):
     expect(page.locator("#item-title")).to_be_focused()
 
 
+def test_a_new_comment_leaves_the_focus_in_view(visit, hold):
+    page = visit("first", f"/inbox/{hold('SAID-1')}")
+    page.get_by_label("Write to the team").fill("A long remark. " * 120)
+    button(page, "Post").press("Enter")
+    expect(page.locator("[id^=said-]")).to_be_visible()
+    page.get_by_label("Write to the team").fill("Another long one. " * 100)
+    button(page, "Post").press("Enter")
+    expect(page.locator("[id^=said-]")).to_have_count(2)
+    expect(button(page, "Post")).to_be_in_viewport()
+
+
+def test_an_item_that_closes_can_no_longer_be_assigned(visit, hold, approve):
+    item = hold("CLOSED-1")
+    page = visit("first", f"/inbox/{item}")
+    expect(page.get_by_text("Assign…")).to_be_visible()
+    approve(item)
+    expect(page.get_by_text("Assign…")).to_be_hidden()
+
+
 def test_arrivals_are_announced_once_and_a_search_says_what_it_found(visit, hold):
     page = visit("first")
     # The pause between two announcements must not end, however slow the machine.

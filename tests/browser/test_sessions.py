@@ -30,9 +30,11 @@ def sign_in(site):
     return sign_in
 
 
-def test_an_item_leaves_the_screen_and_returns_with_its_text(visit, hold, sign_in):
+@pytest.mark.parametrize("width", [1280, 375])
+def test_an_item_leaves_the_screen_and_returns_with_its_text(visit, hold, sign_in, width):
     hold("ENDED-1")
-    page = visit("first")
+    page = visit("first", fresh=True)
+    page.set_viewport_size({"width": width, "height": 720})
     begin_rejecting(page, "ENDED-1", "A reason")
     page.get_by_label("Write to the team").fill("A remark")
     end_session(page)
@@ -41,6 +43,28 @@ def test_an_item_leaves_the_screen_and_returns_with_its_text(visit, hold, sign_i
     follow(page.get_by_role("link", name="Try again"))
     expect(page.get_by_label("Reason")).to_have_value("A reason")
     expect(page.get_by_label("Write to the team")).to_have_value("A remark")
+
+
+def test_a_refused_answer_ends_the_pushes_and_keeps_its_reason(visit, hold, sign_in):
+    hold("ENDED-3")
+    page = visit("first", expected_errors="401")
+    begin_rejecting(page, "ENDED-3", "A reason")
+    page.context.clear_cookies(name="hitl_session")
+    button(page, "Reject").click()
+    expect(page.locator("#main")).not_to_contain_text("ENDED-3")
+    expect(page.get_by_role("link", name="Sign in again in a new tab")).to_be_visible()
+    sign_in(page, "first")
+    follow(page.get_by_role("link", name="Try again"))
+    expect(page.get_by_label("Reason")).to_have_value("A reason")
+
+
+def test_no_text_is_promised_after_signing_out_in_another_tab(visit, hold):
+    page = visit("first", f"/inbox/{hold('ENDED-4')}")
+    end_session(page)
+    page.evaluate("new BroadcastChannel('hitl.signed-out').postMessage('')")
+    expect(page.get_by_text("You signed out in another tab")).to_be_visible()
+    expect(page.get_by_text("Your session has ended. What you typed")).to_be_hidden()
+    expect(page.get_by_text("what you typed comes back")).to_be_hidden()
 
 
 def test_the_reason_for_a_selection_returns_with_the_next(visit, hold, sign_in):

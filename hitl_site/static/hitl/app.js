@@ -141,6 +141,5 @@
     const worded = (xhr.status < 500 || xhr.status === 503) && xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
     const { tooLarge, server } = failure.dataset;
     fail(event, worded ? xhr.responseText : xhr.status === 413 ? tooLarge : server);
-    if (xhr.status === 401) document.body.dataset.connection = "signed-out";
   });
 })();

@@ -127,6 +127,7 @@
   const tabs = new BroadcastChannel("hitl.signed-out");
   tabs.onmessage = () => {
     left = true;
+    document.body.classList.add("drafts-gone");
     forget(ROOT);
   };
   document.addEventListener("submit", ({ target }) => {

@@ -160,6 +160,12 @@
     hangUp();
   });
   document.addEventListener("htmx:beforeRequest", (event) => leaving() && event.target.matches("[data-quiet]") && event.preventDefault());
+  // A socket outlives its cookie, and its next message would call the page live again.
+  document.addEventListener("htmx:responseError", ({ detail }) => {
+    if (detail.xhr.status !== 401) return;
+    setState("signed-out");
+    drop();
+  });
   addEventListener("pageshow", () => (leftAt = 0));
   addEventListener("offline", drop);
   connect();

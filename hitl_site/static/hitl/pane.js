@@ -40,6 +40,12 @@
     menu.querySelector("summary").focus();
   });
 
+  // A new comment pushes the form below it, and the focus with it, under the actions.
+  document.addEventListener("live:arriving", ({ detail }) => {
+    if (!detail.region.dataset.live.startsWith("comments:")) return;
+    queueMicrotask(() => pane.querySelector("#discuss:focus-within")?.scrollIntoView({ block: "nearest" }));
+  });
+
   document.addEventListener("live:updated", () => {
     const lost = pane.querySelector("[data-item-region]") && !pane.querySelector("[data-readable]");
     const signedOut = document.body.dataset.connection === "signed-out" && !document.querySelector("[data-rows]");
