@@ -111,12 +111,15 @@ def test_a_session_that_ends_in_the_middle_of_a_form_loses_no_text(site, visit, 
     page.context.clear_cookies(name="hitl_session")
     button(page, "Reject").click()
     expect(page.get_by_text("so nothing was sent")).to_be_visible()
+    expect(page.locator("#main")).not_to_contain_text("ORD-050")
+    expect(page.get_by_role("link", name="Sign in again in a new tab")).to_be_visible()
     with page.context.new_page() as other:
         other.goto(f"{site.url}/login")
         other.get_by_label("Username").fill("forgotten")
         other.get_by_label("Password").fill(PASSWORD)
         follow(button(other, "Sign in"))
         expect_live(other)
+    follow(page.get_by_role("link", name="Try again"))
     button(page, "Reject").click()
     expect(page.get_by_text("was rejected: Worth keeping")).to_be_visible()
 

@@ -45,19 +45,6 @@ def test_an_item_leaves_the_screen_and_returns_with_its_text(visit, hold, sign_i
     expect(page.get_by_label("Write to the team")).to_have_value("A remark")
 
 
-def test_a_refused_answer_ends_the_pushes_and_keeps_its_reason(visit, hold, sign_in):
-    hold("ENDED-3")
-    page = visit("first", expected_errors="401")
-    begin_rejecting(page, "ENDED-3", "A reason")
-    page.context.clear_cookies(name="hitl_session")
-    button(page, "Reject").click()
-    expect(page.locator("#main")).not_to_contain_text("ENDED-3")
-    expect(page.get_by_role("link", name="Sign in again in a new tab")).to_be_visible()
-    sign_in(page, "first")
-    follow(page.get_by_role("link", name="Try again"))
-    expect(page.get_by_label("Reason")).to_have_value("A reason")
-
-
 def test_no_text_is_promised_after_signing_out_in_another_tab(visit, hold):
     page = visit("first", f"/inbox/{hold('ENDED-4')}")
     end_session(page)
