@@ -19,7 +19,7 @@ from workflows.spreadsheets import write_csv
 
 CHUNK = 500
 MOST_FIELDS = 100
-OWN_COLUMNS = ["row", "key", "run", "status", "decided_by", "error"]
+OWN_COLUMNS = ["row", "key", "run", "status", "decided_by", "decided_at", "error"]
 
 
 def visible_batches(user: Visitor) -> QuerySet[Batch]:
@@ -49,7 +49,7 @@ def confirm(user: User, batch_id: UUID) -> None:
 def outcomes_csv(user: User, batch: Batch) -> Iterator[bytes]:
     """A line for each row, with the simple fields of its run's state."""
     # Runs that took different paths have different fields, so all are looked at first.
-    found = {name: None for _row, state, _by in _outcomes(user, batch) for name in state}
+    found = {name: None for _row, state, _decided in _outcomes(user, batch) for name in state}
     fields = list(found)[:MOST_FIELDS]
     header = [*OWN_COLUMNS, *(f"state.{name}" if name in OWN_COLUMNS else name for name in fields)]
     lines = (
@@ -58,16 +58,16 @@ def outcomes_csv(user: User, batch: Batch) -> Iterator[bytes]:
             row.run.key,
             row.run_id,
             row.run.status,
-            by,
+            *decided,
             row.run.error,
             *map(state.get, fields),
         ]
-        for row, state, by in _outcomes(user, batch)
+        for row, state, decided in _outcomes(user, batch)
     )
     yield from write_csv(header, lines)
 
 
-def _outcomes(user: User, batch: Batch) -> Iterator[tuple[BatchRow, dict[str, Any], str]]:
+def _outcomes(user: User, batch: Batch) -> Iterator[tuple[BatchRow, dict[str, Any], list[str]]]:
     rows = batch.started.select_related("run").defer("run__input", "run__traceback")
     last = 0
     while chunk := list(rows.filter(pk__gt=last)[:CHUNK]):
@@ -75,13 +75,15 @@ def _outcomes(user: User, batch: Batch) -> Iterator[tuple[BatchRow, dict[str, An
         votes = Decision.objects.filter(
             approval__run__in=[row.run_id for row in chunk], approval__status="decided", void=False
         )
-        deciders = defaultdict(list)
-        for run_id, name in votes.values_list("approval__run", "by"):
+        deciders, latest = defaultdict(list), {}
+        for run_id, name, at in votes.values_list("approval__run", "by", "at"):
             deciders[run_id].append(name or "(deadline)")
+            latest[run_id] = at.isoformat(timespec="seconds")
         for row in chunk:
             state = state_for(user, row.run)
             state = state if isinstance(state, dict) else {"result": state}
             simple = {
                 k: v for k, v in state.items() if k == "result" or not isinstance(v, dict | list)
             }
-            yield row, simple, ", ".join(dict.fromkeys(deciders[row.run_id]))
+            names = ", ".join(dict.fromkeys(deciders[row.run_id]))
+            yield row, simple, [names, latest.get(row.run_id, "")]

@@ -15,9 +15,10 @@ from approvals.people import roles_of
 AUDITED_APPS = ("workflows", "approvals", "delivery")
 SECRET_MODELS = ("endpoint",)
 SHARED_PAGES = ("", "jsi18n")
-# Django and django-axes have no Chinese for these. Naming them here puts them in our catalogue.
+# Django and django-axes have no Chinese for these, or poor. This puts them in our catalogue.
 BORROWED = (
     *(_("Model name"), _("Add link"), _("Change or view list link")),
+    *(_(" By %(filter_title)s "), _("None available")),
     *(_("access attempts"), _("access failures"), _("access logs")),
 )
 

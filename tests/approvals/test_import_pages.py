@@ -1,10 +1,11 @@
 import csv
 import io
+from datetime import datetime
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from approvals.models import Approval
+from approvals.models import Approval, Decision
 from approvals.services import decide
 from tests.pages import press, signed_in, words
 from workflows.batches.importing import start_confirmed_uploads
@@ -48,6 +49,8 @@ def test_a_file_is_previewed_then_started_and_its_outcomes_downloaded(requester,
         "reviewer",
         "地址可疑",
     )
+    decided_at = Decision.objects.get().at.replace(microsecond=0)
+    assert (small["decided_at"], datetime.fromisoformat(big["decided_at"])) == ("", decided_at)
 
 
 def test_workflows_are_offered_in_the_readers_language(requester):
