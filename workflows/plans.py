@@ -12,8 +12,10 @@ from weakref import WeakKeyDictionary
 
 from django.db import DEFAULT_DB_ALIAS, connections
 
-# A longer statement seldom comes twice, and the protocol carries at most 65,535 values.
-MOST_VALUES = 500
+# All that the protocol carries.
+MOST_VALUES = 65_535
+# A kept plan tries each value of a list on each row, where a fresh one would hash them.
+MOST_VALUES_TO_PREPARE = 100
 PREPARE_AFTER = 2
 # A plan that suited a small table would outlive its growth until the table is next analysed.
 KEEP_SECONDS = 10
@@ -38,11 +40,14 @@ def kept(values: Sized) -> Iterator[Any]:
         with connection.cursor() as cursor:
             cursor.execute("DISCARD PLANS")
         _planned_at[driver] = time.monotonic()
-    usual, driver.cursor_factory = driver.cursor_factory, connection.Database.Cursor
+    usual = driver.cursor_factory, driver.prepare_threshold
+    driver.cursor_factory = connection.Database.Cursor
+    if len(values) > MOST_VALUES_TO_PREPARE:
+        driver.prepare_threshold = None
     try:
         yield connection
     finally:
-        driver.cursor_factory = usual
+        driver.cursor_factory, driver.prepare_threshold = usual
 
 
 def _is_direct(connection: Any) -> bool:

@@ -100,7 +100,12 @@ def test_postgres_keeps_the_plans_of_these_and_of_no_others(db):
     def quick(*, key):
         return Run.objects.filter(key=key).values_list("seconds_working")
 
+    @prepared
+    def long(*, keys):
+        return Run.objects.filter(key__in=keys).values_list("recoveries")
+
     for key in KEYS:
+        long(keys=list(map(str, range(400))))
         quick(key=key)
         list(Run.objects.filter(key=key).values_list("seconds_waiting"))
     with connection.cursor() as cursor:
@@ -108,6 +113,7 @@ def test_postgres_keeps_the_plans_of_these_and_of_no_others(db):
     first = [text.split(" AS ")[0] for (text,) in kept]
     assert 'SELECT "workflows_run"."seconds_working"' in first
     assert 'SELECT "workflows_run"."seconds_waiting"' not in first
+    assert 'SELECT "workflows_run"."recoveries"' not in first
 
 
 def test_a_list_may_be_longer_than_postgres_takes_apart(db):
