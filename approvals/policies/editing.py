@@ -15,7 +15,7 @@ from approvals.questions import KINDS, OWN_KINDS
 from approvals.questions.common import as_number
 from workflows import jsontext
 from workflows.errors import Invalid, NotFound, Problem
-from workflows.graphs.inputs import problems_in
+from workflows.graphs.hints import problems_in
 from workflows.values import column_text
 
 YEAR = 365 * 24 * 3600

@@ -12,7 +12,7 @@ from workflows import reasons
 from workflows.checkpoints.saver import Writes
 from workflows.engine.halts import Blocked
 from workflows.engine.tracker import Task, Tracker
-from workflows.graphs.inputs import problems_in
+from workflows.graphs.hints import problems_in
 from workflows.models import Pause
 from workflows.values import column_text
 

@@ -20,8 +20,6 @@ from workflows.graphs.hints import fields_of, is_model, problems_in, revive, rev
 from workflows.graphs.input_schema import schema_of
 from workflows.graphs.structure import Graph
 
-__all__ = ["Inputs", "problems_in"]
-
 # Any other reducer may take updates of another type than the value that it keeps.
 JOINING = (operator.add, operator.iadd, operator.concat, operator.or_, operator.ior)
 
