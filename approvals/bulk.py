@@ -1,7 +1,7 @@
-"""Approves or rejects several items, each through `decide` and in a transaction of its own."""
+"""Approves or rejects several items, or undoes that, each in a transaction of its own."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from decimal import MAX_PREC, Decimal, localcontext
 from typing import Literal
@@ -10,13 +10,15 @@ from uuid import UUID
 from django.contrib.auth.models import User
 from django.utils.translation import gettext as _
 
-from approvals import agreement
+from approvals import agreement, undoing
 from approvals.models import Approval, Decision
 from approvals.questions import NOTHING
 from approvals.services import decide, get_approval, may_decide, require_unclaimed, why_closed
 from workflows.errors import Conflict, Forbidden, Invalid, Refused
 
 MOST_ITEMS = 200
+# Ample for that many. No item may be delivered while we are still working through the others.
+WORKING_SECONDS = 60
 BulkAction = Literal["approve", "reject"]
 
 
@@ -59,15 +61,50 @@ def needs_reason(foreseen: list[Report], action: BulkAction) -> bool:
 
 
 def decide_all(
-    user: User, shown: Mapping[UUID, int], action: BulkAction, reason: str = ""
+    user: User,
+    shown: Mapping[UUID, int],
+    action: BulkAction,
+    reason: str = "",
+    undo_seconds: float = 0,
 ) -> list[Report]:
-    """`shown` has the version of each item as the person saw it. No other item is touched."""
+    """`shown` has the version of each item as the person saw it. No other item is touched.
+
+    The time to undo starts for all of them when the last is decided.
+    """
     if action not in ("approve", "reject") or len(shown) > MOST_ITEMS:
         raise Invalid(_("Approve or reject at most %(most)d items at once.") % {"most": MOST_ITEMS})
-    return [_decide_one(user, key, version, action, reason) for key, version in shown.items()]
+    wait = undo_seconds and undo_seconds + WORKING_SECONDS
+    reports = [_decide_one(user, *each, action, reason, wait) for each in shown.items()]
+    if undo_seconds:
+        undoing.restart_wait([each.approval_id for each in reports if not each.error], undo_seconds)
+    return reports
 
 
-def _decide_one(user: User, key: UUID, version: int, action: BulkAction, reason: str) -> Report:
+def undo_all(user: User, votes: Mapping[UUID, int]) -> list[Report]:
+    """`votes` has the id of this person's decision on each item."""
+    theirs = Decision.objects.filter(pk__in=votes.values(), user=user, void=False)
+    undoing.restart_wait(list(theirs.values_list("approval", flat=True)), WORKING_SECONDS)
+    return [_report(user, *each, undoing.undo) for each in votes.items()]
+
+
+def send_all(user: User, votes: Mapping[UUID, int]) -> list[Report]:
+    return [_report(user, *each, undoing.send_now) for each in votes.items()]
+
+
+def _report(
+    user: User, key: UUID, decision_id: int, act: Callable[[User, UUID, int], Approval]
+) -> Report:
+    approval = None
+    try:
+        approval = get_approval(user, key)
+        return Report(key, act(user, key, decision_id))
+    except Refused as error:
+        return Report(key, approval, str(error))
+
+
+def _decide_one(
+    user: User, key: UUID, version: int, action: BulkAction, reason: str, undo_seconds: float
+) -> Report:
     approval = None
     try:
         approval = get_approval(user, key)
@@ -75,10 +112,17 @@ def _decide_one(user: User, key: UUID, version: int, action: BulkAction, reason:
             raise Conflict(skipped)
         takes_text = reason and approval.question.action(action).schema is not None
         value, comment = (reason, "") if takes_text else (NOTHING, reason)
-        route = Decision.Route.WEB
-        return Report(
-            key, decide(key, user, action, value, comment=comment, version=version, route=route)
+        decided = decide(
+            key,
+            user,
+            action,
+            value,
+            comment=comment,
+            version=version,
+            route=Decision.Route.WEB,
+            undo_seconds=undo_seconds,
         )
+        return Report(key, decided)
     except Refused as error:
         return Report(key, approval, str(error))
 

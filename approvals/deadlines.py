@@ -1,10 +1,9 @@
-"""Reminders, escalations, default actions and lapsed claims.
+"""Reminders, escalations, default actions, lapsed claims and the end of the time to undo.
 
 Each is marked as done in the transaction that does it, under the run's lock. So it fires once,
 with any number of workers and after any downtime.
 """
 
-import contextlib
 import logging
 from uuid import UUID
 
@@ -15,7 +14,8 @@ from approvals.events import happened
 from approvals.models import Approval
 from approvals.questions import NOTHING
 from approvals.rules import Rule
-from approvals.services import decide, lock_pending
+from approvals.services import decide, lock_item
+from approvals.undoing import deliver
 from workflows import chores, database
 from workflows.errors import Conflict, Refused
 
@@ -27,8 +27,7 @@ def fire_due() -> None:
     due = Approval.objects.filter(timer_at__lte=timezone.now()).order_by("timer_at")
     for approval_id in list(due.values_list("pk", flat=True)[:1000]):
         try:
-            with contextlib.suppress(Conflict):  # Someone decided it just now.
-                _fire(approval_id)
+            _fire(approval_id)
         except database.UNREACHABLE:
             raise
         except Exception:
@@ -37,7 +36,11 @@ def fire_due() -> None:
 
 @transaction.atomic
 def _fire(approval_id: UUID) -> None:
-    approval, now = lock_pending(None, approval_id), timezone.now()
+    approval, now = lock_item(None, approval_id), timezone.now()
+    if not approval.is_pending:
+        if approval.undo_until and approval.undo_until <= now:
+            deliver(approval)
+        return
     if approval.claim_expires_at and approval.claim_expires_at <= now:
         holder = approval.claimed_by and approval.claimed_by.get_username()
         approval.claimed_by = approval.claim_expires_at = None

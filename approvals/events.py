@@ -14,6 +14,10 @@ Event = Literal[
     # A person answered. "decided" follows once enough people agree.
     "voted",
     "decided",
+    # A person took their answer back.
+    "undone",
+    # The time to undo a decision is over, and its run has it. Only for one that was delayed.
+    "delivered",
     # The graph refused the answer, so the item is pending again.
     "reopened",
     "superseded",
@@ -37,3 +41,8 @@ def happened(approval: Approval, event: Event, actor: User | None = None, **data
     about = {"run_id": approval.run_id, "workflow": approval.workflow, "approval_id": approval.pk}
     audit.record(f"approval.{event}", actor, **about, data=data)
     announce(approval)
+
+
+def is_final_decision(approval: Approval, event: str) -> bool:
+    """Whether this is the moment to tell the world of a decision: it can no longer be undone."""
+    return event in ("decided", "delivered") and approval.undo_until is None

@@ -51,7 +51,7 @@ def withdraw_item(pause: Pause, **kwargs: Any) -> None:
     approval = Approval.objects.get(pause=pause)
     if pause.status == Pause.Status.SUPERSEDED:
         _close(approval, Approval.Status.SUPERSEDED)
-    elif approval.is_pending:
+    elif approval.is_pending or approval.undo_until:
         approval.decisions.update(void=True)
         _close(approval, Approval.Status.CANCELLED)
 
@@ -103,7 +103,7 @@ def _lines(question: Question) -> dict[str, str]:
 
 def _close(approval: Approval, status: Approval.Status) -> None:
     approval.status, approval.closed_at = status, approval.closed_at or timezone.now()
-    approval.claimed_by = approval.claim_expires_at = None
+    approval.claimed_by = approval.claim_expires_at = approval.undo_until = None
     approval.save_routing()
     happened(approval, "superseded" if status == Approval.Status.SUPERSEDED else "cancelled")
 

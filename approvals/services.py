@@ -1,5 +1,6 @@
 """The one door for decisions. Forms, the API, bulk actions and deadlines all come through it."""
 
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
@@ -11,6 +12,7 @@ from django.utils.translation import gettext as _
 
 from approvals import agreement
 from approvals.agreement import Answer
+from approvals.before import Before
 from approvals.events import happened
 from approvals.models import Approval, Decision
 from approvals.models.wording import translated
@@ -66,10 +68,12 @@ def decide(
     comment: str = "",
     version: int = 1,
     route: Decision.Route = Decision.Route.API,
+    undo_seconds: float = 0,
 ) -> Approval:
     """Check, record and queue in one transaction. The item stays pending until its rules are met.
 
     With no `user` the decision is a deadline's, and settles the item by itself.
+    With `undo_seconds` it is recorded now, but its run and the outbox get it only after that time.
     """
     approval = lock_pending(user, approval_id)
     if version != approval.version:
@@ -82,33 +86,56 @@ def decide(
     answer = agreement.meant(approval, given)
     resume = question.resume_value(answer.action, answer.value, by=name, comment=comment)
 
+    before = Before.of(approval)
     if user is None or agreement.refuses(question, answer):
-        approval.decisions.filter(void=False).update(void=True)
+        _clear_votes(approval, before)
         settled = True
     else:
-        settled = _count_vote(approval, user, answer)
-    _record(approval, user, given, answer, comment, route)
+        settled = _count_vote(approval, user, answer, before)
+    until = timezone.now() + timedelta(seconds=undo_seconds) if undo_seconds else None
+    decision = _draft(approval, user, given, answer, comment, route)
+    if until or not settled:
+        decision.undo_until, decision.before = until, before.dump()
+    decision.save()
+    rules = [rule.describe() for rule in approval.rules]
+    about = {"comment": comment, "version": approval.version, "rules": rules}
+    happened(approval, "voted", user, **given.stored(), **about)
 
     approval.proposal, approval.error = answer.stored(), ""
     approval.show_amount(routing.as_answered(approval, answer.action, answer.value)[1])
     approval.claimed_by = approval.claim_expires_at = None
     if settled:
         approval.status, approval.closed_at = Approval.Status.DECIDED, timezone.now()
+        approval.undo_until = until
     approval.save_routing()
     if not settled:
         return approval
-    happened(approval, "decided", user, **answer.stored(), sent=resume)
-    if resume is Effect.CANCEL_RUN:
-        runs.cancel_run(
-            approval.run_id, reason=value if type(value) is str else comment, actor=user
-        )
+    delay = {"delayed": True} if until else {}
+    happened(approval, "decided", user, **answer.stored(), sent=resume, **delay)
+    if resume is not Effect.CANCEL_RUN:
+        runs.answer(approval.run, approval.pause, resume, delayed=bool(until))
+    elif until:
+        runs.delay(approval.run, approval.pause)
     else:
-        runs.answer(approval.run, approval.pause, resume)
+        cancel_run_for(decision)
     return approval
+
+
+def cancel_run_for(decision: Decision) -> None:
+    """Carry out the rejection of a pause that takes no answer."""
+    reason = decision.value if type(decision.value) is str else decision.comment
+    runs.cancel_run(decision.approval.run_id, reason=reason, actor=decision.user)
 
 
 def lock_pending(user: User | None, approval_id: UUID) -> Approval:
     """The item, if it is this person's to decide now. It stays so until the transaction ends."""
+    if not (approval := lock_item(user, approval_id)).is_pending:
+        raise Conflict(why_closed(approval))
+    return approval
+
+
+def lock_item(user: User | None, approval_id: UUID) -> Approval:
+    """The item, whatever its status, if it is routed to this person."""
     if not (found := _run_id(roles_of(user) if user else SYSTEM, approval_id=approval_id)):
         raise NotFound(_("There is no such item, or you may not see it."))
     # The run's lock covers its items. Workers take it too, so no order of locks can deadlock.
@@ -117,14 +144,14 @@ def lock_pending(user: User | None, approval_id: UUID) -> Approval:
     approval.run = run
     if user and not may_decide(user, approval):
         raise Forbidden(_("You may read this item, but not decide it."))
-    if not approval.is_pending:
-        raise Conflict(why_closed(approval))
     return approval
 
 
 def require_unclaimed(user: User, approval: Approval) -> None:
     if (holder := approval.holder) and holder != user:
-        words = {"name": holder.get_username()}
+        words = {"name": holder.get_username(), "by": approval.assigned_by}
+        if approval.assigned_by:
+            raise Conflict(_("%(by)s assigned this item to %(name)s. Take it over first.") % words)
         raise Conflict(_("%(name)s has claimed this item. Take it over first.") % words)
 
 
@@ -145,7 +172,14 @@ def why_closed(approval: Approval) -> str:
     return _("The run was cancelled, so this item was withdrawn.")
 
 
-def _count_vote(approval: Approval, user: User, answer: Answer) -> bool:
+def _clear_votes(approval: Approval, before: Before) -> None:
+    if approval.proposal:
+        votes = approval.decisions.filter(void=False)
+        before.cleared = list(votes.values_list("pk", flat=True))
+        votes.update(void=True)
+
+
+def _count_vote(approval: Approval, user: User, answer: Answer, before: Before) -> bool:
     """Whether the item's rules are met with this person behind `answer`."""
     if not agreement.may_agree(user, approval):
         raise Forbidden(_("You started this run, so someone else must approve it."))
@@ -160,8 +194,7 @@ def _count_vote(approval: Approval, user: User, answer: Answer) -> bool:
     subjects = routing.subjects_after(approval, answer.action, answer.value)
     routing.freeze(approval, routing.matches(approval.workflow, approval.node, subjects))
     settled = not any(each.missing for each in agreement.standings(approval, [user]))
-    if proposal:
-        approval.decisions.filter(void=False).update(void=True)
+    _clear_votes(approval, before)
     # From now on "approve" means this answer, so forms that show anything else must not count.
     offers_approve = any(action.name == "approve" for action in question.actions)
     departs = offers_approve and not agreement.alike(question, Answer("approve"), answer)
@@ -170,14 +203,14 @@ def _count_vote(approval: Approval, user: User, answer: Answer) -> bool:
     return settled
 
 
-def _record(
+def _draft(
     approval: Approval,
     user: User | None,
     given: Answer,
     answer: Answer,
     comment: str,
     route: Decision.Route,
-) -> None:
+) -> Decision:
     agrees = given.action != answer.action
     decision = Decision(
         approval=approval,
@@ -196,10 +229,7 @@ def _record(
         return {"label": column_text(text, 200)}
 
     decision.word(label)
-    decision.save()
-    rules = [rule.describe() for rule in approval.rules]
-    about = {"comment": comment, "version": approval.version, "rules": rules}
-    happened(approval, "voted", user, **given.stored(), **about)
+    return decision
 
 
 def _chosen(question: Question, answer: Answer) -> Action:

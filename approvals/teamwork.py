@@ -35,7 +35,8 @@ def claim(user: User, approval_id: UUID, *, take_over: bool = False) -> Approval
     approval = lock_pending(user, approval_id)
     if not take_over:
         require_unclaimed(user, approval)
-    earlier = approval.holder
+    if (earlier := approval.holder) != user:
+        approval.assigned_by = ""
     _hold(approval, user, timedelta(seconds=settings.HITL_CLAIM_SECONDS))
     if earlier != user:
         happened(approval, "claimed", user, taken_from=earlier and earlier.get_username())
@@ -82,8 +83,11 @@ def eligible(approval: Approval) -> QuerySet[User]:
 @transaction.atomic
 def assign(user: User, approval_id: UUID, name: str) -> Approval:
     approval = lock_pending(user, approval_id)
+    if not name:
+        raise Invalid(_("Choose whom to assign the item to."))
     if not (person := next((each for each in eligible(approval) if each.username == name), None)):
         raise Invalid(_("“%(name)s” cannot decide this item.") % {"name": name[:150]})
+    approval.assigned_by = "" if person == user else user.get_username()
     _hold(approval, person, ASSIGNMENT)
     happened(approval, "assigned", user, to=name)
     return approval

@@ -12,6 +12,7 @@ from approvals.views import (
     runs,
     start,
     teamwork,
+    undo,
 )
 
 urlpatterns = [
@@ -31,6 +32,10 @@ urlpatterns = [
     path("inbox/take-next", teamwork.take_next, name="take-next"),
     path("inbox/bulk", bulk.confirm, name="bulk"),
     path("inbox/bulk/apply", bulk.apply, name="bulk-apply"),
+    path("inbox/bulk/undo", bulk.undo, name="bulk-undo"),
+    path("inbox/bulk/send-now", bulk.send_now, name="bulk-send-now"),
+    path("inbox/undo", undo.undo, name="undo"),
+    path("inbox/send-now", undo.send_now, name="send-now"),
     path("decided", inbox.decided, name="decided"),
     path("runs", runs.run_list, name="runs"),
     path("runs/<uuid:run_id>", runs.run_detail, name="run"),

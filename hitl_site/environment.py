@@ -15,13 +15,24 @@ from django.core.exceptions import ImproperlyConfigured
 
 def number(name: str, default: float) -> float:
     text = os.environ.get(name) or str(default)
-    try:
-        value = float(text)
-    except ValueError:
-        value = math.nan
-    if not 0 < value < math.inf:
+    if not 0 < (value := _as_float(text)) < math.inf:
         raise ImproperlyConfigured(f"{name} must be a number above zero, not {text!r}.")
     return value
+
+
+def number_up_to(name: str, default: float, most: int) -> float:
+    """For a setting that zero switches off."""
+    text = os.environ.get(name) or str(default)
+    if not 0 <= (value := _as_float(text)) <= most:
+        raise ImproperlyConfigured(f"{name} must be a number from 0 to {most}, not {text!r}.")
+    return value
+
+
+def _as_float(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
 
 
 def count(name: str, default: int) -> int:

@@ -42,10 +42,10 @@ class Figures(Collector):
             runs.add_metric([status], counts.get(status, 0))
         yield runs
 
-        queue = Run.objects.filter(status=Run.Status.QUEUED).aggregate(since=Min("status_at"))
+        queue = Run.objects.due().aggregate(count=Count("*"), since=Min("status_at"))
         pending = Approval.objects.pending().aggregate(count=Count("*"), since=Min("created_at"))
         for name, meaning, value in [
-            ("queue_depth", "Runs that wait for a worker.", counts.get(Run.Status.QUEUED, 0)),
+            ("queue_depth", "Runs that wait for a worker.", queue["count"]),
             ("queue_age_seconds", "The longest of those waits.", _age(queue["since"])),
             ("pending_approvals", "Items that wait for a decision.", pending["count"]),
             ("pending_age_seconds", "The age of the oldest such item.", _age(pending["since"])),

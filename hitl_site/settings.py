@@ -22,6 +22,7 @@ HITL_GRAPHS = {**(HITL_PROJECT.graphs if HITL_PROJECT else EXAMPLES), **BUILT_IN
 HITL_DATA_DIR = environment.data_dir()
 HITL_LEASE_SECONDS = environment.number("HITL_LEASE_SECONDS", 30)
 HITL_CLAIM_SECONDS = environment.number("HITL_CLAIM_SECONDS", 900)
+HITL_UNDO_SECONDS = environment.number_up_to("HITL_UNDO_SECONDS", 5, most=3600)
 HITL_CONCURRENCY = environment.count("HITL_CONCURRENCY", 10)
 HITL_TIME_LIMIT_SECONDS = environment.number("HITL_TIME_LIMIT_SECONDS", 900)
 HITL_DRAIN_SECONDS = environment.number("HITL_DRAIN_SECONDS", 20)

@@ -26,3 +26,5 @@ DATABASES["default"]["TEST"] = {"NAME": _directory / "test.sqlite3"}
 # Each test client would index every static file. Tests that fetch them use a real server.
 SERVESTATIC_USE_FINDERS = SERVESTATIC_USE_STATIC_ROOT = False
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# A test that decides on a page goes straight on to its run. Those of undoing set their own.
+HITL_UNDO_SECONDS = 0

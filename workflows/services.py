@@ -12,22 +12,54 @@ from workflows.checkpoints.codec import Unstorable, encode
 from workflows.errors import Conflict, Invalid
 from workflows.graphs.fingerprints import digest_at, spell
 from workflows.models import Pause, Run
-from workflows.transitions import move, requeue, withdraw
+from workflows.transitions import follow_pauses, move, requeue, withdraw
 from workflows.values import column_text
 
 
-def answer(run: Run, pause: Pause, value: Any) -> None:
-    """Record the resume value and queue the run. The caller holds the run's lock."""
+def answer(run: Run, pause: Pause, value: Any, *, delayed: bool = False) -> None:
+    """Record the resume value and queue the run. The caller holds the run's lock.
+
+    No worker sees a `delayed` answer until `end_delay`, and `drop_delayed` takes it back.
+    """
     try:
         stored = encode(value)
     except Unstorable as error:
         raise Invalid(_("This answer cannot be stored: %(why)s") % {"why": error}) from None
-    still_open = {"pk": pause.pk, "status": Pause.Status.OPEN}
-    if not prepared.update(Pause, still_open, status=Pause.Status.ANSWERED, answer=stored):
-        raise Conflict(_("The run is no longer asking this question."))
-    # A run that is at work finds the answer when it next comes to rest.
+    if delayed:
+        delay(run, pause, stored)
+    else:
+        _hand_over(run, pause, answer=stored)
+
+
+def delay(run: Run, pause: Pause, stored: bytes | None = None) -> None:
+    """With no `stored` answer, what is delayed is the cancelling of the run."""
+    _change_open(pause, answer=stored, delayed=True)
     if run.status == Run.Status.WAITING:
+        requeue(run, delayed=True)
+
+
+def end_delay(run: Run, pause: Pause) -> None:
+    """The caller holds the run's lock."""
+    _hand_over(run, pause, delayed=False)
+
+
+def drop_delayed(run: Run, pause: Pause) -> None:
+    """The caller holds the run's lock."""
+    _change_open(pause, answer=None, delayed=False)
+    if run.delayed:
+        follow_pauses(run, run.pauses.live().only("run", "status", "delayed"))
+
+
+def _hand_over(run: Run, pause: Pause, **fields: Any) -> None:
+    _change_open(pause, status=Pause.Status.ANSWERED, **fields)
+    # A run that is at work finds the answer when it next comes to rest.
+    if run.status == Run.Status.WAITING or run.delayed:
         requeue(run)
+
+
+def _change_open(pause: Pause, **fields: Any) -> None:
+    if not prepared.update(Pause, {"pk": pause.pk, "status": Pause.Status.OPEN}, **fields):
+        raise Conflict(_("The run is no longer asking this question."))
 
 
 @transaction.atomic

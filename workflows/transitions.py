@@ -1,6 +1,6 @@
 """The changes of status that services and workers share. The caller holds the run's lock."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -17,6 +17,7 @@ def move(
     event: str | None = None,
     actor: User | None = None,
     note: str = "",
+    delayed: bool = False,
     **fields: Any,
 ) -> None:
     """Set the status and any other `fields`, and tell those who listen."""
@@ -24,6 +25,7 @@ def move(
         "seconds_working": run.time_working.total_seconds(),
         "seconds_waiting": run.time_waiting.total_seconds(),
         "status": status,
+        "delayed": delayed,
         "status_at": timezone.now(),
     }
     for name, value in fields.items():
@@ -31,7 +33,7 @@ def move(
     prepared.update(Run, {"pk": run.pk}, **fields)
     signals.run_changed.send(Run, run=run, event=event or status.value, actor=actor, note=note)
     live.publish(live.RUNS, live.run_topic(run.pk))
-    if status == Run.Status.QUEUED:
+    if status == Run.Status.QUEUED and not delayed:
         live.wake_workers()
     else:
         live.publish(live.urgent(live.run_topic(run.pk)))
@@ -40,6 +42,16 @@ def move(
 def requeue(run: Run, **changes: Any) -> None:
     """Queue a run that has already started, ahead of any backlog of new ones."""
     move(run, Run.Status.QUEUED, priority=Run.Priority.RESUMED, **changes)
+
+
+def follow_pauses(run: Run, live: Collection[Pause], **changes: Any) -> None:
+    """Give a run that no worker holds the status that its live pauses call for."""
+    if any(pause.status == Pause.Status.ANSWERED for pause in live):
+        requeue(run, **changes)
+    elif any(pause.delayed for pause in live):
+        requeue(run, delayed=True, **changes)
+    else:
+        move(run, Run.Status.WAITING if live else Run.Status.DONE, **changes)
 
 
 def withdraw(pauses: Iterable[Pause], status: Pause.Status = Pause.Status.SUPERSEDED) -> None:

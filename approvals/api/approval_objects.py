@@ -36,6 +36,10 @@ class DecisionOut(TypedDict):
     at: datetime
 
 
+class VoidDecisionOut(DecisionOut):
+    undone_at: datetime | None
+
+
 class ProposalOut(TypedDict):
     action: str
     value: Any
@@ -64,13 +68,15 @@ class ApprovalOut(TypedDict):
     payload: Any
     actions: list[ActionOut]
     decisions: list[DecisionOut]
-    void_decisions: list[DecisionOut]
+    void_decisions: list[VoidDecisionOut]
     proposal: ProposalOut | None
     rules: list[RuleOut]
     priority: str
     due_at: datetime | None
     overdue: bool
     claimed_by: str | None
+    assigned_by: str | None
+    undo_until: datetime | None
     error: str | None
     created_at: datetime
 
@@ -121,13 +127,19 @@ def _approval(user: User, approval: Approval, decisions: list[Decision]) -> Appr
         payload=payload_for(user, approval),
         actions=[_action(action) for action in question.actions],
         decisions=[_decision(each, secret) for each in decisions if not each.void],
-        void_decisions=[_decision(each, secret) for each in decisions if each.void],
+        void_decisions=[
+            VoidDecisionOut(**_decision(each, secret), undone_at=each.undone_at)
+            for each in decisions
+            if each.void
+        ],
         proposal=proposal and _answer(proposal["action"], proposal.get("value"), secret),
         rules=rules,
         priority=Priority(approval.priority).name.lower(),
         due_at=approval.due_at,
         overdue=approval.is_overdue,
         claimed_by=holder.get_username() if holder else None,
+        assigned_by=approval.assigned_by or None if holder else None,
+        undo_until=approval.undo_until,
         error=approval.error or next((rule["problem"] for rule in rules if rule["problem"]), None),
         created_at=approval.created_at,
     )

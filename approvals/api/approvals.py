@@ -7,9 +7,9 @@ from django.db.models import QuerySet
 from ninja import Query, Router
 from typing_extensions import TypedDict
 
-from approvals import services
+from approvals import services, undoing
 from approvals.api.approval_objects import ApprovalOut, describe, describe_all, with_details
-from approvals.api.requests import ApprovalQuery, NewDecision, Request
+from approvals.api.requests import NO_FIELDS, ApprovalQuery, Fields, NewDecision, Request
 from approvals.models import Approval, Decision
 from approvals.people import Roles, roles_of
 from approvals.questions import NOTHING
@@ -56,5 +56,18 @@ def decide(request: Request, approval_id: UUID, body: NewDecision) -> ApprovalOu
         comment=body.comment or "",
         version=body.version,
         route=Decision.Route.API,
+        undo_seconds=body.undo_seconds,
     )
     return describe(request.auth, approval)
+
+
+@router.post("/approvals/{uuid:approval_id}/undo", response=ApprovalOut)
+def undo(request: Request, approval_id: UUID, body: Fields = NO_FIELDS) -> ApprovalOut:
+    """Takes back the caller's decision until `undo_until`, or their vote on a pending approval."""
+    return describe(request.auth, undoing.undo(request.auth, approval_id))
+
+
+@router.post("/approvals/{uuid:approval_id}/send-now", response=ApprovalOut)
+def send_now(request: Request, approval_id: UUID, body: Fields = NO_FIELDS) -> ApprovalOut:
+    """Gives the caller's decision to its run without waiting for `undo_until`."""
+    return describe(request.auth, undoing.send_now(request.auth, approval_id))

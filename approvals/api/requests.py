@@ -10,6 +10,7 @@ from django.http import HttpRequest
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
 from approvals.models import Approval
+from approvals.undoing import MOST_SECONDS
 from workflows.models import Run
 
 T = TypeVar("T")
@@ -29,6 +30,9 @@ class Request(HttpRequest):
 class Fields(BaseModel):
     # A misspelt field must not be dropped in silence, nor `true` be read as 1.
     model_config = ConfigDict(extra="forbid", strict=True)
+
+
+NO_FIELDS = Fields()
 
 
 class NewRun(Fields):
@@ -51,6 +55,9 @@ class NewDecision(Fields):
     value: Any = Field(None, description="Follows the action's schema. Absent differs from null.")
     comment: str | None = None
     version: int = Field(1, description="The version of the approval that was read.")
+    undo_seconds: float = Field(
+        0, ge=0, le=MOST_SECONDS, description="How long the decision can be taken back."
+    )
 
 
 class Claim(Fields):

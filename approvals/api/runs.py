@@ -11,6 +11,7 @@ from typing_extensions import TypedDict
 
 from approvals import runs
 from approvals.api.requests import (
+    NO_FIELDS,
     Cancellation,
     Fields,
     NewRun,
@@ -24,7 +25,6 @@ from workflows.models import Run
 
 router = Router(tags=["runs"])
 
-NO_FIELDS = Fields()
 NO_REASON = Cancellation(reason=None)
 
 

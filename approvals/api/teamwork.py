@@ -8,13 +8,12 @@ from typing_extensions import TypedDict
 
 from approvals import services, teamwork
 from approvals.api.approval_objects import ApprovalOut, describe
-from approvals.api.requests import Assignment, Claim, Fields, NewComment, Paging, Request
+from approvals.api.requests import NO_FIELDS, Assignment, Claim, Fields, NewComment, Paging, Request
 from approvals.models import Comment
 from approvals.secrecy import is_secret
 
 router = Router(tags=["approvals"])
 
-NO_FIELDS = Fields()
 PLAIN_CLAIM = Claim(take_over=False)
 
 

@@ -27,6 +27,8 @@ EVENTS = {
     "approval.created": _("Question asked"),
     "approval.voted": _("Answered"),
     "approval.decided": _("Decided"),
+    "approval.undone": _("Answer taken back"),
+    "approval.delivered": _("Sent to the run"),
     "approval.reopened": _("Answer refused"),
     "approval.superseded": _("Question superseded"),
     "approval.cancelled": _("Question withdrawn"),
@@ -64,7 +66,10 @@ ROUTES = {
     "system": _("System"),
 }
 TOPICS = {
-    "answers": (_("Answers"), Q(event__in=["approval.voted", "approval.decided"])),
+    "answers": (
+        _("Answers"),
+        Q(event__in=["approval.voted", "approval.decided", "approval.undone"]),
+    ),
     "items": (_("Items"), Q(approval_id__isnull=False)),
     "runs": (_("Runs"), Q(event__startswith="run.")),
     "policies": (_("Policies"), Q(event__startswith="policy.")),

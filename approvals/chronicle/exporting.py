@@ -21,7 +21,7 @@ STEP = (
     "input_tokens output_tokens"
 )
 QUESTION = "id kind title node status version amount currency created_at due_at closed_at"
-DECISION = "id approval by route action label value comment version void at"
+DECISION = "id approval by route action label value comment version void at undone_at"
 
 
 def whole_history(run: Run) -> Iterator[bytes]:

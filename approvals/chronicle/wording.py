@@ -18,6 +18,7 @@ RUN_EVENTS = {
 }
 ITEM_EVENTS = {
     "approval.reopened": (_("The workflow refused the answer, and asked again"), "superseded"),
+    "approval.undone": (_("An answer was taken back"), "superseded"),
     "approval.superseded": (_("The question was superseded"), "superseded"),
     "approval.assigned": (_("The question was assigned"), "pending"),
     "approval.escalated": (_("The question was escalated"), "blocked"),

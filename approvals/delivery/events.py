@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from approvals.delivery.links import base_url
 from approvals.delivery.models import Delivery, Endpoint, Event
-from approvals.events import item_changed
+from approvals.events import is_final_decision, item_changed
 from approvals.models import Approval
 from approvals.secrecy import SECRET_KIND, payload_for
 from workflows import jsontext
@@ -25,7 +25,10 @@ EVENTS = frozenset(Event.values)
 
 @receiver(item_changed)
 def queue_item(approval: Approval, event: str, **kwargs: Any) -> None:
-    _queue(f"approval.{event}", approval.workflow, lambda: _item(approval))
+    if event == "created":
+        _queue(Event.APPROVAL_CREATED.value, approval.workflow, lambda: _item(approval))
+    elif is_final_decision(approval, event):
+        _queue(Event.APPROVAL_DECIDED.value, approval.workflow, lambda: _item(approval))
 
 
 @receiver(run_changed)

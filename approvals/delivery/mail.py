@@ -33,7 +33,7 @@ GIVE_UP_AFTER = timedelta(days=2)
 
 @chores.every(seconds=1)
 def send_mail() -> None:
-    waiting = Notice.objects.filter(status=Status.PENDING).values("user")
+    waiting = _ready().values("user")
     # Read first, so that an idle worker never takes SQLite's write lock.
     ready = User.objects.filter(pk__in=waiting).exclude(mailbox__due_at__gt=timezone.now())
     for user_id in list(ready.values_list("pk", flat=True)):
@@ -48,11 +48,15 @@ def claim(user_id: int) -> uuid.UUID | None:
     mailbox = Mailbox.objects.filter(pk=user_id, due_at__lte=now)
     if not mailbox.select_for_update(skip_locked=True).first():
         return None
-    waiting = Notice.objects.filter(user=user_id, status=Status.PENDING)
+    waiting = _ready().filter(user=user_id)
     if not waiting.update(lease=lease, attempts=F("attempts") + 1, tried_at=now):
         return None
     mailbox.update(lease=lease, due_at=now + timedelta(seconds=EXCHANGES * settings.EMAIL_TIMEOUT))
     return lease
+
+
+def _ready() -> QuerySet[Notice]:
+    return Notice.objects.filter(status=Status.PENDING).exclude(not_before__gt=timezone.now())
 
 
 def _send(user_id: int, lease: uuid.UUID) -> None:
@@ -83,7 +87,9 @@ def _send(user_id: int, lease: uuid.UUID) -> None:
 
 def _still_true(user: User) -> Q:
     theirs = Approval.objects.routed_to(user).pending().not_answered_by(user)
-    decided = Approval.objects.visible_to(user).filter(status=Approval.Status.DECIDED)
+    decided = Approval.objects.visible_to(user).filter(
+        status=Approval.Status.DECIDED, undo_until=None
+    )
     return (
         Q(kind__lt=Kind.ASSIGNED, approval__in=theirs)
         | Q(kind=Kind.ASSIGNED, approval__in=theirs.claimed_by(user))

@@ -64,6 +64,8 @@ class Notice(Outgoing):
         Approval, models.CASCADE, db_constraint=False, related_name="+", verbose_name=_("approval")
     )
     kind = models.PositiveSmallIntegerField(_("kind"), choices=Kind)
+    # For news of an edit, which must not go out while the edit can be undone as a slip.
+    not_before = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         verbose_name = _("mail notice")

@@ -1,6 +1,7 @@
 """Who is to hear of a change. This runs in the change's own transaction, so it does little."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
@@ -9,8 +10,8 @@ from django.db.models import Q, QuerySet
 from django.dispatch import receiver
 
 from approvals.agreement import Circles, circles, members, still_needed
-from approvals.delivery.models import Notice
-from approvals.events import item_changed
+from approvals.delivery.models import Notice, Status
+from approvals.events import is_final_decision, item_changed
 from approvals.models import Approval
 from workflows.models import Run
 from workflows.prepared import prepared
@@ -28,7 +29,13 @@ def note_item(
         case "created":
             _note(_first_to_hear(circles(approval, approval.rules)), Kind.NEW, approval.pk)
         case "voted" if newcomers := _brought_in(approval):
-            _tell(still_needed(approval).filter(newcomers), Kind.EDITED, approval.pk)
+            people, edit = still_needed(approval).filter(newcomers), approval.backers[-1]
+            _tell(people, Kind.EDITED, approval.pk, not_before=edit.undo_until)
+        case "undone":
+            # Those who were to hear of an edit have no part in the item without it.
+            unsent = Notice.objects.filter(approval=approval, status=Status.PENDING)
+            edits = unsent.filter(kind=Kind.EDITED).exclude(user__in=still_needed(approval))
+            edits.update(status=Status.DROPPED)
         case "reopened":
             _tell(still_needed(approval), Kind.REOPENED, approval.pk)
         case "assigned":
@@ -40,15 +47,18 @@ def note_item(
         case "escalated":
             people = still_needed(approval).filter(groups__in=data["group_ids"])
             _tell(people, Kind.ESCALATED, approval.pk)
-        case "decided":
-            _tell_one(approval.run.requester_id, Kind.DECIDED, approval.pk, unless=actor)
+        case _ if is_final_decision(approval, event):
+            decider = actor if event == "decided" else approval.backers[-1].user
+            _tell_one(approval.run.requester_id, Kind.DECIDED, approval.pk, unless=decider)
 
 
 @receiver(run_changed)
 def note_run(run: Run, event: str, **kwargs: Any) -> None:
     """A requester who was told "approved" must also hear that it did not take effect."""
     if event in Run.STUCK and run.requester_id:
-        decided = run.approvals.filter(status=Approval.Status.DECIDED, admins_only=False)
+        decided = run.approvals.filter(
+            status=Approval.Status.DECIDED, admins_only=False, undo_until=None
+        )
         if latest := decided.archive().values_list("pk", flat=True).first():
             _tell_one(run.requester_id, Kind.STUCK, latest)
 
@@ -73,8 +83,10 @@ def _tell_one(
         _tell(User.objects.filter(pk=user_id), kind, approval_id)
 
 
-def _tell(people: QuerySet[User], kind: Notice.Kind, approval_id: UUID) -> None:
-    _note(people.filter(REACHABLE).values_list("pk", flat=True), kind, approval_id)
+def _tell(
+    people: QuerySet[User], kind: Notice.Kind, approval_id: UUID, not_before: datetime | None = None
+) -> None:
+    _note(people.filter(REACHABLE).values_list("pk", flat=True), kind, approval_id, not_before)
 
 
 @prepared
@@ -82,7 +94,13 @@ def _first_to_hear(circles: Circles) -> QuerySet[User, int]:
     return members(circles).filter(REACHABLE).values_list("pk", flat=True)
 
 
-def _note(user_ids: Iterable[int], kind: Notice.Kind, approval_id: UUID) -> None:
+def _note(
+    user_ids: Iterable[int],
+    kind: Notice.Kind,
+    approval_id: UUID,
+    not_before: datetime | None = None,
+) -> None:
     Notice.objects.bulk_create(
-        Notice(user_id=user_id, approval_id=approval_id, kind=kind) for user_id in user_ids
+        Notice(user_id=user_id, approval_id=approval_id, kind=kind, not_before=not_before)
+        for user_id in user_ids
     )

@@ -14,7 +14,7 @@ from approvals.live.listing import Listing
 from approvals.live.regions import Content, as_id, region
 from approvals.live.rounds import shared
 from approvals.live.runs import progress_of, shown_run
-from approvals.models import Approval
+from approvals.models import Approval, Decision
 from approvals.people import Roles, roles_of
 from approvals.secrecy import is_secret
 from approvals.services import may_decide, why_closed
@@ -55,8 +55,11 @@ def item(user: User, argument: str) -> Content:
     approval = _find(user, argument)
     context = _progress(user, approval, argument) | {
         "may_decide": may_decide(user, approval),
+        "secret": is_secret(user, approval),
         "cleared": [decision for decision in approval.decisions.all() if decision.void],
     }
+    if (latest := next(reversed(list(approval.decisions.all())), None)) and latest.undone_at:
+        context["undone"] = latest
     if proposals.departs(approval):
         context["proposal"] = proposals.describe(user, approval)
     return _content(approval, **context)
@@ -85,7 +88,7 @@ def standing(user: User, argument: str) -> Content:
         may_decide=True,
         changed=QueryDict(argument.partition("?")[2]).get("seen") != proposals.stamp(approval),
         rival=approval.holder if approval.holder != user else None,
-        agreed=any(each.user_id == user.pk for each in approval.backers),
+        own_vote=_own_vote(user, approval),
         own_run=not agreement.may_agree(user, approval),
         departs=departs,
         offers_agree=departs and not proposals.approve_backs_it(approval.question),
@@ -107,14 +110,20 @@ def _is_routine(step: Step) -> bool:
     return step.status == Step.Status.DONE and step.node.endswith((".before_model", ".after_model"))
 
 
+def _own_vote(user: User, approval: Approval) -> Decision | None:
+    return next((each for each in approval.backers if each.user_id == user.pk), None)
+
+
 def _progress(user: User, approval: Approval, argument: str) -> dict[str, Any]:
-    context: dict[str, Any] = {"listing": Listing.read(argument.partition("?")[2])}
+    context: dict[str, Any] = {
+        "listing": Listing.read(argument.partition("?")[2]),
+        "own_vote": _own_vote(user, approval),
+    }
     if approval.is_pending:
         standings = agreement.standings(approval)
         needed = sum(each.rule.needed for each in standings)
         agreed = needed - sum(each.missing for each in standings)
         context |= {"standings": standings, "needed": needed, "agreed": agreed}
-        context["secret"] = is_secret(user, approval)
         # Where any one reviewer will do, there is nothing to explain.
         if needed > 1 or any(rule.policy for rule in approval.rules):
             wanted = agreement.still_needed(approval).order_by("username")

@@ -95,6 +95,8 @@ class Approval(Worded):
     version = models.PositiveIntegerField(_("version"), default=1)
     # The answer that is waiting for more people to agree, or that settled the item.
     proposal = JSONText()
+    # Set while the item is decided, but neither its run nor the outbox has been told.
+    undo_until = models.DateTimeField(null=True, blank=True)
 
     # Read these as `rules`. `groups`, `due_at` and `timer_at` follow from them.
     frozen_rules = JSONText(default=list)
@@ -103,12 +105,14 @@ class Approval(Worded):
         _("priority"), choices=Priority, default=Priority.NORMAL
     )
     due_at = models.DateTimeField(_("due at"), null=True, blank=True)
-    # When a reminder, a deadline or the end of a claim is next due.
+    # When a reminder, a deadline, the end of a claim or the delivery is next due.
     timer_at = models.DateTimeField(null=True, blank=True)
     claimed_by = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+"
     )
     claim_expires_at = models.DateTimeField(null=True, blank=True)
+    # Who gave it to `claimed_by`. Empty if they took it themselves.
+    assigned_by = models.CharField(max_length=150, blank=True, default="", db_default="")
     admins_only = models.BooleanField(default=False)
     # Why the graph refused the last answer.
     error = models.TextField(_("error"), blank=True)
@@ -184,11 +188,15 @@ class Approval(Worded):
         self.frozen_rules = [rule.dump() for rule in self.rules]
         self.due_at = min(filter(None, (rule.due_at for rule in self.rules)), default=None)
         timers = [*(at for rule in self.rules for at in rule.timers), self.claim_expires_at]
-        self.timer_at = min(filter(None, timers), default=None) if self.is_pending else None
+        next_due = min(filter(None, timers), default=None)
+        self.timer_at = next_due if self.is_pending else self.undo_until
         save(self)
         if self.status == self.Status.SUPERSEDED:
             self.decisions.filter(void=False).update(void=True)
-        if new := {key for rule in self.rules for key in rule.groups} - had:
+        has = {key for rule in self.rules for key in rule.groups}
+        if gone := had - has:
+            self.groups.remove(*gone)
+        if new := has - had:
             # A group to escalate to may have been deleted since its policy was frozen.
             self.groups.add(*_remaining_groups(keys=list(new)))
 
@@ -202,6 +210,12 @@ class Approval(Worded):
         """Who has claimed the item, unless that has lapsed."""
         live = self.claim_expires_at and self.claim_expires_at > timezone.now()
         return self.claimed_by if live else None
+
+    @property
+    def seconds_to_undo(self) -> float:
+        """Zero once it is too late, even if no worker has delivered the decision yet."""
+        left = (self.undo_until - timezone.now()).total_seconds() if self.undo_until else 0
+        return max(left, 0)
 
     @property
     def is_overdue(self) -> bool:

@@ -35,6 +35,11 @@ class Decision(Worded):
     # Everything that shows or counts decisions goes by this alone.
     void = models.BooleanField(_("void"), default=False)
     at = models.DateTimeField(_("at"), default=timezone.now)
+    # What it changed on its item, for `approvals.undoing`. None if it was sent at once.
+    before = JSONText()
+    # Taken back by then, it was a slip, and the votes that it cleared count again.
+    undo_until = models.DateTimeField(null=True, blank=True)
+    undone_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         verbose_name = _("decision")

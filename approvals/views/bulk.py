@@ -1,16 +1,20 @@
-"""Approving or rejecting several items: a confirmation, and then a report on each."""
+"""Approving or rejecting several items: a confirmation, a report on each, and undoing it."""
 
 from typing import Any
 from uuid import UUID
 
+from django.conf import settings
 from django.http import HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
 from approvals import bulk, services
 from approvals.bulk import BulkAction
+from approvals.models import Approval, Decision
 from approvals.views.inbox import listing_of
 from approvals.views.pages import Request, by_script, page, typed_text
 from workflows.errors import Invalid
@@ -34,22 +38,70 @@ def apply(request: Request) -> HttpResponse:
             raise Invalid(_("Give a reason. Some of these workflows need one."))
     except Invalid as error:
         return _confirmation(request, action, shown, reason=reason, error=str(error))
-    reports = bulk.decide_all(request.user, shown, action, reason)
-    taken = [each.approval_id for each in reports if not each.error]
-    context = {"action": action, "reports": reports, "taken": len(taken)}
-    response = _show(request, "report", context | {"failed": len(reports) - len(taken)})
-    return trigger_client_event(response, "bulk:answered", {"ids": taken})
+    reports = bulk.decide_all(request.user, shown, action, reason, settings.HITL_UNDO_SECONDS)
+    response = _report(request, action, reports)
+    return trigger_client_event(response, "bulk:answered", {"ids": [a.pk for a in _taken(reports)]})
+
+
+@page
+@require_POST
+def undo(request: Request) -> HttpResponse:
+    reports = bulk.undo_all(request.user, numbered_items(request, "vote"))
+    back = _taken(reports)
+    about = {"ids": [each.pk for each in back], "select": [f"{a.pk}:{a.version}" for a in back]}
+    return trigger_client_event(_report(request, "undo", reports), "item:undone", about)
+
+
+@page
+@require_POST
+def send_now(request: Request) -> HttpResponse:
+    """Leaves the open item alone. Votes that wait for other people can still be withdrawn."""
+    reports = bulk.send_all(request.user, numbered_items(request, "vote"))
+    if not by_script(request):
+        return redirect(reverse("inbox") + listing_of(request).suffix)
+    items = [each.approval for each in reports if each.approval]
+    context = _strip(request, request.POST.get("action", ""), items)
+    return render(request, "approvals/last.html", context | {"listing": listing_of(request)})
+
+
+def numbered_items(request: Request, name: str) -> dict[UUID, int]:
+    """Each comes as `id:number`, as the page showed it: an item's version, or a decision's id."""
+    try:
+        pairs = [each.split(":") for each in request.POST.getlist(name)]
+        found = {UUID(key): int(number[:18]) for key, number in pairs}
+    except ValueError:
+        raise Invalid(_("This selection cannot be read. Select the items again.")) from None
+    if not 0 < len(found) <= bulk.MOST_ITEMS:
+        raise Invalid(_("Select between 1 and %(most)d items.") % {"most": bulk.MOST_ITEMS})
+    return found
+
+
+def _taken(reports: list[bulk.Report]) -> list[Approval]:
+    return [each.approval for each in reports if each.approval and not each.error]
+
+
+def _report(request: Request, action: str, reports: list[bulk.Report]) -> HttpResponse:
+    taken = _taken(reports)
+    context = {"reports": reports, "taken": len(taken), "failed": len(reports) - len(taken)}
+    return _show(request, "report", context | _strip(request, action, taken))
+
+
+def _strip(request: Request, action: str, items: list[Approval]) -> dict[str, Any]:
+    """What the strip above the open item says of this person's answers to several."""
+    votes = Decision.objects.filter(approval__in=items, user=request.user, void=False)
+    states = list(votes.values_list("approval", "pk", "approval__status", "approval__undo_until"))
+    now = timezone.now()
+    left = [(until - now).total_seconds() for *_rest, until in states if until and until > now]
+    answers = {
+        "votes": [f"{key}:{decision_id}" for key, decision_id, *_rest in states],
+        "seconds_left": min(left, default=0),
+        "pending": sum(status == Approval.Status.PENDING for *_ids, status, _until in states),
+    }
+    return {"action": action, "last_bulk": answers if states else None}
 
 
 def _posted(request: Request) -> tuple[BulkAction, dict[UUID, int]]:
-    """Each item comes as `id:version`, as the page showed it."""
-    try:
-        pairs = [each.split(":") for each in request.POST.getlist("item")]
-        shown = {UUID(key): int(version) for key, version in pairs}
-    except ValueError:
-        raise Invalid(_("This selection cannot be read. Select the items again.")) from None
-    if not 0 < len(shown) <= bulk.MOST_ITEMS:
-        raise Invalid(_("Select between 1 and %(most)d items.") % {"most": bulk.MOST_ITEMS})
+    shown = numbered_items(request, "item")
     match request.POST.get("action", "").removesuffix("-selected"):
         case "approve":
             return "approve", shown
@@ -62,7 +114,7 @@ def _confirmation(
     request: Request, action: BulkAction, shown: dict[UUID, int], **posted: str
 ) -> HttpResponse:
     foreseen = bulk.foresee(request.user, shown, action)
-    included = [each.approval for each in foreseen if each.approval and not each.error]
+    included = _taken(foreseen)
     context = {
         "action": action,
         "included": included,
@@ -79,5 +131,5 @@ def _confirmation(
 
 def _show(request: Request, step: str, context: dict[str, Any]) -> HttpResponse:
     panel = f"approvals/bulk/{step}.html"
-    context |= {"listing": listing_of(request), "panel": panel}
+    context |= {"listing": listing_of(request), "panel": panel, "swaps": by_script(request)}
     return render(request, panel if by_script(request) else "approvals/inbox.html", context)

@@ -2,6 +2,7 @@
 
 from uuid import UUID
 
+from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
@@ -40,6 +41,7 @@ def decide(request: Request, approval_id: UUID) -> HttpResponse:
             comment=typed_text(request, "comment"),
             version=approval.version,
             route=Decision.Route.WEB,
+            undo_seconds=settings.HITL_UNDO_SECONDS,
         )
     except Refused as error:
         offer.refuse(error)
@@ -94,6 +96,7 @@ def agree(request: Request, approval_id: UUID) -> HttpResponse:
         comment=typed_text(request, "comment"),
         version=approval.version,
         route=Decision.Route.WEB,
+        undo_seconds=settings.HITL_UNDO_SECONDS,
     )
     return move_on(request, approval_id)
 

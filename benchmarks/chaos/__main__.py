@@ -69,6 +69,8 @@ def run(desk: Desk, options: argparse.Namespace) -> bool:
     figures = {
         "runs": verdict.runs,
         "decisions acknowledged": verdict.decisions,
+        "decisions undone": verdict.undone,
+        "undos that came too late": len(log.read(event="too late")),
         **dict(sorted(faults.done.items())),
         "runs taken from a silent worker": sum(
             each.log.count("lost its worker") for each in desk.processes
@@ -78,6 +80,7 @@ def run(desk: Desk, options: argparse.Namespace) -> bool:
         "decisions lost": len(verdict.lost),
         "decisions misdirected": len(verdict.misdirected),
         "decisions applied twice": len(verdict.applied_twice),
+        "undone decisions applied": len(verdict.applied_though_undone),
         "questions asked twice": len(verdict.asked_twice),
         "runs unfinished": len(verdict.unfinished),
         "seconds": round(time.monotonic() - began),

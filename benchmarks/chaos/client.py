@@ -13,6 +13,9 @@ from benchmarks.chaos.log import Log
 from benchmarks.chaos.shapes import QUESTIONS, answer_to
 
 MOST_A_ROUND = 10
+# This share of decisions is delayed, and the client then tries to undo each around its last moment.
+SHARE_DELAYED = 0.25
+UNDO_SECONDS = 0.5
 
 
 class Client:
@@ -38,7 +41,13 @@ class Client:
                 list(threads.map(lambda run: self._start(*run), batch))
                 # All of these are settled before the next look, so none is answered twice.
                 items = self._get("/approvals", status="pending", limit=100)["items"]
-                list(threads.map(self._decide, items))
+                regrets = [
+                    chance.uniform(0, 1.5 * UNDO_SECONDS)
+                    if chance.random() < SHARE_DELAYED
+                    else None
+                    for _ in items
+                ]
+                list(threads.map(self._decide, items, regrets))
                 if not items and not batch:
                     if started == runs and self._count("done", "failed", "blocked") >= runs:
                         return
@@ -69,11 +78,13 @@ class Client:
         self._request("POST", "/runs", json=body).raise_for_status()
         self._log.write("started", run=name)
 
-    def _decide(self, item: dict[str, Any]) -> None:
+    def _decide(self, item: dict[str, Any], regret_after: float | None) -> None:
         decision, body = answer_to(item["kind"], item["payload"])
         self._log.write("sent", **decision)
         path = f"/approvals/{item['id']}"
-        response = self._request("POST", f"{path}/decisions", json=body)
+        delay = {} if regret_after is None else {"undo_seconds": UNDO_SECONDS}
+        version = {"version": item["version"]}
+        response = self._request("POST", f"{path}/decisions", json=body | delay | version)
         if response.status_code == 409:
             # An earlier try may have got through, with only its answer lost on the way back.
             on_record = self._get(path)["decisions"]
@@ -81,7 +92,19 @@ class Client:
                 return
         else:
             response.raise_for_status()
+        if regret_after is not None:
+            time.sleep(regret_after)
+            if self._undo(path, len(item["void_decisions"])):
+                self._log.write("undone", **decision)
+                return
+            self._log.write("too late", **decision)
         self._log.write("acknowledged", **decision)
+
+    def _undo(self, path: str, void_before: int) -> bool:
+        if (response := self._request("POST", f"{path}/undo")).status_code != 409:
+            return bool(response.raise_for_status())
+        # Here too, an earlier try may have got through.
+        return any(each["undone_at"] for each in self._get(path)["void_decisions"][void_before:])
 
     def _get(self, path: str, **query: Any) -> Any:
         return self._request("GET", path, params=query).raise_for_status().json()

@@ -11,6 +11,7 @@ from benchmarks.chaos.log import Line
 class Verdict:
     runs: int
     decisions: int
+    undone: int
     steps: int
     # Executions of a step after its first, under the same idempotency key. These are allowed.
     repeated: int
@@ -20,6 +21,8 @@ class Verdict:
     misdirected: list[tuple[str, ...]]
     # Questions on whose answer one step acted under two idempotency keys.
     applied_twice: list[tuple[str, ...]]
+    # Decisions that a step acted on, before or after the server said that they were undone.
+    applied_though_undone: list[tuple[str, ...]]
     # Questions that came back to the inbox after a decision on them was acknowledged.
     asked_twice: list[tuple[str, ...]]
     # Acknowledged runs whose last step never ran.
@@ -35,6 +38,7 @@ def judge(lines: Iterable[Line]) -> Verdict:
     started, finished = set(), set()
     sent: set[tuple[str, ...]] = set()
     acknowledged, acted_on, misdirected = [], set(), set()
+    undos, undone, escaped = 0, set(), set()
     keys: dict[tuple[str, ...], set[str]] = defaultdict(set)
     executions: Counter[str] = Counter()
     for line in lines:
@@ -42,9 +46,15 @@ def judge(lines: Iterable[Line]) -> Verdict:
         if line["event"] == "started":
             started.add(run)
         elif line["event"] == "sent":
-            sent.add((run, line["question"], line["answer"]))
+            sent.add(_decision(line))
+            # A breakpoint has only one answer, so that comes again after an undo.
+            undone.discard(_decision(line))
         elif line["event"] == "acknowledged":
-            acknowledged.append((run, line["question"], line["answer"]))
+            acknowledged.append(_decision(line))
+        elif line["event"] == "undone":
+            undos += 1
+            undone.add(_decision(line))
+            escaped |= acted_on & {_decision(line)}
         elif line["event"] == "step":
             executions[line["key"]] += 1
             if line["step"] == "finish":
@@ -52,16 +62,23 @@ def judge(lines: Iterable[Line]) -> Verdict:
             for question, answer in line["answers"].items():
                 taken = (run, question, str(answer))
                 (acted_on if taken in sent else misdirected).add(taken)
+                escaped |= undone & {taken}
                 keys[run, question, line["step"]].add(line["key"])
     asked = Counter(decision[:2] for decision in acknowledged)
     return Verdict(
         runs=len(started),
         decisions=len(acknowledged),
+        undone=undos,
         steps=len(executions),
         repeated=executions.total() - len(executions),
         lost=[decision for decision in acknowledged if decision not in acted_on],
         misdirected=sorted(misdirected),
         applied_twice=sorted({place[:2] for place, used in keys.items() if len(used) > 1}),
+        applied_though_undone=sorted(escaped),
         asked_twice=[question for question, times in asked.items() if times > 1],
         unfinished=sorted(started - finished),
     )
+
+
+def _decision(line: Line) -> tuple[str, ...]:
+    return line["run"], line["question"], line["answer"]

@@ -35,6 +35,9 @@ TABLE = [
     ("GET", "/approvals", b"", [401, 200, 200, 200, 200, 200, 200]),
     ("GET", "/approvals/{item}", b"", [401, 404, 404, 200, 200, 200, 200]),
     ("POST", "/approvals/{item}/decisions", APPROVE, [401, 404, 404, 403, 201, 403, 201]),
+    # Nobody has answered, so those who could have get as far as being told so.
+    ("POST", "/approvals/{item}/undo", b"", [401, 404, 404, 403, 409, 403, 409]),
+    ("POST", "/approvals/{item}/send-now", b"", [401, 404, 404, 403, 409, 403, 409]),
     ("POST", "/approvals/{item}/claim", b"", [401, 404, 404, 403, 200, 403, 200]),
     ("POST", "/approvals/{item}/release", b"", [401, 404, 404, 403, 200, 403, 200]),
     ("POST", "/approvals/{item}/assign", {"to": "reviewer"}, [401, 404, 404, 403, 200, 403, 200]),

@@ -250,8 +250,32 @@ def test_a_claim_must_be_taken_over_before_anyone_else_answers(refund, clients):
     page = press(second, page, "Take over")
     page = press(second, page, "Release")
     assert refund.item.holder is None
-    page = press(second, page, "Assign", {"to": "finance-2"})
-    assert "Claimed by finance-2" in words(page)
+
+
+def test_an_assignment_says_who_made_it_and_starts_with_nobody(refund, clients):
+    item, (first, second, third) = refund.item, clients
+    assert "Choose whom to assign" in words(press(second, opened(second, item), "Assign"))
+    assert refund.item.holder is None
+
+    page = press(second, opened(second, item), "Assign", {"to": "finance-2"})
+    assert "Assigned to finance-2 by finance-1" in words(page)
+    assert "Assigned to you by finance-1" in words(opened(third, item))
+    assert "Assigned to finance-2" in words(first.get("/inbox"))
+    refused = press(first, opened(first, item), "Approve")
+    assert "finance-1 assigned this item to finance-2" in words(refused)
+
+    page = press(first, opened(first, item), "Take over")
+    assert "Claimed by you" in words(page)
+    assert "Assigned" not in words(page)
+
+
+def test_a_decided_item_shows_its_policy(refund, finance, clients):
+    item = refund.item
+    for user in finance[:2]:
+        decide(item.pk, user, "approve")
+    assert "Policy two : 2 people from finance, not the requester" in words(
+        opened(clients[2], item)
+    )
 
 
 def test_take_next_claims_within_the_filter_and_says_when_nothing_is_left(drive, reviewer):

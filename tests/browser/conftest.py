@@ -31,6 +31,7 @@ def installation(request):
         # Each new client would load the system's certificates.
         desk.api = functools.cache(desk.api)
         desk.config(GRAPHS)
+        desk.env["HITL_UNDO_SECONDS"] = "0"
         desk.serve()
         yield desk
 

@@ -14,6 +14,7 @@ from approvals.delivery.models import Mailbox, Notice
 from approvals.delivery.tidying import tidy_outbox
 from approvals.policies.editing import save_policy
 from approvals.services import decide
+from approvals.undoing import undo
 from hitl_site.accounts import set_mail
 from tests.delivery.servers import later, text_of, twice_at_once
 from tests.driving import chain
@@ -284,3 +285,29 @@ def test_old_rows_are_deleted(person, refund, post):
         with later(days=days):
             tidy_outbox()
         assert statuses() == left
+
+
+def test_a_decision_is_mailed_only_once_it_cannot_be_undone(person, reviewer, refund, post):
+    item = refund(requester=person("requester", "Requesters")).item
+    decide(item.pk, reviewer, "approve", undo_seconds=600)
+    assert post() == {}
+    undo(reviewer, item.pk)
+    decide(item.pk, reviewer, "reject", "No", undo_seconds=600)
+    assert post() == {}
+    with later(seconds=601):
+        fire_due()
+    assert "Reject" in text_of(post()["requester"])
+    assert statuses() == ["sent"]
+
+
+@pytest.mark.parametrize("undone", [True, False])
+def test_news_of_an_edit_waits_for_the_time_to_undo(person, reviewer, refund, post, undone):
+    person("finance", "finance")
+    when = [{"field": "amount", "op": ">", "value": 500}]
+    save_policy("big", {"workflow": "ask", "groups": ["finance"], "when": when})
+    item = decide(refund().item.pk, reviewer, "edit", {"amount": 900}, undo_seconds=600)
+    assert post() == {}
+    if undone:
+        undo(reviewer, item.pk)
+    with later(seconds=601):
+        assert list(post()) == ([] if undone else ["finance"])

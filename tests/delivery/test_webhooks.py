@@ -10,11 +10,14 @@ from langgraph.types import interrupt
 from standardwebhooks.webhooks import WebhookVerificationError
 
 from approvals.api import approvals, runs
+from approvals.deadlines import fire_due
 from approvals.delivery import retries, webhooks
 from approvals.delivery.models import Delivery, Endpoint, new_secret
 from approvals.delivery.posting import MOST_BYTES_READ, Result
 from approvals.delivery.tidying import tidy_outbox
 from approvals.models import Approval
+from approvals.services import decide
+from approvals.undoing import undo
 from tests.delivery.receiver import drip, flood, hang, status
 from tests.delivery.servers import later, twice_at_once
 from tests.driving import chain
@@ -190,3 +193,18 @@ def test_a_lapsed_lease_is_taken_over_and_its_late_result_ignored(hook, refund):
         webhooks.drain(receiver.endpoint.pk)
     webhooks.record(stalled, Result(None, "", "Too late."))
     assert (Delivery.objects.get().status, receiver.ids) == ("sent", [stalled.webhook_id])
+
+
+def test_a_decision_is_announced_only_once_it_cannot_be_undone(hook, refund, admin):
+    receiver = hook(events=["approval.decided"])
+    item, cancelled = refund().item, refund()
+    for each in (item, cancelled.item):
+        decide(each.pk, admin, "approve", undo_seconds=600)
+    undo(admin, item.pk)
+    cancel_run(cancelled.id)
+    decide(item.pk, admin, "reject", "No", undo_seconds=600)
+    assert send(receiver) == []
+    with later(seconds=601):
+        fire_due()
+    [event] = send(receiver)
+    assert [each["action"] for each in event["data"]["decisions"]] == ["reject"]

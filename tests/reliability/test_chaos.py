@@ -25,12 +25,20 @@ def test_the_promise_holds_under_each_kind_of_fault(request, tmp_path):
     figures = dict(re.findall(r"^(.+?) +(\d+)$", chaos.log, re.MULTILINE))
     assert figures["runs"] == "40"
     assert int(figures["decisions acknowledged"]) >= 40
+    assert int(figures["decisions undone"]) + int(figures["undos that came too late"]) > 0
     assert [figures[fault] for fault in FIRST_ROUND] == ["1"] * len(FIRST_ROUND)
 
 
 def decided(answer, question="first"):
     decision = {"run": "a", "question": question, "answer": answer}
     return [{"event": "sent", **decision}, {"event": "acknowledged", **decision}]
+
+
+def undone(answer):
+    return [
+        {**line, "event": event}
+        for line, event in zip(decided(answer), ["sent", "undone"], strict=True)
+    ]
 
 
 def acted(answer, key="key", run="a"):
@@ -47,6 +55,10 @@ def acted(answer, key="key", run="a"):
         (acted("x") + decided("x"), {"lost", "misdirected"}),
         (decided("x") + acted("x") + acted("x", key="other"), {"applied_twice"}),
         (decided("x") + decided("y") + acted("y"), {"lost", "asked_twice"}),
+        (undone("x") + decided("y") + acted("y"), set()),
+        (undone("x") + decided("x") + acted("x"), set()),
+        (undone("x") + acted("x"), {"applied_though_undone"}),
+        (undone("x")[:1] + acted("x") + undone("x")[1:], {"applied_though_undone"}),
         ([{"event": "started", "run": "a"}], {"unfinished"}),
     ],
 )

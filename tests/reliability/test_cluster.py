@@ -3,7 +3,9 @@
 import re
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import psycopg
 import pytest
@@ -90,6 +92,41 @@ def test_of_twenty_simultaneous_submissions_one_wins(rig):
     assert [decision["comment"] for decision in decisions] == [winner]
     assert rig.rests(name) == "done"
     assert [step["answers"] for step in rig.steps(name, step="pay")] == [{"first": winner}]
+
+
+def test_of_an_undo_and_a_delivery_exactly_one_wins(rig):
+    """Half race the two workers at the end of the wait, and half race "Send now"."""
+    names = [rig.start("with_ask", f"undo-{number}") for number in range(24)]
+    assert {rig.rests(name) for name in names} == {"waiting"}
+
+    def race(number, name):
+        [item] = rig.items(name)
+        path, (_, body) = f"/approvals/{item['id']}", answer_to(item["kind"], item["payload"])
+        by_hand = number % 2
+        body["undo_seconds"] = 600 if by_hand else 1
+        decided = rig.api.post(f"{path}/decisions", json=body).raise_for_status().json()
+        if by_hand:
+            with ThreadPoolExecutor(2) as pair:
+                order = ["undo", "send-now"][:: 1 if number % 4 == 1 else -1]
+                posts = {route: pair.submit(rig.api.post, f"{path}/{route}") for route in order}
+            assert sorted(each.result().status_code for each in posts.values()) == [200, 409]
+            return posts["undo"].result().status_code
+        left = datetime.fromisoformat(decided["undo_until"]) - datetime.now(UTC)
+        time.sleep(max(left.total_seconds() + (number - 16) * 0.01, 0))
+        return rig.api.post(f"{path}/undo").status_code
+
+    with ThreadPoolExecutor(6) as threads:
+        statuses = list(threads.map(race, range(len(names)), names))
+    ends = "SELECT event FROM approvals_auditentry WHERE run_id = %s AND event = ANY(%s)"
+    for name, status in zip(names, statuses, strict=True):
+        rest, paid = rig.rests(name), len(rig.steps(name, step="pay"))
+        [(event,)] = rig.sql(ends, rig.ids[name], ["approval.undone", "approval.delivered"])
+        assert (status, rest, paid, event) in [
+            (200, "waiting", 0, "approval.undone"),
+            (409, "done", 1, "approval.delivered"),
+        ]
+        if status == 200:
+            rig.api.post(f"/runs/{rig.ids[name]}/cancel").raise_for_status()
 
 
 def test_a_worker_frozen_past_its_lease_writes_nothing_when_it_wakes(rig):

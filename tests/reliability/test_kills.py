@@ -1,4 +1,4 @@
-"""SIGKILL just before and just after every commit of a run's start and resumes."""
+"""SIGKILL just before and just after every commit of a run's start, resumes and undos."""
 
 import json
 from itertools import product
@@ -83,6 +83,22 @@ def test_a_saved_step_never_runs_again_and_an_unsaved_one_keeps_its_key(all_tria
         repeated += judge(lines).repeated
     assert spared > 0
     assert repeated > 0
+
+
+def test_a_delayed_answer_and_its_undo_outlive_every_kill(desk):
+    trials = kill_at_every_commit(desk, ["parallel+undo"])
+    kills = [kill for lines in trials.values() for kill in only(lines, "killed")]
+    commits = set(product(["before", "after"], ["slip", "undo", "decide", "deliver"]))
+    assert {(kill["side"], kill["commit"]) for kill in kills} == commits
+    for name, lines in trials.items():
+        [kill], sent = only(lines, "killed"), only(lines, "sent")
+        assert (only(lines, "ended")[-1]["status"], judge(lines).faults) == ("done", {}), name
+        # A slip and an answer for each question. Only what was never committed is sent again.
+        again = kill["side"] == "before" and kill["commit"] in ("slip", "decide")
+        assert len(sent) == 2 * len(QUESTIONS["parallel"]) + again, name
+        meant = {line["question"]: line["answer"] for line in sent}
+        acted_on = {pair for step in only(lines, "step") for pair in step["answers"].items()}
+        assert acted_on == set(meant.items()), name
 
 
 def test_without_the_probe_an_answer_reaches_the_wrong_question(desk):

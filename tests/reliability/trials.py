@@ -21,10 +21,13 @@ from django.db import connection
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.utils import timezone
 
+from approvals.deadlines import fire_due
 from approvals.models import Approval
 from approvals.services import decide
+from approvals.undoing import undo
 from benchmarks.chaos.log import Log
 from benchmarks.chaos.shapes import answer_to
+from tests.delivery.servers import later
 from workflows import database
 from workflows.engine import fence, leases
 from workflows.engine.consumer import work_until_idle
@@ -36,11 +39,17 @@ from workflows.starting import start_run
 COMMITS = {
     "request_start": "start",
     "request_decision": "decide",
+    "request_slip": "slip",
+    "request_undo": "undo",
+    "fire_due": "deliver",
     "claim": "claim",
     "flush": "journal",
     "settle": "settle",
 }
-MOST_ROUNDS = 10
+# Of a shape whose name ends so, each question gets a slip, an undo, and then a delayed answer.
+UNDOING = "+undo"
+UNDO_COMMITS = ("slip", "undo", "decide", "deliver")
+MOST_ROUNDS = 20
 
 
 def main(shapes):
@@ -61,6 +70,8 @@ def main(shapes):
     killed, previous = [], None
     for shape, side in itertools.product(shapes, ["before", "after"]):
         for kind, usual in counts[shape].items():
+            if shape.endswith(UNDOING) and kind not in UNDO_COMMITS:
+                continue
             for number in itertools.count(1):
                 # Writes that queue up share a commit, so only the journal's number varies.
                 if number > usual and kind != "journal":
@@ -133,18 +144,45 @@ def drive(shape, name):
     for _ in range(MOST_ROUNDS):
         if Run.objects.filter(status=Run.Status.QUEUED).exists():
             work_until_idle()
+        if delayed := Approval.objects.filter(run=run, undo_until__isnull=False).first():
+            end_wait(delayed, admin, name)
+            continue
         if not (item := Approval.objects.filter(run=run).pending().order_by("pause").first()):
             break
         decision, body = answer_to(item.kind, item.pause.payload)
         log.write("sent", **decision)
-        request_decision(item, admin, body)
+        if not shape.endswith(UNDOING):
+            request_decision(item, admin, body)
+        elif item.decisions.exists():
+            request_decision(item, admin, body | {"undo_seconds": 600, "version": item.version})
+        else:
+            request_slip(item, admin, body)
+            continue
         log.write("acknowledged", **decision)
     run.refresh_from_db()
     log.write("ended", run=name, status=run.status, error=run.error, items=run.approvals.count())
 
 
+def end_wait(item, user, name):
+    """An item's first answer is the slip."""
+    if item.decisions.count() > 1:
+        with later(seconds=601):
+            return fire_due()
+    request_undo(item, user)
+    slip = Log().read(event="sent", run=name)[-1]
+    return Log().write("undone", **{key: slip[key] for key in ("run", "question", "answer")})
+
+
+def request_slip(item, user, body):
+    decide(item.pk, user, **body, undo_seconds=600)
+
+
+def request_undo(item, user):
+    undo(user, item.pk)
+
+
 def request_start(shape, name):
-    return start_run(shape, {"run": name}, key=name)[0]
+    return start_run(shape.removesuffix(UNDOING), {"run": name}, key=name)[0]
 
 
 def request_decision(item, user, body):

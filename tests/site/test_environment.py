@@ -25,3 +25,12 @@ def test_a_secret_that_cannot_be_read_is_named(tmp_path):
     (file := tmp_path / "secret-key").mkdir()
     with pytest.raises(ImproperlyConfigured, match=r"Cannot read .*secret-key"):
         environment.kept_secret(file)
+
+
+def test_the_time_to_undo_may_be_zero_but_not_less_or_endless(monkeypatch):
+    monkeypatch.setenv("HITL_UNDO_SECONDS", "0")
+    assert environment.number_up_to("HITL_UNDO_SECONDS", 5, most=3600) == 0
+    for text in ("-1", "3601", "nan", "soon"):
+        monkeypatch.setenv("HITL_UNDO_SECONDS", text)
+        with pytest.raises(ImproperlyConfigured, match="HITL_UNDO_SECONDS must be a number from 0"):
+            environment.number_up_to("HITL_UNDO_SECONDS", 5, most=3600)

@@ -72,7 +72,7 @@ def claim(most: int, take_suspect: bool, expects_work: bool = False) -> list[Lea
 
 
 def _due(take_suspect: bool) -> QuerySet[Run]:
-    due = Run.objects.filter(status=Run.Status.QUEUED).order_by("priority", "status_at")
+    due = Run.objects.due().order_by("priority", "status_at")
     return due if take_suspect else due.filter(recoveries__lt=SUSPECT_AFTER)
 
 

@@ -13,7 +13,7 @@ from workflows.engine.halts import Blocked, LeaseLost, Released
 from workflows.engine.ledger import Ledger, vanished
 from workflows.models import Outline, Pause, Run
 from workflows.prepared import prepared
-from workflows.transitions import move, requeue, withdraw
+from workflows.transitions import follow_pauses, move, requeue, withdraw
 from workflows.values import column_text
 
 logger = logging.getLogger(__name__)
@@ -57,12 +57,8 @@ def _settle(attempt: Attempt, outcome: Outcome) -> None:
         logger.warning("run=%s is %s: %s", run.pk, status, error)
         move(run, status, note=error, error=error, traceback=outcome.traceback, **fields)
     else:
-        live = _reconcile(run, live, outcome.asked)
         fields |= {"needs_probe": False, "recoveries": 0}
-        if any(pause.status == Pause.Status.ANSWERED for pause in live):
-            requeue(run, **fields)
-        else:
-            move(run, Run.Status.WAITING if live else Run.Status.DONE, **fields)
+        follow_pauses(run, _reconcile(run, live, outcome.asked), **fields)
 
 
 @prepared

@@ -55,6 +55,8 @@ class Pause(models.Model):
     position = models.PositiveIntegerField(default=0)
 
     answer = models.BinaryField(null=True)
+    # It has been answered, but that can still be taken back. To a worker the pause is still open.
+    delayed = models.BooleanField(default=False, db_default=False)
     # The node must first take its answer to an earlier question.
     held = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)

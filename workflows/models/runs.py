@@ -31,6 +31,10 @@ class RunQuerySet(models.QuerySet["Run"]):
         large = ("input", "next_input", "context", "fork_question", "state", "stream", "traceback")
         return self.defer(*large)
 
+    def due(self) -> Self:
+        """Those that wait for nothing but a worker."""
+        return self.filter(status=Run.Status.QUEUED, delayed=False)
+
     def needing_attention(self) -> Self:
         return self.filter(status__in=Run.STUCK)
 
@@ -106,6 +110,8 @@ class Run(models.Model):
     traceback = models.TextField(blank=True)
 
     priority = models.PositiveSmallIntegerField(choices=Priority, default=Priority.NEW)
+    # Queued, but its only answers are delayed ones, so no worker takes it yet.
+    delayed = models.BooleanField(default=False, db_default=False)
     lease_token = models.UUIDField(null=True, blank=True)
     lease_expires_at = models.DateTimeField(null=True, blank=True)
     attempts = models.PositiveIntegerField(_("attempts"), default=0)

@@ -1,4 +1,7 @@
 // Adds to pages that work without it: local times, focus, and saying that a request is slow or why it failed.
+// The scripts that follow put on `hitl` what they offer each other.
+const hitl = {};
+
 (() => {
   const all = (selector, root = document) => [...root.querySelectorAll(selector)];
   const FIELDS = "textarea, select, input:not([type=hidden])";
@@ -8,10 +11,11 @@
   const day = new Intl.DateTimeFormat(language, { dateStyle: "medium" });
   const exact = new Intl.DateTimeFormat(language, { dateStyle: "medium", timeStyle: "long" });
 
-  function since(moment) {
+  // Only a time that is expected ahead is called so: for any other, this clock is a little slow.
+  function since(moment, expected) {
     const ahead = (moment - Date.now()) / 60000;
     const [minutes, sign] = [Math.floor(Math.abs(ahead)), Math.sign(ahead)];
-    if (minutes < 1) return document.body.dataset.justNow;
+    if (minutes < 1) return expected && ahead > 0 ? document.body.dataset.soon : document.body.dataset.justNow;
     if (minutes < 60) return relative.format(sign * minutes, "minute");
     if (minutes < 48 * 60) return relative.format(sign * Math.floor(minutes / 60), "hour");
     return minutes < 7 * 1440 ? relative.format(sign * Math.floor(minutes / 1440), "day") : day.format(moment);
@@ -25,7 +29,7 @@
   function dress(root) {
     for (const time of all("time[datetime]", root)) {
       const moment = new Date(time.dateTime);
-      setText(time, since(moment));
+      setText(time, since(moment, time.closest("[data-ahead]")));
       time.title = exact.format(moment);
       // A minute that passes is no news, even in a region that is read out.
       time.ariaLive = "off";
@@ -66,8 +70,9 @@
     dress(document);
     followOffers();
     if (target.id === "pane") {
-      // Never a button: a key that is still down must not press it.
-      (target.querySelector("[role=alert][tabindex]") ?? document.getElementById("item-title"))?.focus();
+      // Never a button: a key that is still down must not press it. Nor is a search interrupted.
+      const place = target.querySelector("[role=alert][tabindex]") ?? target.querySelector("[data-first]") ?? document.getElementById("item-title");
+      if (!document.activeElement.matches("[type=search]")) place?.focus();
       document.querySelector(".row[aria-current]")?.scrollIntoView({ block: "nearest" });
     } else if (detail.requestConfig?.elt.matches("form")) {
       target.querySelector("[aria-invalid=true], [role=alert]")?.focus();

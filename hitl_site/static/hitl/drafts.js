@@ -24,6 +24,15 @@
     }
   }
 
+  const holdsChanges = () => hitl.changedForms().length > 0 || Boolean(item().querySelector(".comment textarea")?.value.trim());
+  hitl.hasDraft = (id) => keys(`${OWN}${id}:`).some((key) => read(key).changed);
+
+  // What else a page keeps for this person, and that must go when they sign out.
+  hitl.kept = {
+    read: (name) => read(`${OWN}${name}`),
+    write: (name, value) => (value.length ? write(`${OWN}${name}`, value) : storage.removeItem(`${OWN}${name}`)),
+  };
+
   // A confirmation is given afresh each time, and a secret is never stored.
   const isKept = (field) =>
     field.name && !["confirmed", "to"].includes(field.name) && field.matches("textarea, select, input:not([type=hidden], [type=password], [type=file])");
@@ -46,7 +55,7 @@
     // A new row may get the name of one that was removed, and must not get its text.
     const present = new Set([...form.elements].filter(isKept).map(nameOf));
     for (const name of Object.keys(draft.fields)) if (name.startsWith(`${id} `) && !present.has(name)) delete draft.fields[name];
-    write(keyOf(item()), { ...draft, open: id, shapes: { ...draft.shapes, [id]: shapeOf(form) } });
+    write(keyOf(item()), { ...draft, open: id, changed: holdsChanges(), shapes: { ...draft.shapes, [id]: shapeOf(form) } });
   }
 
   // One form at a time, since an item sends no second post while one is under way.
@@ -67,6 +76,7 @@
     const group = target.type === "radio" ? [...target.form.elements].filter(({ name }) => name === target.name) : [target];
     for (const field of group) draft.fields[nameOf(field)] = valueOf(field);
     if (target.closest(".choice")) draft.open = target.form.getAttribute("id");
+    draft.changed = holdsChanges();
     write(keyOf(item()), draft);
   });
 
@@ -104,29 +114,32 @@
     const reshaped = target.matches(".choice > form") && target.querySelector(SHAPERS) && item();
     if (reshaped) keepShape(target);
     if (reshaped || target.id === "pane") restore();
-    if (target.id === "discuss") amend((draft) => delete draft.fields["discuss text "]);
+    if (target.id === "discuss") {
+      amend((draft) => {
+        delete draft.fields["discuss text "];
+        draft.changed = holdsChanges();
+      });
+    }
   });
-  document.addEventListener("item:answered", ({ detail }) => forget(`${OWN}${detail.id}:`));
-  document.addEventListener("bulk:answered", ({ detail }) => detail.ids.forEach((id) => forget(`${OWN}${id}:`)));
 
-  // A selection does not outlive its session, but its reason waits for the next one with that action.
-  const bulkReason = () => document.getElementById("bulk-reason");
-  const bulkKey = () => `${OWN}bulk:${bulkReason().form.elements.action.value}`;
-  let left = false;
+  // An answer's draft leaves the storage, but comes back with an undo on this page.
+  const sent = new Map();
 
-  document.addEventListener("live:updated", () => {
-    if (!left && document.body.dataset.connection === "signed-out" && bulkReason()?.value) write(bulkKey(), bulkReason().value);
-  });
-  document.addEventListener("htmx:afterSettle", () => {
-    if (!bulkReason()) return;
-    bulkReason().value ||= read(bulkKey()) ?? "";
-    storage.removeItem(bulkKey());
+  function putAside(id) {
+    const [key] = keys(`${OWN}${id}:`);
+    sent.set(id, key && read(key));
+    forget(`${OWN}${id}:`);
+  }
+
+  document.addEventListener("item:answered", ({ detail }) => putAside(detail.id));
+  document.addEventListener("bulk:answered", ({ detail }) => detail.ids.forEach(putAside));
+  document.addEventListener("item:undone", ({ detail }) => {
+    for (const id of detail.ids.filter((each) => sent.get(each))) write(`${OWN}${id}:undone`, { ...sent.get(id), told: true });
   });
 
   // Each tab has storage of its own, so the others must be told of a sign-out.
   const tabs = new BroadcastChannel("hitl.signed-out");
   tabs.onmessage = () => {
-    left = true;
     document.body.classList.add("drafts-gone");
     forget(ROOT);
   };

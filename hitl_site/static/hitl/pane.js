@@ -2,27 +2,71 @@
 (() => {
   const pane = document.getElementById("pane");
   const DECIDING = ".actions, .standing";
-  const coming = new Set();
+  // The requests that will replace the pane. An answer is one, as the next item follows it.
+  const [opening, answering] = [new Set(), new Set()];
+  const arming = () => [...pane.querySelectorAll(".arming :is(.actions, .standing)")].flatMap((part) => part.getAnimations());
 
-  // An item that opened by itself takes no answer until its "arming" animation has ended.
-  const arming = () => [...pane.querySelectorAll(".arming :is(.actions, .standing)")].some((part) => part.getAnimations().length);
+  hitl.pane = {
+    isAnswering: () => answering.size > 0,
+    isChanging: () => opening.size + answering.size > 0,
+    // Whether what it shows is staying, and has been there long enough to be seen.
+    isReady: () => !hitl.pane.isChanging() && !document.hidden && !arming().length,
+  };
 
-  document.addEventListener("htmx:beforeSend", ({ detail }) => {
-    if (detail.target !== pane) return;
-    coming.add(detail.xhr);
-    detail.xhr.addEventListener("loadend", () => coming.delete(detail.xhr));
+  // Time in a tab that was out of sight does not count.
+  document.addEventListener("visibilitychange", () => {
+    const item = pane.querySelector(".arming");
+    if (document.hidden || !item) return;
+    item.classList.remove("arming");
+    // Measuring makes the browser notice, so that the animation starts again.
+    item.getBoundingClientRect();
+    item.classList.add("arming");
   });
 
-  // Keys press buttons too, so this one guard covers them. While another item is on its way,
-  // the person already means that one.
+  // What was asked for while an answer was on its way, and whether that answer was then taken.
+  let postponed = null;
+  let taken = false;
+
+  document.addEventListener("htmx:beforeSend", ({ detail: { elt, target, xhr, requestConfig } }) => {
+    const answers = elt.matches("[data-answers]") && !requestConfig.parameters[":reshape"];
+    if (!answers && target !== pane) return;
+    const requests = answers ? answering : opening;
+    requests.add(xhr);
+    // An item that comes late must not replace the one that follows an answer.
+    if (answers) for (const each of opening) each.abort();
+    taken = false;
+    xhr.addEventListener("loadend", () => {
+      requests.delete(xhr);
+      if (!answers) return;
+      const next = postponed;
+      postponed = null;
+      // A refusal stays in sight.
+      if (taken) next?.();
+      document.dispatchEvent(new CustomEvent("pane:answered", { detail: { taken } }));
+    });
+  });
+  for (const name of ["item:answered", "bulk:answered", "item:undone"]) document.addEventListener(name, () => (taken = true));
+
+  // The answer's reply needs its form, so the pane stays until that has come.
+  document.addEventListener("htmx:confirm", (event) => {
+    const { elt, target, path, verb, issueRequest } = event.detail;
+    if (!answering.size || (target !== pane && !elt.matches("[data-answers]"))) return;
+    event.preventDefault();
+    if (elt.matches("[data-answers]")) return elt.matches("#pane *") || hitl.typing.say("early");
+    postponed = verb === "get" ? () => htmx.ajax("get", path, { source: pane, target: pane }).catch(() => {}) : () => issueRequest(true);
+  });
+
+  // Keys press buttons too, and Enter in a field clicks one, so this one guard covers them all.
   document.addEventListener(
     "click",
     (event) => {
-      if (!event.target.closest("button")?.closest(DECIDING)) return;
-      if (event.detail > 1 || coming.size || arming()) {
-        event.preventDefault();
-        event.stopPropagation();
-      }
+      const button = event.target.closest("button");
+      const early = button?.closest(DECIDING) && !hitl.pane.isReady();
+      // The second half of a double click would land on whatever the first half brought.
+      const twice = button?.closest(`${DECIDING}, .undo, dialog`) && event.detail > 1;
+      if (!early && !twice) return;
+      event.preventDefault();
+      event.stopPropagation();
     },
     true,
   );

@@ -1,0 +1,44 @@
+"""An item as it was before a decision, kept with that decision so that it can be undone."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Self
+
+from approvals.models import Approval
+
+
+@dataclass
+class Before:
+    version: int
+    proposal: dict[str, Any] | None
+    error: str
+    priority: int
+    # An edit only ever adds rules to the end, so their number is enough.
+    rule_count: int
+    claimed_by: int | None
+    claim_expires_at: datetime | None
+    assigned_by: str
+    # The ids of the votes that the decision voided.
+    cleared: list[int] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, approval: Approval) -> Self:
+        return cls(
+            version=approval.version,
+            proposal=approval.proposal,
+            error=approval.error,
+            priority=approval.priority,
+            rule_count=len(approval.rules),
+            claimed_by=approval.claimed_by_id,
+            claim_expires_at=approval.claim_expires_at,
+            assigned_by=approval.assigned_by,
+        )
+
+    @classmethod
+    def load(cls, stored: dict[str, Any]) -> Self:
+        until = stored["claim_expires_at"]
+        return cls(**stored | {"claim_expires_at": until and datetime.fromisoformat(until)})
+
+    def dump(self) -> dict[str, Any]:
+        until = self.claim_expires_at
+        return vars(self) | {"claim_expires_at": until and until.isoformat()}
