@@ -1,8 +1,11 @@
 """Short ways to build a graph and take a run through it."""
 
 import operator
+from datetime import timedelta
 from typing import Annotated, Any
+from unittest import mock
 
+from django.utils import timezone
 from langgraph.graph import START, StateGraph
 from typing_extensions import TypedDict
 
@@ -31,6 +34,11 @@ def fan(*nodes, state=Log):
         name, action = node if isinstance(node, tuple) else (node.__name__, node)
         builder.add_node(name, action).add_edge(START, name)
     return builder.compile()
+
+
+def later(**span):
+    """Inside `with later(...)`, the clock stands that far ahead."""
+    return mock.patch("django.utils.timezone.now", return_value=timezone.now() + timedelta(**span))
 
 
 class Driven:

@@ -30,7 +30,7 @@ class Client:
 
     def drive(self, runs: int, seed: int, may_start: Callable[[int], bool]) -> None:
         """Returns once every run has started, and none is at work or asking."""
-        chance, started = random.Random(seed), 0
+        chance, regrets, started = random.Random(seed), random.Random(-seed - 1), 0
         with ThreadPoolExecutor(4) as threads, self._giving_up_on_error():
             while True:
                 batch = []
@@ -41,13 +41,7 @@ class Client:
                 list(threads.map(lambda run: self._start(*run), batch))
                 # All of these are settled before the next look, so none is answered twice.
                 items = self._get("/approvals", status="pending", limit=100)["items"]
-                regrets = [
-                    chance.uniform(0, 1.5 * UNDO_SECONDS)
-                    if chance.random() < SHARE_DELAYED
-                    else None
-                    for _ in items
-                ]
-                list(threads.map(self._decide, items, regrets))
+                list(threads.map(self._decide, items, [_regret(regrets) for _ in items]))
                 if not items and not batch:
                     if started == runs and self._count("done", "failed", "blocked") >= runs:
                         return
@@ -118,3 +112,8 @@ class Client:
                 pass
             time.sleep(0.2)
         raise TimeoutError
+
+
+def _regret(chance: random.Random) -> float | None:
+    """How long after a decision to try to undo it. None for one that is sent at once."""
+    return chance.uniform(0, 1.5 * UNDO_SECONDS) if chance.random() < SHARE_DELAYED else None

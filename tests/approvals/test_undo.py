@@ -16,8 +16,7 @@ from approvals.policies.editing import save_policy
 from approvals.services import decide
 from approvals.undoing import send_now, undo
 from tests.api_client import Api, everything_stored
-from tests.delivery.servers import later
-from tests.driving import fan
+from tests.driving import fan, later
 from tests.html_forms import find_form
 from tests.kinds import stops
 from tests.pages import ORDER, asking, press, signed_in, words
@@ -297,7 +296,7 @@ def slow_work():
         return real(*arguments)
 
     with (
-        mock.patch("django.utils.timezone.now", lambda: now[0]),
+        mock.patch("django.utils.timezone.now", side_effect=lambda: now[0]),
         mock.patch.object(bulk, "get_approval", get_approval),
     ):
         yield

@@ -8,7 +8,7 @@ import pytest
 
 from tests.browser.steps import expect_live
 from tests.conftest import desk_factory
-from tests.support import PASSWORD
+from tests.support import PASSWORD, eventually
 from tests.support.browser import Pages, Tabs
 from tests.support.desk import Account
 
@@ -20,8 +20,8 @@ GRAPHS = {name: f"hitl_site.examples.{name}:graph" for name in EXAMPLES} | {
 }
 
 
-@pytest.fixture(scope="session")
-def installation(request):
+@contextlib.contextmanager
+def installed(request, undo_seconds):
     with desk_factory(request) as make:
         desk = make()
         printed = desk.python(f"from tests.browser.installation import main; main({PASSWORD!r})")
@@ -31,15 +31,34 @@ def installation(request):
         # Each new client would load the system's certificates.
         desk.api = functools.cache(desk.api)
         desk.config(GRAPHS)
-        desk.env["HITL_UNDO_SECONDS"] = "0"
+        desk.env["HITL_UNDO_SECONDS"] = undo_seconds
         desk.serve()
         yield desk
 
 
+@pytest.fixture(scope="session")
+def installation(request):
+    with installed(request, undo_seconds=0) as desk:
+        yield desk
+
+
+@pytest.fixture(scope="module")
+def patient_installation(request):
+    """Its decisions wait for longer than any test."""
+    with installed(request, undo_seconds=600) as desk:
+        yield desk
+
+
 @pytest.fixture
-def site(installation):
-    yield installation
-    api = installation.api("admin")
+def server(installation):
+    """A module overrides this to use another installation."""
+    return installation
+
+
+@pytest.fixture
+def site(server):
+    yield server
+    api = server.api("admin")
     for run in api.get("/runs").json()["items"]:
         if run["status"] in ("queued", "running", "waiting"):
             # It may have ended since it was listed.
@@ -75,6 +94,43 @@ def visit(site, new_page):
         return page
 
     return visit
+
+
+@pytest.fixture(params=[0, 100, 500], ids="{} ms".format)
+def visit_slowly(request, visit):
+    """`visit`, on a line where each reply takes at least that long. The socket stays quick."""
+    lines = []
+
+    def visit_slowly(*arguments, **options):
+        page = visit(*arguments, **options)
+        lines.append(line := page.context.new_cdp_session(page))
+        line.send("Network.enable")
+        unlimited = {"offline": False, "downloadThroughput": -1, "uploadThroughput": -1}
+        line.send("Network.emulateNetworkConditions", {"latency": request.param, **unlimited})
+        return page
+
+    yield visit_slowly
+    for line in lines:
+        line.detach()
+
+
+@pytest.fixture
+def hold_replies():
+    """Holds a fresh page's requests to these addresses. Gives a function that lets them go."""
+
+    def hold_replies(page, pattern):
+        held = []
+        page.route(pattern, lambda route: held.append(route))
+
+        def let_go():
+            eventually(lambda: page.evaluate("true") and held)
+            while held:
+                held.pop(0).continue_()
+            page.unroute(pattern)
+
+        return let_go
+
+    return hold_replies
 
 
 @pytest.fixture

@@ -8,6 +8,8 @@ LOOKS = [(DESKTOP, "light"), (PHONE, "dark")]
 AXE = """async () => {
   // The page's own scripts hear of a new size before the next frame.
   await new Promise(requestAnimationFrame);
+  // An item's actions are pale for a moment, while they take no answer.
+  await Promise.allSettled(document.getAnimations().map(({ finished }) => finished));
   const { violations } = await axe.run({ resultTypes: ["violations"], preload: false });
   return violations
     .filter(({ impact }) => impact === "serious" || impact === "critical")

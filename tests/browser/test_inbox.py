@@ -2,12 +2,14 @@
 
 import contextlib
 import sqlite3
+from datetime import datetime, timedelta
 
 import psycopg
 import pytest
 from playwright.sync_api import expect
 
 from tests.browser.steps import (
+    actions_on,
     begin_rejecting,
     button,
     decide,
@@ -15,7 +17,9 @@ from tests.browser.steps import (
     expect_live,
     follow,
     open_item,
+    press_when_ready,
     row,
+    search,
 )
 from tests.support import PASSWORD
 
@@ -155,27 +159,6 @@ def test_a_requester_starts_a_run_follows_it_and_cancels_it(visit):
     expect(page.locator(".result")).to_contain_text("Ordered twice")
 
 
-def press_when_ready(page, title, *keys):
-    """An item that opened by itself takes no answer for a moment."""
-    expect(page.locator("#item-title")).to_contain_text(title)
-    expect(page.locator(".actions")).to_have_css("pointer-events", "auto")
-    for key in keys:
-        page.keyboard.press(key)
-
-
-def search(page, text, rows):
-    page.keyboard.press("/")
-    page.keyboard.type(text)
-    page.keyboard.press("Enter")
-    expect(page.locator("[data-rows]")).to_have_attribute("data-rows", f"q={text}")
-    expect(page.locator(".row")).to_have_count(rows)
-
-
-def actions_on(site, item):
-    decisions = site.api("admin").get(f"/approvals/{item}").json()["decisions"]
-    return [(each["by"], each["action"], each["value"]) for each in decisions]
-
-
 def test_ten_items_are_cleared_by_keyboard_alone(site, visit, hold):
     items = [hold(f"KEY-{number}") for number in range(10)]
     page = visit("first")
@@ -241,7 +224,8 @@ def test_an_edit_by_another_needs_a_reload_that_keeps_typed_text(site, visit, st
     button(page, "Reload the item").click()
     expect(button(page, "Approve the proposed answer")).to_be_enabled()
     expect(page.get_by_label("Reason")).to_have_value("Too much")
-    decide(page, "Approve the proposed answer")
+    button(page, "Approve the proposed answer").click()
+    decide(page, "Discard and go on")
     expect(page.locator(".outcome")).to_contain_text("controller agreed")
 
 
@@ -344,3 +328,15 @@ def test_an_edit_is_sent_by_keyboard_and_its_amount_leads(site, visit, start):
     expect_idle(page)
     page.goto(f"{site.url}/inbox/{item}")
     expect(page.locator(".new-amount")).to_have_text("90,000.00")
+
+
+def test_a_deadline_less_than_a_minute_away_is_not_called_past(site, visit, hold):
+    api = site.api("admin")
+    api.put("/policies/soon", json={"workflow": "order_risk", "due_in": 3600}).raise_for_status()
+    item = hold("SOON-1")
+    api.delete("/policies/soon").raise_for_status()
+    page = visit("first", fresh=True)
+    due = datetime.fromisoformat(api.get(f"/approvals/{item}").json()["due_at"])
+    page.clock.set_fixed_time(due - timedelta(seconds=30))
+    page.reload()
+    expect(row(page, "SOON-1")).to_contain_text("Due within a minute")

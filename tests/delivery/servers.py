@@ -4,12 +4,9 @@ import email
 import email.policy
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
-from unittest import mock
 
 from aiosmtpd.controller import Controller
 from django.db import connection
-from django.utils import timezone
 
 from tests.support.processes import Port
 from tests.support.waiting import TIMEOUT
@@ -50,10 +47,6 @@ class MailServer:
 
 def text_of(message, kind="plain"):
     return message.get_body([kind]).get_content()
-
-
-def later(**span):
-    return mock.patch("django.utils.timezone.now", return_value=timezone.now() + timedelta(**span))
 
 
 def twice_at_once(function):

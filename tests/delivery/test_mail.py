@@ -16,8 +16,8 @@ from approvals.policies.editing import save_policy
 from approvals.services import decide
 from approvals.undoing import undo
 from hitl_site.accounts import set_mail
-from tests.delivery.servers import later, text_of, twice_at_once
-from tests.driving import chain
+from tests.delivery.servers import text_of, twice_at_once
+from tests.driving import chain, later
 from tests.pages import asking
 
 

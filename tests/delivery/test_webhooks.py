@@ -19,8 +19,8 @@ from approvals.models import Approval
 from approvals.services import decide
 from approvals.undoing import undo
 from tests.delivery.receiver import drip, flood, hang, status
-from tests.delivery.servers import later, twice_at_once
-from tests.driving import chain
+from tests.delivery.servers import twice_at_once
+from tests.driving import chain, later
 from tests.pages import asking
 from tests.support.processes import Port
 from workflows.models import Run

@@ -27,7 +27,7 @@ from approvals.services import decide
 from approvals.undoing import undo
 from benchmarks.chaos.log import Log
 from benchmarks.chaos.shapes import answer_to
-from tests.delivery.servers import later
+from tests.driving import later
 from workflows import database
 from workflows.engine import fence, leases
 from workflows.engine.consumer import work_until_idle
