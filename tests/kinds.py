@@ -5,7 +5,7 @@ from typing import Any
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain_core.tools import tool
-from langgraph.graph import START, StateGraph
+from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import interrupt
 from typing_extensions import TypedDict
 
@@ -19,6 +19,17 @@ REQUEST = {
     "description": "Rent",
 }
 SEATS = {"type": "object", "properties": {"seats": {"type": "integer"}}, "required": ["seats"]}
+BOOKING = {
+    "type": "object",
+    "properties": {
+        "name": {"type": "string"},
+        "seats": {"type": "integer", "default": 2},
+        "dry_run": {"type": "boolean", "default": True},
+        "room": {"$ref": "#/$defs/room", "default": "r2"},
+    },
+    "required": ["name"],
+    "$defs": {"room": {"enum": ["r1", "r2"], "enumNames": ["Garden", "Cellar"]}},
+}
 
 # By kind. A second sample of one kind has a name of its own after a slash.
 PAYLOADS = {
@@ -60,6 +71,15 @@ PAYLOADS = {
 }
 
 
+def elicitation(**schemas):
+    """What LangChain asks for an MCP server that wants a form of each of these schemas."""
+    requests = [
+        {"key": key, "message": f"About {key}", "mode": "form", "requested_schema": schema}
+        for key, schema in schemas.items()
+    ]
+    return {"type": "mcp_elicitation", "tool_name": "book", "requests": requests}
+
+
 class Asking(TypedDict, total=False):
     payload: Any
     schema: Any
@@ -73,6 +93,17 @@ def put(state):
 asks = StateGraph(Asking).add_node(put).add_edge(START, "put").compile()
 stops = StateGraph(Asking).add_node("put", lambda state: {"received": "ran"})
 stops = stops.add_edge(START, "put").compile(interrupt_before=["put"])
+
+
+class Billing(MessagesState):
+    invoice: str
+
+
+def bill(state):
+    interrupt({"question": "Pay it?", "action_details": state["invoice"]})
+
+
+billing = StateGraph(Billing).add_node(bill).add_edge(START, "bill").compile()
 
 
 def paying_agent(mode, *payments, ran):

@@ -8,10 +8,10 @@ from django.utils.translation import gettext as _
 from approvals.forms.chosen import Choice, Choices, Options, is_among
 from approvals.forms.groups import MOST_ROWS, Branches, Object, Rows
 from approvals.forms.moment import Moment, is_moment
-from approvals.forms.parts import MISSING, RESHAPE, Constant, Part, Place, Post, brief
+from approvals.forms.parts import EMPTY, MISSING, RESHAPE, Constant, Part, Place, Post, brief
 from approvals.forms.typed import Json, Number, Text
 from workflows.schemas import Schema, is_decimal, problems, resolve
-from workflows.schemas.shapes import branches, constants, split_null
+from workflows.schemas.shapes import branches, constants, enum_names, split_null
 from workflows.values import column_text
 
 DEEPEST = 6
@@ -47,8 +47,8 @@ class Builder:
         # A definition's title names a type, as "Address" does, and not the field that uses it.
         label = (_title(place.schema) if place.trail else "") or place.label
         place = replace(place, label=label, schema=schema, nullable=nullable)
-        if schema.get("default", MISSING) is None and not nullable:
-            # As in `name: str = None`, which means that the field may be left out.
+        # `name: str = None` means that the field may be left out. A secret's default is only stars.
+        if (schema.get("default", MISSING) is None and not nullable) or schema.get("writeOnly"):
             place = replace(place, schema={k: v for k, v in schema.items() if k != "default"})
         return self._single(place) or self._group(place) or Json(place, self.post)
 
@@ -86,9 +86,23 @@ class Builder:
             return self._list(place) if unset or isinstance(start, list) else None
         if not unset and not isinstance(start, dict):
             return None
-        if _has_fields(schema) and not place.nullable:
+        if _has_fields(schema) and not place.nullable and not self._needs_opting_in(place):
             return Object(place, self)
         return self._branches(place, unset)
+
+    def _needs_opting_in(self, place: Place) -> bool:
+        """An optional group is sent if it shows a default, and could then never be left out for
+        want of its required fields. So such a group shows its fields only once it is chosen."""
+        unused = not place.required and place.start is MISSING
+        return unused and bool(place.schema.get("required")) and self._has_default(place.schema, [])
+
+    def _has_default(self, schema: Schema, seen: list[int]) -> bool:
+        """Whether a field of this object has one, at any depth."""
+        if not _has_fields(schema) or id(schema["properties"]) in seen:
+            return False
+        seen.append(id(schema["properties"]))
+        fields = (resolve(each, self.root) for each in schema["properties"].values())
+        return any(f.get("default") not in EMPTY or self._has_default(f, seen) for f in fields)
 
     def _list(self, place: Place) -> Part | None:
         items = place.schema.get("items")
@@ -136,7 +150,7 @@ class Builder:
 
     def _options(self, schema: Schema) -> Options:
         if values := constants(schema):
-            return [(value, brief(value)) for value in values]
+            return _labelled(values, enum_names(schema))
         if schema.get("type") == "boolean":
             return [(True, _("Yes")), (False, _("No"))]
         options: Options = []
@@ -144,8 +158,12 @@ class Builder:
             if not (values := constants(branch)):
                 return []
             title = _title(branch) if len(values) == 1 else ""
-            options += [(value, title or brief(value)) for value in values]
+            options += _labelled(values, [title] if title else enum_names(branch))
         return options
+
+
+def _labelled(values: list[Any], names: list[str]) -> Options:
+    return [(value, brief(name)) for value, name in zip(values, names or values, strict=True)]
 
 
 def _title(schema: Any) -> str:

@@ -78,6 +78,9 @@ class Choices(Chosen):
     def earlier(self) -> str:
         return brief(", ".join(self.labels[token] for token in self.first))
 
+    def inputs(self) -> dict[str, list[str]]:
+        return {self.name: self.shown, self.marker: ["1"]}
+
 
 def is_among(value: Any, options: Options) -> bool:
     """Unlike `in`, this tells 1 from True and from 1.0."""

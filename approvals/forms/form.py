@@ -77,8 +77,12 @@ class SchemaForm(forms.Form):
     @property
     def value(self) -> Any:
         root = self.root
-        left_empty = not root.touched and root.place.start is MISSING
+        left_empty = not root.in_use and root.place.start is MISSING
         return MISSING if left_empty and not root.place.required else root.value
+
+    def as_post(self) -> Post:
+        """What a browser would post for this form, if nobody touched it."""
+        return Post({name: texts for part in self.parts for name, texts in part.inputs().items()})
 
     def is_valid(self) -> bool:
         return self.checked and not self.reshaped and super().is_valid()
@@ -138,18 +142,18 @@ class SchemaForm(forms.Form):
         if part.widget and not part.optional and not isinstance(part.widget, forms.RadioSelect):
             # Not `required`: the browser would hold back a post that has no use for this field.
             part.widget.attrs["aria-required"] = "true"
+        notes = [part.description, *getattr(part, "limits", []), part.fallback]
         self.fields[part.name] = forms.Field(
             required=False,
             label=part.label,
             widget=part.widget or forms.HiddenInput(),
-            help_text=" ".join([part.description, *getattr(part, "limits", [])]).strip(),
+            help_text=" ".join(filter(None, notes)),
         )
         part.field = self[part.name]
 
     def _sent(self, part: Part) -> list[Part]:
         """The parts whose values are sent, which an optional group's are only once it is used."""
-        place = part.place
-        if not (place.required or part.touched or part.errors or place.given is not MISSING):
+        if not (part.place.required or part.in_use or part.errors):
             return []
         inner = [part.branch] if isinstance(part, Branches) else part.children.values()
         return [part, *(each for child in inner if child for each in self._sent(child))]

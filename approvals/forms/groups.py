@@ -47,11 +47,12 @@ class Object(Part):
             child = self.children[key] = builder.part(
                 Place(name, _label(key), inner, given, required, trail=place.trail)
             )
-            wanted = required or child.touched or key in start
-            if wanted and child.value is not MISSING:
+            # In an edit, an empty field that was not there would count as a change nobody made.
+            wanted = child.in_use or (place.given is MISSING and child.has_empty_default)
+            if (required or wanted) and child.value is not MISSING:
                 found[key] = child.value
         self.touched = any(child.touched for child in self.children.values())
-        if self.touched or place.given is MISSING:
+        if self.touched or place.given is MISSING or self.adds_default:
             self.value = {key: found[key] for key in start | found if key in found}
 
     @property
@@ -88,7 +89,7 @@ class Rows(Part):
                 row.errors.append(_("Fill this in, or remove it."))
         rows = self.children.values()
         self.touched = self.rearranged or any(row.touched for row in rows)
-        if self.touched or self.value is MISSING:
+        if self.touched or self.value is MISSING or self.adds_default:
             self.value = [None if row.value is MISSING else row.value for row in rows]
 
     @property
@@ -102,6 +103,9 @@ class Rows(Part):
     @property
     def earlier(self) -> str:
         return ngettext("%(n)d item", "%(n)d items", self.count) % {"n": self.count}
+
+    def inputs(self) -> dict[str, list[str]]:
+        return {f"{self.name}:rows": [self.numbers]}
 
     def _numbers(self, first: list[int], builder: Builder, most: int) -> list[int]:
         numbers = first
@@ -169,6 +173,14 @@ class Branches(Part):
     @property
     def earlier(self) -> str:
         return brief(self.labels.get(self.first))
+
+    @property
+    def adds_default(self) -> bool:
+        return super().adds_default or bool(self.branch and self.branch.adds_default)
+
+    @property
+    def clears_to_nothing(self) -> bool:
+        return self.nothing() is MISSING
 
     def walk(self) -> list[Part]:
         return [self, *(self.branch.walk() if self.branch else [])]

@@ -55,6 +55,13 @@ class Moment(Part):
         named = [(each, "UTC" if each == UTC else f"UTC{each}") for each in self.offsets]
         return [*named, (NO_ZONE, _("No time zone"))]
 
+    @property
+    def clears_to_nothing(self) -> bool:
+        return self.nothing() is MISSING
+
+    def inputs(self) -> dict[str, list[str]]:
+        return super().inputs() | {f"{self.name}:zone": [self.zone]}
+
     def _joined(self) -> str:
         ending = {UTC: "Z", NO_ZONE: ""}.get(self.zone, self.zone)
         return datetime.fromisoformat(self.shown).isoformat() + ending

@@ -2,6 +2,7 @@
 
 A browser cannot send back every value as it was given. So each part only notices whether the post
 differs from what it showed, and if not, answers with the very value that it started from.
+That is the given value or else the schema's default, so a default that is shown is also sent.
 """
 
 import enum
@@ -14,7 +15,7 @@ from django.utils.datastructures import MultiValueDict
 from django.utils.translation import gettext as _
 
 from workflows.errors import Problem
-from workflows.schemas import Schema
+from workflows.schemas import Schema, problems
 from workflows.values import column_text, same
 
 
@@ -28,6 +29,8 @@ MISSING: Final = Missing.MISSING
 # The name of the buttons that change a form's shape. All forms in one <form> share it.
 RESHAPE: Final = ":reshape"
 LONGEST_EARLIER = 300
+# The values that look like an input with nothing in it.
+EMPTY: Final[tuple[Any, ...]] = (None, "", [], {})
 
 Post = MultiValueDict[str, Any]
 
@@ -74,6 +77,38 @@ class Part:
         return not self.place.required or self.place.nullable
 
     @property
+    def adds_default(self) -> bool:
+        """Whether it shows a default, here or further in, that the given value lacks."""
+        if any(child.adds_default for child in self.children.values()):
+            return True
+        start = self.place.start
+        return self.place.given is MISSING and start is not MISSING and start not in EMPTY
+
+    @property
+    def in_use(self) -> bool:
+        """Whether there is something to send. An optional part is otherwise left out."""
+        return self.touched or self.place.given is not MISSING or self.adds_default
+
+    @property
+    def has_empty_default(self) -> bool:
+        """Such as "" or []. Pydantic lets a default break its own field's limits."""
+        start = self.place.start
+        return start is not None and start in EMPTY and not problems(start, self.place.schema)
+
+    @property
+    def fallback(self) -> str:
+        """A warning where clearing the input leaves the key out, which may bring its default."""
+        default = self.place.schema.get("default")
+        if self.place.required or default in EMPTY or not self.clears_to_nothing:
+            return ""
+        words = _("If left empty, the workflow may use its default: %(value)s.")
+        return words % {"value": brief(default)}
+
+    @property
+    def clears_to_nothing(self) -> bool:
+        return False
+
+    @property
     def earlier(self) -> str:
         return brief(self.place.start)
 
@@ -90,6 +125,10 @@ class Part:
         if self.place.nullable and (self.place.required or self.place.start is not MISSING):
             return None
         return MISSING
+
+    def inputs(self) -> dict[str, list[str]]:
+        """What a browser would post for this part alone, as it is shown."""
+        return {} if self.widget is None else {self.name: [self.shown]}
 
     def walk(self) -> list["Part"]:
         return [self, *(part for child in self.children.values() for part in child.walk())]
@@ -109,6 +148,10 @@ class Constant(Part):
     def __init__(self, place: Place, value: Any) -> None:
         super().__init__(place)
         self.value = value
+
+    @property
+    def adds_default(self) -> bool:
+        return False  # It is not on the screen.
 
 
 def brief(value: Any) -> str:

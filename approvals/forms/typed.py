@@ -63,6 +63,10 @@ class Typed(Part):
             and (key != "minLength" or limit > 1)
         ]
 
+    @property
+    def clears_to_nothing(self) -> bool:
+        return self.nothing() is MISSING
+
     def write(self, value: Any) -> str:
         return "" if value is None else str(value)
 
@@ -77,6 +81,10 @@ class Typed(Part):
 
 
 class Text(Typed):
+    @property
+    def clears_to_nothing(self) -> bool:
+        return super().clears_to_nothing and bool(problems("", self.place.schema))
+
     def read(self, text: str) -> str:
         if str(self.place.schema.get("format")) in FORMATS:
             return text.strip()

@@ -7,6 +7,8 @@ from django.utils.translation import gettext_noop
 
 from approvals.questions.common import always, has_type, one_line, split
 from approvals.questions.model import Action, Asked, Kind, Question
+from workflows.schemas import Schema
+from workflows.schemas.shapes import moved
 
 
 def read_elicitation(asked: Asked) -> Question | None:
@@ -15,23 +17,16 @@ def read_elicitation(asked: Asked) -> Question | None:
     keys = [each["key"] for each in requests if each]
     if "tool_name" not in parts or not 0 < len(set(keys)) == len(requests):
         return None
-    forms = {
-        each["key"]: {**each["requested_schema"], "title": one_line(each["message"]) or each["key"]}
-        for each in requests
-        if each["mode"] == "form"
-    }
-    schema = {
-        "type": "object",
-        "properties": forms,
-        "required": list(forms),
-        "propertyNames": {"enum": keys},
-    }
+    forms = {each["key"]: each for each in requests if each["mode"] == "form"}
+    schema = _one_form(forms) | {"propertyNames": {"enum": keys}}
 
     def accepted(contents: dict[str, Any]) -> Any:
         given = {key: {"content": contents[key]} for key in forms}
         return {"responses": {key: {"action": "accept", **given.get(key, {})} for key in keys}}
 
-    declined = {"responses": {key: {"action": "decline"} for key in keys}}
+    declined, cancelled = (
+        {"responses": {key: {"action": action} for key in keys}} for action in ("decline", "cancel")
+    )
     return Question(
         kind="elicitation",
         title=_("%(tool)s needs your input") % {"tool": parts["tool_name"]},
@@ -41,8 +36,30 @@ def read_elicitation(asked: Asked) -> Question | None:
         actions=(
             Action("submit", _("Submit"), accepted, schema, tone="approve"),
             Action("reject", _("Decline"), always(declined), tone="reject"),
+            Action(
+                "cancel",
+                _("Cancel the call"),
+                always(cancelled),
+                tone="reject",
+                help=_("The tool is told to give up. After “Decline” it may go on without this."),
+                refuses=True,
+            ),
         ),
     )
+
+
+def _one_form(requests: dict[str, dict[str, Any]]) -> Schema:
+    """A group of fields for each request. Two may give one name to different definitions."""
+    groups, definitions = {}, {}
+    for number, (key, request) in enumerate(requests.items()):
+        # With an `$id` of its own, it would go on looking for its references in itself.
+        own = {word: each for word, each in request["requested_schema"].items() if word != "$id"}
+        group = moved(own, f"#/$defs/request{number}")
+        if group != own:
+            definitions[f"request{number}"] = group
+        groups[key] = group | {"title": one_line(request["message"]) or key}
+    schema = {"type": "object", "properties": groups, "required": list(groups)}
+    return schema | ({"$defs": definitions} if definitions else {})
 
 
 def _request(request: Any) -> dict[str, Any]:

@@ -91,6 +91,8 @@ class Action:
     rewrite: Callable[[Any, Any], Any] | None = None
     # For an edit of an object: whether its value may name only some of the fields.
     partial: bool = False
+    # Whether it is a refusal under another name than "reject", and so needs nobody to agree.
+    refuses: bool = False
 
     def whole(self, value: Any) -> Any:
         """An edit's value, with the fields that a partial one leaves as they were."""

@@ -18,7 +18,7 @@ from approvals.questions.common import (
 from approvals.questions.gate import read_gate
 from approvals.questions.model import Action, Asked, Kind, Question, Tone
 from workflows.schemas import resolve
-from workflows.schemas.shapes import constants
+from workflows.schemas.shapes import constants, enum_names
 
 TONES: dict[str, Tone] = {"approve": "approve", "reject": "reject"}
 # Past this, a schema's options are better picked from a list than from buttons.
@@ -45,9 +45,12 @@ def read_choice(asked: Asked) -> Question | None:
     usable = all(name.strip() and not {"\r", "\n", "\x00"} & set(name) for name in named)
     if not usable or not 0 < len(named) == len(options) <= MOST_BUTTONS:
         return None
+    labels = enum_names(resolve(asked.schema, asked.schema)) if asked.schema else []
     actions = [
-        _revise(list(named)) if name == "revise" and asked.schema is None else _option(name, option)
-        for name, option in named.items()
+        _revise(list(named))
+        if name == "revise" and asked.schema is None
+        else _option(name, label, named[name])
+        for name, label in zip(named, labels or named, strict=True)
     ]
     return _question("choice", asked, *actions, shown=["options"] if listed == options else [])
 
@@ -72,8 +75,8 @@ def _enum(asked: Asked) -> list[Any]:
     return constants(resolve(asked.schema, asked.schema)) if asked.schema else []
 
 
-def _option(name: str, option: Any) -> Action:
-    return Action(name, name, always(option), tone=TONES.get(name.lower(), "neutral"))
+def _option(name: str, label: str, option: Any) -> Action:
+    return Action(name, label, always(option), tone=TONES.get(name.lower(), "neutral"))
 
 
 def _revise(options: list[str]) -> Action:

@@ -164,13 +164,15 @@ def test_a_pydantic_form_is_filled_in_without_javascript():
     assert find_form(page.html)["value.lines.0.count"].value == "1"
     page.post({"value.lines.0.sku": "007", "value.gift": "1"})
     form = page.post({"value.gift:1.sku": "pen"})
-    expected = {"amount": "12.50", "lines": [{"sku": "007"}], "gift": {"sku": "pen"}}
+    expected = {"amount": "12.50", "urgent": False, "lines": [{"sku": "007", "count": 1}]}
+    expected["gift"] = {"sku": "pen", "count": 1}
     assert_value(form, expected | {"method": {"kind": "bank", "iban": "DE02"}})
     assert Order.model_validate(form.value).amount == Decimal("12.50")
 
 
 def test_an_edit_starts_on_its_branch_and_can_clear_an_object():
-    order = {"amount": 5, "gift": {"sku": "pen"}, "method": {"kind": "bank", "iban": "DE02"}}
+    order = {"amount": 5, "gift": {"sku": "pen", "count": 2}, "urgent": True}
+    order["method"] = {"kind": "bank", "iban": "DE02"}
     page = Page(Order.model_json_schema(), initial=order)
     assert_value(page.post(), order)
     assert page.post({"value.gift": ""}).reshaped
@@ -291,3 +293,13 @@ def test_a_time_that_cannot_be_read_is_refused_and_kept():
     box = find_form(page.html)["value"]
     assert (box.type, box.value) == ("text", "2030-02-30T09:30")
     assert not SchemaForm(MOMENT, QueryDict("value=2030-01-31T09:30&value:zone=Mars")).is_valid()
+
+
+def test_a_form_can_be_given_the_post_that_would_make_a_value():
+    schema = Order.model_json_schema()
+    schema["properties"] |= {"tags": TAGS, "at": {"type": "string", "format": "date-time"}}
+    old = {"amount": "5", "urgent": False, "lines": [], "tags": ["a"], "at": "2030-01-31T09:30:00Z"}
+    old["method"] = {"kind": "card", "last4": "1234"}
+    new = old | {"urgent": True, "lines": [{"sku": "a", "count": 3}], "tags": []}
+    new |= {"at": "2030-01-31T09:30:00+08:00", "method": {"kind": "bank", "iban": "DE02"}}
+    assert_value(SchemaForm(schema, SchemaForm(schema, initial=new).as_post(), initial=old), new)

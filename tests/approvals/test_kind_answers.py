@@ -30,6 +30,7 @@ INBOX_EDIT = {"type": "edit", "args": {"action": "pay", "args": EDITED}}
 EDIT = {"type": "edit", "edited_action": {"name": "pay", "args": EDITED}}
 ACCEPTED = {"party": {"action": "accept", "content": {"seats": 4}}, "card": {"action": "accept"}}
 DECLINED = {"party": {"action": "decline"}, "card": {"action": "decline"}}
+CANCELLED = {"party": {"action": "cancel"}, "card": {"action": "cancel"}}
 
 
 def plain(button, action):
@@ -85,6 +86,7 @@ TABLE = [
         {"responses": ACCEPTED},
     ),
     ("elicitation", plain("Decline", "reject"), {"responses": DECLINED}),
+    ("elicitation", plain("Cancel the call", "cancel"), {"responses": CANCELLED}),
     ("choice", plain("007", "007"), "007"),
     ("choice", plain("reject", "reject"), "reject"),
     ("choice", plain("revise", "revise"), "revise"),

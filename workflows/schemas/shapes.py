@@ -65,6 +65,26 @@ def constants(schema: Schema) -> list[Any]:
     return schema["enum"] if isinstance(schema.get("enum"), list) else []
 
 
+def enum_names(schema: Schema) -> list[str]:
+    """A label for each of `constants`, or none at all: a list that does not fit could mislabel."""
+    names = schema.get("enumNames")
+    if not isinstance(names, list) or len(names) != len(constants(schema)):
+        return []
+    return names if all(isinstance(name, str) and name.strip() for name in names) else []
+
+
+def moved(schema: Any, pointer: str) -> Any:
+    """A copy whose local `$ref`s still hold when it stands at `pointer` in another schema."""
+    if isinstance(schema, list):
+        return [moved(each, pointer) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    copy = {key: moved(each, pointer) for key, each in schema.items()}
+    if isinstance(target := schema.get("$ref"), str) and f"{target}/".startswith("#/"):
+        copy["$ref"] = pointer + target[1:]
+    return copy
+
+
 def _follow(pointer: str, root: Schema) -> Any:
     if pointer != "#" and not pointer.startswith("#/"):
         return None
