@@ -1,6 +1,10 @@
-"""Refuses a tool call before anyone is asked about it, and again just before it runs."""
+"""Refuses a tool call before anyone is asked about it, and again just before it runs.
+
+A refusal goes to whoever can mend the call: to the reviewer who edited it, or else to the model.
+"""
 
 import asyncio
+import contextlib
 import inspect
 import logging
 from collections.abc import Awaitable, Callable, Sequence
@@ -8,11 +12,14 @@ from typing import Any
 
 from langchain.agents.middleware import HumanInTheLoopMiddleware, ToolCallRequest, hook_config
 from langchain_core.messages import AIMessage, ToolCall, ToolMessage
-from langgraph.errors import GraphBubbleUp
+from langgraph.errors import GraphBubbleUp, GraphInterrupt
+from langgraph.graph import StateGraph
 from langgraph.types import Command
 
 from approvals.agents.placement import Middleware, Placed
-from workflows.withholding import NOT_RUN
+from approvals.agents.reviews import follow_review, is_edit_of
+from workflows.refusing import delivery
+from workflows.withholding import NOT_RUN, SKIPPED
 
 logger = logging.getLogger(__name__)
 
@@ -39,6 +46,11 @@ class ToolGuard(Placed):
                 "would run unchecked."
             )
 
+    def adjust_graph(self, graph: StateGraph[Any], before: Sequence[Middleware]) -> None:
+        for each in before:
+            if isinstance(each, HumanInTheLoopMiddleware):
+                follow_review(graph, each, self._check_edits)
+
     @hook_config(can_jump_to=["model"])
     def after_model(self, state: Any, runtime: Any) -> dict[str, Any] | None:
         calls = _unanswered(state)
@@ -53,13 +65,29 @@ class ToolGuard(Placed):
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Result]
     ) -> Result:
         refusal = self._refusal(request.tool_call, request.state, request.runtime)
-        return _not_run(request.tool_call, refusal) if refusal else handler(request)
+        return _stop_call(request.tool_call, refusal) if refusal else handler(request)
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Result]]
     ) -> Result:
         refusal = await self._arefusal(request.tool_call, request.state, request.runtime)
-        return _not_run(request.tool_call, refusal) if refusal else await handler(request)
+        return _stop_call(request.tool_call, refusal) if refusal else await handler(request)
+
+    async def _check_edits(self, state: Any, edits: dict[str, Any], runtime: Any) -> None:
+        """Refuses the answer to a whole batch, while none of its calls has run."""
+        if not (answer := delivery()):
+            return
+        calls: list[Any] = [
+            {**call, **edits.get(str(call["id"]), {})} for call in _unanswered(state)
+        ]
+        refusals = []
+        for call in calls:
+            # A check that asks a question of its own gets to ask it before the call runs.
+            with contextlib.suppress(GraphInterrupt):
+                if why := await self._arefusal(call, state, runtime):
+                    refusals.append(_for_reviewer(call, why))
+        if refusals:
+            answer.refuse("\n".join(dict.fromkeys(refusals)))
 
     def _refusal(self, call: ToolCall, state: Any, runtime: Any) -> str | None:
         try:
@@ -108,9 +136,19 @@ def _stop_turn(calls: list[ToolCall], refusals: list[str | None]) -> dict[str, A
     """Going back to the model skips the review, so none of the turn's calls may run."""
     if not any(refusals):
         return None
-    skipped = "Not run, because another call of this turn was refused. Call it again if needed."
-    messages = [_not_run(call, why or skipped) for call, why in zip(calls, refusals, strict=True)]
+    messages = [_not_run(call, why or SKIPPED) for call, why in zip(calls, refusals, strict=True)]
     return {"messages": messages, "jump_to": "model"}
+
+
+def _stop_call(call: ToolCall, why: str) -> ToolMessage:
+    """Reviewed call by call, an edit arrives in the very task that would run it."""
+    if (sent := delivery()) and is_edit_of(call, sent.answer):
+        sent.refuse(_for_reviewer(call, why))
+    return _not_run(call, why)
+
+
+def _for_reviewer(call: ToolCall, why: str) -> str:
+    return f"{call['name']}: {why.removeprefix('Refused: ')}"
 
 
 def _not_run(call: ToolCall, why: str) -> ToolMessage:

@@ -6,6 +6,7 @@ from typing import Any
 
 from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware
+from langgraph.graph import StateGraph
 
 Middleware = AgentMiddleware[Any, Any, Any]
 BUILDER = inspect.unwrap(create_agent).__code__
@@ -22,9 +23,15 @@ class Placed(AgentMiddleware[Any, Any, Any]):
         if frame and self in (listed := list(frame.f_locals["middleware"])):
             at = listed.index(self)
             self.check_placement(listed[:at], listed[at + 1 :], frame.f_locals["tools"] or [])
+            for each in frame.f_locals.values():
+                if isinstance(each, StateGraph):
+                    self.adjust_graph(each, listed[:at])
         return type(self).__name__
 
     def check_placement(
         self, before: Sequence[Middleware], after: Sequence[Middleware], tools: Sequence[Any]
     ) -> None:
         raise NotImplementedError
+
+    def adjust_graph(self, graph: StateGraph[Any], before: Sequence[Middleware]) -> None:
+        """Called as nodes are added, and so more than once. Those of `before` come first."""

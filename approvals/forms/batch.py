@@ -11,6 +11,7 @@ from approvals.forms.form import SchemaForm
 from approvals.forms.parts import MISSING, Post
 from approvals.questions import NOTHING, Action
 from approvals.questions.calls import Call
+from approvals.questions.model import pick
 from workflows.errors import Invalid, Problem, Refused
 from workflows.values import jsonable
 
@@ -24,6 +25,22 @@ def form_for(action: Action, data: Post | None, **options: Any) -> SchemaForm | 
 
 def value_from(action: Action, form: "SchemaForm | BatchForm | None") -> Any:
     return NOTHING if form is None or form.value is MISSING else action.from_form(form.value)
+
+
+def post_of(action: Action, value: Any, prefix: str = "value") -> Post:
+    """The post that gave this value. Bound to it, the action's form shows what was changed."""
+    if action.schema is None or value is NOTHING or value is None:
+        return Post()
+    return SchemaForm(action.schema, initial=action.whole(value), prefix=prefix).as_post()
+
+
+def batch_post(decided: Iterable[tuple[Call, str, Any]]) -> Post:
+    """The same for a batch, from each call with the name and the value of its action."""
+    post = Post()
+    for index, (call, name, value) in enumerate(decided):
+        post[f"call-{index}"] = name
+        post.update(post_of(pick(call.actions, name), value, f"call-{index}-{name}"))
+    return post
 
 
 class Row:

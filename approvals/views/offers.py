@@ -11,7 +11,8 @@ from django.utils.translation import gettext as _
 
 from approvals.agreement import proposal_of
 from approvals.forms import SchemaForm
-from approvals.forms.batch import BatchForm, form_for, value_from
+from approvals.forms.batch import BatchForm, batch_post, form_for, post_of, value_from
+from approvals.forms.parts import Post
 from approvals.forms.proposed import action_from, calls_from, proposed_edits
 from approvals.models import Approval, Decision
 from approvals.questions import NOTHING, Action, Question
@@ -45,13 +46,17 @@ class Offer:
 
     @cached_property
     def form(self) -> SchemaForm | BatchForm | None:
-        if self.call_by_call:
+        data: Post | None = self.data
+        restores = data is None and self.refused is not NOTHING
+        if (batch := self.question.batch) and self.call_by_call:
             calls = calls_from(self.question.parts["calls"], self.edits)
-            return BatchForm(calls, self.data, self.form_id)
+            data = batch_post(batch.read(self.refused)) if restores else data
+            return BatchForm(calls, data, self.form_id)
         blank = self.action.initial is NOTHING
         action = replace(self.action, initial=self.refused) if blank else self.action
+        data = post_of(action, self.refused) if restores and not blank else data
         options = {"id_prefix": self.form_id, "currency": self.question.currency}
-        return form_for(action_from(action, self.edits), self.data, **options)
+        return form_for(action_from(action, self.edits), data, **options)
 
     @property
     def call_by_call(self) -> bool:
@@ -148,11 +153,15 @@ def offers_of(
         Offer(question, action, position, data if action.name == chosen else None)
         for position, action in enumerate(actions)
     ]
+    given = (refused.action, refused.value) if refused else ("", None)
+    if given[0] == "submit" and question.batch and len(question.parts["calls"]) == 1:
+        # It is offered as its one call, and so is its answer.
+        given = question.batch.read(given[1])[0][1:]
     for offer in offers:
         fills_in = offer.action.name == "submit" and offer.roomy and not offer.call_by_call
         offer.leads = chosen is None and (fills_in or len(offers) == 1)
-        if refused and refused.action == offer.action.name and refused.value is not None:
-            offer.refused, offer.leads = refused.value, chosen is None
+        if given[0] == offer.action.name and given[1] not in (None, NOTHING):
+            offer.refused, offer.leads = given[1], chosen is None
     return offers
 
 

@@ -21,7 +21,6 @@ def folder(settings):
     [
         ("approve", ["old_report.txt"], "Deleted old_report.txt."),
         (("edit", {"path": "notes.txt"}), ["notes.txt"], "changed my call. Deleted notes.txt."),
-        (("edit", {"path": "../notes.txt"}), [], "did not run. Refused: The path must stay inside"),
         (("reject", "Keep it"), [], "did not run. Their reason: Keep it"),
         (("reply", "Archived"), [], "A reviewer supplied its result: Archived"),
     ],
@@ -32,6 +31,12 @@ def test_only_the_approved_file_is_deleted(drive, ran, folder, answer, deleted, 
     assert said in last_words(decide_each(run, answer))
     assert ran == [f"delete_file {name}" for name in deleted]
     assert {file.name for file in folder(run).iterdir()} == SAMPLE_FILES.keys() - deleted
+
+
+def test_an_edit_that_leaves_the_folder_goes_back_to_the_reviewer(drive, ran):
+    run = drive("assistant", chat("Delete old_report.txt"))
+    assert "must stay inside" in decide_each(run, ("edit", {"path": "../notes.txt"})).item.error
+    assert ran == []
 
 
 @pytest.mark.parametrize(

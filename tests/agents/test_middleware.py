@@ -1,5 +1,6 @@
 """Real agents, with LangChain's middleware and ours. Each `work()` is a new worker."""
 
+import asyncio
 import json
 
 import pytest
@@ -8,16 +9,20 @@ from langchain.agents.middleware import HumanInTheLoopMiddleware, before_model
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.config import get_stream_writer
-from langgraph.types import Command
+from langgraph.graph import MessagesState
+from langgraph.types import Command, interrupt
 
 from approvals.agents import ReviewResults, ToolGuard
 from approvals.live import regions
 from approvals.runs import state_for
 from approvals.secrecy import messages_for, payload_for, question_for
+from tests.agents.bundled import decide_each
 from tests.agents.scripts import HELLO, Playback, calls
-from tests.pages import words
+from tests.driving import chain
+from tests.pages import press, signed_in, words
 from workflows.engine.progress import Progress
 from workflows.errors import Invalid
+from workflows.graphs.fingerprints import fingerprint
 from workflows.models import Run
 
 PAY = ("pay", {"account": "007", "amount": 100})
@@ -229,10 +234,105 @@ def test_the_guard_refuses_before_anyone_is_asked(rig, review):
     assert rig.model.results()[1].startswith("Not run")
 
 
-def test_the_guard_checks_an_edit(rig, review):
-    run = rig.start([calls(PAY)], review, ToolGuard(at_most_100))
-    assert (say(run, "edit", {"account": "007", "amount": 900}).status, rig.ran) == ("done", [])
-    assert "The most is 100." in rig.model.results()[0]
+def paying(amount):
+    return {"account": "007", "amount": amount}
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_an_edit_that_the_guard_refuses_goes_back_to_the_reviewer(rig, review, nested):
+    agent = rig.agent([calls(PAY)], review, ToolGuard(at_most_100))
+    run = rig.drive(chain(("agent", agent), state=MessagesState) if nested else agent, HELLO)
+    asked = run.item
+    for amount in (900, 101):
+        assert (say(run, "edit", paying(amount)).item, run.status) == (asked, "waiting")
+        assert (run.item.error, run.item.amount) == ("pay: The most is 100.", "100")
+    assert (rig.ran, len(rig.model.seen), run.item.backers) == ([], 1, [])
+    assert (say(run, "edit", paying(90)).status, rig.ran) == ("done", [("007", 90)])
+    assert "900" not in str(rig.model.seen[-1])
+
+
+def test_a_refused_edit_is_in_no_checkpoint_for_a_recovery_to_find(rig, review):
+    limit = [100]
+    guard = ToolGuard(lambda call: call["args"]["amount"] <= limit[0])
+    run = say(rig.start([calls(PAY)], review, guard), "edit", paying(900))
+    limit[0] = 1000
+    Run.objects.update(status="queued", needs_probe=True)
+    assert (run.work().status, rig.ran) == ("waiting", [])
+    assert (run.decide("reject").status, rig.ran) == ("done", [])
+
+
+def test_no_call_of_a_batch_runs_while_one_of_its_edits_is_refused(rig):
+    review = HumanInTheLoopMiddleware({"pay": True})
+    run = rig.start([calls(PAY, READ, PAY)], review, ToolGuard(at_most_100))
+    assert (decide_each(run, "approve", ("edit", {"amount": 900})).status, rig.ran) == (
+        "waiting",
+        [],
+    )
+    decide_each(run, "reject", ("edit", {"amount": 9}))
+    assert sorted(rig.ran, key=str) == [("007", 9), "a"]
+
+
+def test_a_call_that_is_answered_beside_a_refused_edit_runs_once(rig):
+    review = HumanInTheLoopMiddleware({"pay": True}, interrupt_mode="per_call")
+    run = rig.start([calls(PAY, ("pay", paying(1)))], review, ToolGuard(at_most_100))
+    first, second = sorted(run.asking, key=lambda each: each["args"]["amount"])
+    run.decide("approve", to=first, work=False).decide("edit", paying(900), to=second)
+    assert (run.asking, rig.ran) == ([second], [("007", 1)])
+    assert (run.decide("approve").status, rig.ran) == ("done", [("007", 1), ("007", 100)])
+
+
+def test_a_refusal_that_no_edit_caused_goes_to_the_model(rig, review):
+    frozen = []
+    run = rig.start([calls(PAY)], review, ToolGuard(lambda call: "Frozen." if frozen else None))
+    frozen.append(True)
+    assert (run.decide("approve").status, rig.ran) == ("done", [])
+    assert rig.model.results() == ["Refused: Frozen."]
+
+
+def test_a_check_can_ask_about_an_edit_itself(rig, review):
+    guard = ToolGuard(lambda call: call["args"]["amount"] <= 100 or interrupt("So much?"))
+    run = say(rig.start([calls(PAY)], review, guard), "edit", paying(900))
+    assert (run.asking, run.decide("no").status, rig.ran) == (["So much?"], "done", [])
+
+
+def test_a_guard_binds_no_other_agent_that_shares_the_review(rig, review):
+    rig.agent([], review, ToolGuard(at_most_100))
+    say(rig.start([calls(PAY)], review), "edit", paying(900))
+    assert rig.ran == [("007", 900)]
+
+
+def test_following_a_review_does_not_count_as_a_change_of_its_code(rig):
+    class Own(HumanInTheLoopMiddleware):
+        async def aafter_model(self, state, runtime):
+            return self.after_model(state, runtime)
+
+    agents = [rig.agent([], Own({"pay": True}), *more) for more in ([], [ToolGuard(at_most_100)])]
+    plain, guarded = (fingerprint(agent, ["Own.after_model"]) for agent in agents)
+    stock = rig.agent([], HumanInTheLoopMiddleware({"pay": True}))
+    assert plain == guarded
+    assert set(plain.values()) != set(fingerprint(stock, ["model"]).values())
+
+
+def test_without_a_worker_the_model_gets_the_refusal_of_an_edit(rig):
+    middleware = HumanInTheLoopMiddleware({"pay": True}), ToolGuard(at_most_100)
+    agent = rig.agent([calls(PAY)], *middleware, checkpointer=InMemorySaver())
+    config = {"configurable": {"thread_id": "1"}}
+    edit = {"type": "edit", "edited_action": {"name": "pay", "args": paying(900)}}
+    for given in (HELLO, Command(resume={"decisions": [edit]})):
+        asyncio.run(agent.ainvoke(given, config))
+    assert (rig.ran, "The most is 100." in rig.model.results()[0]) == ([], True)
+
+
+def test_the_form_comes_back_with_every_choice_of_the_refused_answer(rig, admin):
+    review, client = HumanInTheLoopMiddleware({"pay": True}), signed_in(admin)
+    run = rig.start([calls(PAY, PAY)], review, ToolGuard(at_most_100))
+    decide_each(run, ("reject", "Paid before."), ("edit", {"account": "008", "amount": 900}))
+    page = client.get(f"/inbox/{run.item.pk}")
+    assert "pay: The most is 100." in words(page)
+    assert page.text.count("sf-changed") == 2
+    press(client, page, "Send these decisions", {"call-1-edit.amount": "90"})
+    assert (run.work().status, rig.ran) == ("done", [("008", 90)])
+    assert "Paid before." in rig.model.results()[0]
 
 
 async def async_refusal(call, runtime):

@@ -18,7 +18,6 @@ def pay(amount, order_id="ORD_888", **more):
         ("approve", ["299.00"], "Refunded 299.00 CNY on ORD_888."),
         (("edit", {"amount": "120.10"}), ["120.10"], "changed my call. Refunded 120.10 CNY"),
         (("edit", {"amount": 19.99}), ["19.99"], "Refunded 19.99 CNY"),
-        (("edit", {"amount": "299.01"}), [], "did not run. Refused: Refunds on ORD_888 would come"),
         ("reject", [], "declined do_refund, so it did not run."),
         (("reject", "It was signed for"), [], "did not run. Their reason: It was signed for"),
         (
@@ -33,6 +32,13 @@ def test_only_what_was_approved_is_paid_and_reported(drive, ran, answer, paid, s
     assert (run.item.kind, run.item.question.amount, ran) == ("tool_batch", 299, [])
     assert said in last_words(decide_each(run, answer))
     assert ran == [f"do_refund ORD_888 {amount}" for amount in paid]
+
+
+def test_a_refund_edited_above_the_total_comes_back_to_be_mended(drive, ran):
+    run = decide_each(drive("refund", LOST), ("edit", {"amount": "299.01"}))
+    assert "would come to 299.01, above its total of 299.00" in run.item.error
+    assert "Refunded 29.90 CNY" in last_words(decide_each(run, ("edit", {"amount": "29.90"})))
+    assert ran == ["do_refund ORD_888 29.90"]
 
 
 def test_a_call_made_after_feedback_is_reviewed_again(drive, ran):
@@ -79,7 +85,7 @@ def test_refunds_of_one_turn_count_together(play, ran):
 )
 def test_edits_of_one_turn_count_together(play, ran, answers, paid):
     run = decide_each(play(refund, calls(pay(100), pay(100))), *answers)
-    assert run.status == "done"
+    assert run.status == ("done" if paid else "waiting")
     assert sorted(ran) == [f"do_refund ORD_888 {amount}" for amount in paid]
 
 
@@ -89,7 +95,6 @@ def test_edits_of_one_turn_count_together(play, ran, answers, paid):
         ("approve", True),
         ("reject", True),
         (("edit", {"amount": "100.01"}), False),
-        (("edit", {"amount": "999"}), True),
     ],
 )
 def test_earlier_refunds_count_as_they_were_made(play, ran, first, asks_again):

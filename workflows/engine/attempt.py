@@ -31,6 +31,7 @@ from workflows.graphs.structure import Graph
 from workflows.graphs.workflow import Workflow
 from workflows.keys import PLACES
 from workflows.models import Outline, Pause
+from workflows.refusing import DELIVERIES
 from workflows.values import digest
 
 logger = logging.getLogger(__name__)
@@ -99,8 +100,9 @@ class Attempt:
                     return [stop]
                 await self._call(workflow, graph, None)
             else:
-                self.ledger.sent = {pause.pk for pause in answers}
                 resume = {p.interrupt_id: decode(bytes(p.answer or b"")) for p in answers}
+                sent = {p.task_id: self.ledger.deliver(p, resume[p.interrupt_id]) for p in answers}
+                self._config["configurable"][DELIVERIES] = sent
                 await self._call(workflow, graph, Command(resume=resume))
 
             if asked := draft_pauses(graph, self.ledger, self.journal.tracker, self._progress):

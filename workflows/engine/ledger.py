@@ -14,12 +14,14 @@ from workflows.engine.halts import Blocked
 from workflows.engine.tracker import Task, Tracker
 from workflows.graphs.hints import problems_in
 from workflows.models import Pause
+from workflows.refusing import Delivery
 from workflows.values import column_text
 
 ERROR, INTERRUPT, RESUME = "__error__", "__interrupt__", "__resume__"
 # Written beside an error that the node's own error handler will deal with.
 HANDLED = "__error_source_node__"
 CONTROL = {ERROR, INTERRUPT, RESUME, HANDLED}
+LONGEST_REASON = 2000
 
 
 @dataclass
@@ -47,6 +49,27 @@ class Ledger:
         self._owed = [pause for pause in pauses if not pause.is_breakpoint]
         self._raised: dict[str, Raised] = {}
         self._tracker = tracker
+        # By task: the pauses whose answers it took, and then refused.
+        self._turned_down: dict[str, Pause] = {}
+
+    def deliver(self, pause: Pause, answer: Any) -> Delivery:
+        """Note that this answer is being sent."""
+
+        def note_refusal(reason: str) -> None:
+            self.refused[pause.pk] = column_text(reason, LONGEST_REASON)
+            self._turned_down[str(pause.task_id)] = pause
+
+        self.sent.add(pause.pk)
+        asked = Interrupt(pause.payload, pause.interrupt_id, response_schema=pause.response_schema)
+        return Delivery(answer, asked, note_refusal)
+
+    def without_refused_answer(self, task_id: str, writes: Writes) -> Writes:
+        """Once stored, it would be given to the task again, in place of a better one."""
+        if not (pause := self._turned_down.get(task_id)):
+            return writes
+        earlier = dict(writes).get(RESUME, [])[: pause.position]
+        others = [write for write in writes if write[0] != RESUME]
+        return [*others, (RESUME, earlier)] if earlier else others
 
     def moved_on(self, namespace: str) -> None:
         """A new checkpoint: any interrupt of the step before was caught by the graph's own code."""
@@ -89,7 +112,8 @@ class Ledger:
             return
         for pause in self._owed:
             if pause.pk in self.sent and (pause.task_id, pause.position) == (task_id, taken):
-                self.refused[pause.pk] = column_text(" ".join(map(str, problems_in(error))), 2000)
+                reason = " ".join(map(str, problems_in(error)))
+                self.refused[pause.pk] = column_text(reason, LONGEST_REASON)
 
     def _finished(self, task_id: str, owed: list[Pause]) -> list[Pause]:
         """A task has its result. Each question inside it must have had its answer by now."""

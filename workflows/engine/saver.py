@@ -82,6 +82,7 @@ class RunSaver(DjangoSaver):
         self, config: RunnableConfig, writes: Writes, task_id: str, task_path: str
     ) -> Future[None]:
         checkpoint_id, tracker = config["configurable"]["checkpoint_id"], self._journal.tracker
+        writes = self._ledger.without_refused_answer(task_id, writes)
         try:
             rows = self._pack_writes(config, without_failed_output(writes), task_id, task_path)
         except Unstorable as error:

@@ -45,7 +45,9 @@ def _settle(attempt: Attempt, outcome: Outcome) -> None:
     live = leases.live_pauses(run_ids=[run.pk]) if attempt.lease.pauses else []
     _reopen_refused(live, attempt.ledger)
     halt = outcome.halt
-    if halt is None and attempt.ledger.refused:
+    asked_again = {draft.interrupt_id for draft in outcome.asked}
+    refused = {pause.interrupt_id for pause in live if pause.pk in attempt.ledger.refused}
+    if halt is None and refused - asked_again:
         halt = Blocked(reasons.REFUSAL_CAUGHT)
     halt = halt or _unheard(live, outcome.asked, attempt.ledger)
 
