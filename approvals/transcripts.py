@@ -1,9 +1,15 @@
 """Reads the JSON copy of a conversation, in LangChain's shape or OpenAI's, for showing."""
 
+import contextlib
 from dataclasses import dataclass
 from typing import Any
 
 from django.utils.translation import gettext_lazy as _
+
+from approvals.model_notes import take_note
+from workflows import jsontext
+from workflows.errors import Refused
+from workflows.withholding import EDITS
 
 ROLES = {"human": "user", "ai": "assistant", "developer": "system", "function": "tool"}
 SPEAKERS = {"user": _("User"), "assistant": _("Model"), "system": _("System"), "tool": _("Result")}
@@ -15,7 +21,7 @@ MOST_BLOCKS = 20
 
 @dataclass(frozen=True)
 class Block:
-    """`kind` is "markdown", "reasoning", "call", or "value" for what is shown as it is."""
+    """`kind` is "markdown", "reasoning", "call", "note", or "value" for what is shown as it is."""
 
     kind: str
     value: Any
@@ -33,11 +39,11 @@ class Turn:
 
 
 def split_conversation(state: Any) -> tuple[list[Any], Any]:
-    """The messages in a state, if it has a conversation, and the rest of it."""
+    """The messages in a state, if it has a conversation, and the rest that is for people."""
     messages = state.get("messages") if isinstance(state, dict) else None
     if not (isinstance(messages, list) and messages and all(map(_role, messages))):
         return [], state
-    return messages, {key: value for key, value in state.items() if key != "messages"}
+    return messages, {key: value for key, value in state.items() if key not in ("messages", EDITS)}
 
 
 def read_turns(messages: list[Any]) -> tuple[list[Any], list[Turn]]:
@@ -46,7 +52,9 @@ def read_turns(messages: list[Any]) -> tuple[list[Any], list[Turn]]:
     for message in reversed(messages[-MOST_TURNS:]):
         role = _role(message)
         fields = message if role else {"content": message}
-        blocks = _content(fields["content"]) + _calls(fields)
+        note, content = take_note(fields) if role == "tool" else (None, fields["content"])
+        noted = [Block("note", note.args, note.words)] if note else []
+        blocks = noted + _content(content) + _calls(fields)
         room -= sum(len(block.value) for block in blocks if block.kind == "markdown")
         # A tool's result is data, in which an asterisk is an asterisk.
         if role == "tool" or room < 0:
@@ -58,10 +66,20 @@ def read_turns(messages: list[Any]) -> tuple[list[Any], list[Turn]]:
             name=name if isinstance(name, str) else "",
             blocks=blocks,
             scripted=isinstance(about, dict) and about.get("model_name") == "scripted",
-            failed=fields.get("status") == "error",
+            # A note without arguments says why the tool never ran, which is no error.
+            failed=fields.get("status") == "error" and (note is None or note.args is not None),
         )
         turns.append(turn)
-    return messages[:-MOST_TURNS], turns[::-1]
+    return [_for_people(each) for each in messages[:-MOST_TURNS]], turns[::-1]
+
+
+def _for_people(message: Any) -> Any:
+    """A message that is shown field by field, without the words that are meant for the model."""
+    note, content = take_note(message) if _role(message) == "tool" else (None, [])
+    if note is None:
+        return message
+    parts = [note.words, note.args, *content]
+    return message | {"content": [part for part in parts if part not in ("", None)]}
 
 
 def last_reply(messages: list[Any]) -> list[Any]:
@@ -121,5 +139,12 @@ def _call(call: Any) -> Block:
     if isinstance(inner, dict) and isinstance(inner.get("name"), str):
         for key in ("args", "input", "arguments"):
             if key in inner:
-                return Block("call", inner[key], inner["name"])
+                return Block("call", _arguments(inner[key]), inner["name"])
     return Block("value", call)
+
+
+def _arguments(given: Any) -> Any:
+    """OpenAI's shape has them as JSON text, in which all but ASCII may be escaped."""
+    with contextlib.suppress(Refused):
+        return jsontext.parse(given) if isinstance(given, str) else given
+    return given

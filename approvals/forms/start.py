@@ -20,7 +20,7 @@ class StartForm:
 
     def __init__(self, inputs: Inputs, data: Post | None, workflow: str = "") -> None:
         self.is_chat = inputs.is_chat
-        schema = _with_message_box(inputs.schema) if self.is_chat else inputs.schema
+        schema = _with_message_box(inputs) if self.is_chat else inputs.schema
         self.fields = SchemaForm(reworded_schema(schema, phrasebook_of(workflow)), data)
         self.further = None
         if schema.get("additionalProperties") and isinstance(self.fields.root, Object):
@@ -28,6 +28,9 @@ class StartForm:
         self.reshaped = self.fields.reshaped or bool(self.further and self.further.reshaped)
 
     def is_valid(self) -> bool:
+        if self.is_chat and self.fields.is_valid() and not (self.fields.value or self._rows()):
+            empty = Problem(("messages",), _("Write a message, or fill in another field."))
+            self.fields.add_problems([empty])
         if self.further is None or not self.further.is_valid():
             return self.further is None and self.fields.is_valid()
         taken = set(self.fields.schema["properties"])
@@ -41,7 +44,7 @@ class StartForm:
     @property
     def value(self) -> Any:
         value = self.fields.value
-        if self.is_chat:
+        if self.is_chat and "messages" in value:
             value = value | {"messages": [{"role": "user", "content": value["messages"]}]}
         rows = self._rows()
         return value | {row["name"]: row["value"] for row in rows} if rows else value
@@ -53,13 +56,19 @@ class StartForm:
         return [] if not self.further or self.further.value is MISSING else self.further.value
 
 
-def _with_message_box(schema: Schema) -> Schema:
+def _with_message_box(inputs: Inputs) -> Schema:
+    """One message stands for the conversation. Other fields may start a run without it."""
+    schema = inputs.schema
+    others = {name: each for name, each in schema["properties"].items() if name != "messages"}
     needed = [name for name in schema.get("required", []) if name != "messages"]
+    if inputs.demands_messages or not others:
+        needed.append("messages")
     message = {"type": "string", "format": "textarea", "title": _("Message"), "minLength": 1}
     return {
         "type": "object",
-        "properties": {"messages": message} | {name: schema["properties"][name] for name in needed},
-        "required": ["messages", *needed],
+        "properties": {"messages": message} | others,
+        "required": needed,
+        "additionalProperties": schema.get("additionalProperties", False),
         "$defs": schema.get("$defs", {}),
     }
 

@@ -5,6 +5,7 @@ import dataclasses
 import inspect
 import operator
 import typing
+from collections.abc import Collection
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -16,7 +17,14 @@ from pydantic import ValidationError
 from workflows import jsontext, schemas
 from workflows.errors import Invalid, Problem
 from workflows.graphs import chat
-from workflows.graphs.hints import fields_of, is_model, problems_in, revive, revive_fields
+from workflows.graphs.hints import (
+    fields_of,
+    is_model,
+    problems_in,
+    required_fields,
+    revive,
+    revive_fields,
+)
 from workflows.graphs.input_schema import schema_of
 from workflows.graphs.structure import Graph
 
@@ -33,11 +41,7 @@ class Inputs:
         self._partial = builder is not None and builder.input_schema is builder.state_schema
         self._entrypoint = builder is None
         self._hints = fields_of(self._type)
-        self._reduced = {
-            name: channel
-            for name, channel in graph.channels.items()
-            if name in self._hints and isinstance(channel, BinaryOperatorAggregate | DeltaChannel)
-        }
+        self._reduced = reduced_channels(graph, self._hints)
         self.is_chat = "messages" in self._reduced and chat.holds_messages(
             self._hints["messages"], self._reduced["messages"]
         )
@@ -45,6 +49,15 @@ class Inputs:
         self.schema = schema_of(
             self._type, partial=optional, reduced=self._reduced, is_chat=self.is_chat
         )
+
+    @property
+    def demands_messages(self) -> bool:
+        """Whether the author gave `messages` no default. The schema lets its reducer supply one."""
+        if is_model(self._type):
+            return self.is_chat and bool(self._type.model_fields["messages"].is_required())
+        if dataclasses.is_dataclass(self._type):
+            return "messages" in required_fields(self._type)
+        return "messages" in self.schema.get("required", [])
 
     def check(self, value: Any) -> None:
         """Raise `Invalid` or `TooLarge` unless a run can start with `value`."""
@@ -113,8 +126,7 @@ class Inputs:
         return {name: self.field(name, item) for name, item in value.items()}
 
     def _through_model(self, value: dict[str, Any]) -> Any:
-        empty = {name: channel.from_checkpoint(MISSING) for name, channel in self._reduced.items()}
-        start = {name: channel.get() for name, channel in empty.items() if channel.is_available()}
+        start = empty_values(self._reduced)
         try:
             model = self._type.model_validate(start | value)
         except ValidationError as error:
@@ -130,6 +142,21 @@ class Inputs:
             if not joins or (self.is_chat and name == "messages"):
                 return value
         return revive(value, self._hints.get(name), name)
+
+
+def reduced_channels(graph: Graph, names: Collection[str]) -> dict[str, Any]:
+    """The channels of those fields that have a reducer."""
+    return {
+        name: channel
+        for name, channel in graph.channels.items()
+        if name in names and isinstance(channel, BinaryOperatorAggregate | DeltaChannel)
+    }
+
+
+def empty_values(channels: dict[str, Any]) -> dict[str, Any]:
+    """What these channels hold before anything is written to them."""
+    empty = {name: channel.from_checkpoint(MISSING) for name, channel in channels.items()}
+    return {name: channel.get() for name, channel in empty.items() if channel.is_available()}
 
 
 def _built_for_every_node(builder: Any) -> bool:
