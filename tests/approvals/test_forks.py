@@ -1,17 +1,24 @@
+from dataclasses import dataclass
+
 import pytest
 from django.urls import reverse
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langgraph.func import entrypoint
+from langgraph.graph import START, StateGraph
 from langgraph.types import interrupt
+from pydantic import BaseModel, Field, model_validator
 
 from approvals import history
 from approvals.policies.editing import save_policy
 from approvals.services import decide
+from hitl_site.examples import order_risk
 from tests.agents.scripts import HELLO, Playback, calls
+from tests.api_client import Api
 from tests.driving import Driven, chain
 from tests.pages import press, signed_in, words
 from workflows.errors import Forbidden, Invalid
-from workflows.history import timeline
+from workflows.history import edits, states, timeline
 from workflows.history.picture import picture_of
 from workflows.keys import idempotency_key
 from workflows.models import Blob, Checkpoint, Pause, Run, Step, Write
@@ -138,6 +145,9 @@ def test_an_entrypoints_input_can_be_edited(drive, fork):
         {"amount": -5},
         {"amount": "NaN"},
         {"approved": "no"},
+        {"currency": "euros"},
+        {"order_id": "  "},
+        {"risk_level": "none"},
         {"typo": 1},
         {"branch:to:execute_order": None},
         [],
@@ -148,6 +158,92 @@ def test_bad_values_start_nothing(order, fork, values):
     with pytest.raises(Invalid):
         fork(order, before(order, "execute_order"), values)
     assert Run.objects.count() == 1
+
+
+@pytest.mark.parametrize("at", ["input", "execute_order"])
+def test_a_fork_uses_and_shows_what_the_workflows_validators_make_of_an_edit(order, admin, at):
+    pounds = [{"field": "currency", "op": "=", "value": "GBP"}]
+    save_policy("pounds", {"workflow": "order_risk", "when": pounds, "groups": ["finance"]})
+    start = timeline.read_page(order.id).entries[0].id if at == "input" else before(order, at)
+    api, url = Api(admin), f"/runs/{order.id}/fork"
+    refused = api.post(url, {"checkpoint": start, "values": {"currency": "euros"}})
+    assert (refused.status_code, "three letters" in refused.text) == (422, True)
+    api.post(url, {"checkpoint": start, "values": {"currency": " gbp"}})
+    new = Driven(Run.objects.get(forked_from=order.id), admin).work()
+    assert (new.item.rules[0].policy, new.item.currency) == ("pounds", "GBP")
+    assert [change["after"] for change in new.item.pause.payload["changes"]] == ["GBP"]
+    edit = states.find(new.id, timeline.read_page(new.id).entries[-1].id)
+    assert edits.editable_state(new.id, edit)["currency"] == "GBP"
+    assert history.plan_fork(admin, order.id, start, {"currency": "cny"}).edit is None
+
+
+class Part(BaseModel):
+    count: int = Field(ge=1)
+
+
+class Quote(BaseModel):
+    parts: list[Part]
+    price: int
+    total: int = 0
+
+    @model_validator(mode="after")
+    def add_up(self):
+        self.total = self.price * sum(part.count for part in self.parts)
+        if self.total > 1000:
+            raise ValueError("A quote is at most 1000")
+        return self
+
+
+def test_a_state_model_checks_an_edit_as_a_whole_and_works_out_what_follows(drive, admin):
+    graph = chain(("keep", lambda state: {"total": state.total}), state=Quote)
+    run = drive(graph, {"parts": [{"count": 2}], "price": 10})
+    last = timeline.read_page(run.id).entries[-1].id
+    for values, why in [({"price": 501}, "at most 1000"), ({"parts": [{"count": 0}]}, "count")]:
+        with pytest.raises(Invalid, match=why):
+            history.plan_fork(admin, run.id, last, values)
+    plan = history.plan_fork(admin, run.id, last, {"price": 30})
+    assert {change.path: change.after for change in plan.changes} == {
+        ("price",): 30,
+        ("total",): 60,
+    }
+
+
+@dataclass
+class Coded:
+    code: str
+
+    def __post_init__(self):
+        if not self.code.isalpha():
+            raise ValueError("Letters only.")
+        self.code = self.code.upper()
+
+
+def test_a_dataclass_checks_an_edit_too(drive, admin):
+    run = drive(chain(("keep", lambda state: None), state=Coded), {"code": "A"})
+    start = before(run, "keep")
+    assert history.plan_fork(admin, run.id, start, {"code": "b"}).state == {"code": "B"}
+    with pytest.raises(Invalid, match="Letters only"):
+        history.plan_fork(admin, run.id, start, {"code": "1"})
+
+
+def test_what_a_node_made_of_another_field_does_not_bar_an_edit(drive, admin):
+    builder = StateGraph(order_risk.State, input_schema=order_risk.Order)
+    builder.add_node("settle", lambda state: {"amount": 0}).add_edge(START, "settle")
+    run = drive(builder.compile(), {"order_id": "A", "amount": 5})
+    last = timeline.read_page(run.id).entries[-1].id
+    state = history.plan_fork(admin, run.id, last, {"currency": "gbp"}).state
+    assert (state["amount"], state["currency"]) == (0, "GBP")
+
+
+def test_an_entrypoints_model_has_the_last_word_in_the_preview(drive, admin):
+    @entrypoint()
+    def check(order: order_risk.Order):
+        return order.currency
+
+    run = drive(check, {"order_id": "A", "amount": 5})
+    start = timeline.read_page(run.id).entries[0].id
+    plan = history.plan_fork(admin, run.id, start, {"currency": "gbp"})
+    assert [change.after for change in plan.changes] == ["GBP"]
 
 
 def test_the_form_reads_an_amount_as_every_other_form_does(order, admin):

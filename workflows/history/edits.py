@@ -18,6 +18,8 @@ from workflows.graphs import chat
 from workflows.graphs.workflow import Workflow
 from workflows.history import states
 from workflows.history.diff import ABSENT
+from workflows.history.validating import field_schema, require_fit, validated
+from workflows.models import Run
 from workflows.values import REBUILT, jsonable, keep_types, part, same
 
 
@@ -55,19 +57,26 @@ def edited(workflow: Workflow, run_id: UUID, row: CheckpointRow, values: Any) ->
         if isinstance(plain := jsonable(given), dict)
         else {}
     )
-    rows, nodes, head = Rows(), dict(row.values), decode(row.head)
-    for name, value in values.items():
-        if name in inputs:
-            inputs[name] = _typed(workflow, name, value, inputs[name])
-            whole = inputs if isinstance(given, dict) else _rebuilt(workflow, inputs)
-            nodes[states.START] = pack(whole, SERDE, rows.blobs)
-        elif name in workflow.graph.channels and not name.startswith(states.INTERNAL):
-            nodes[name] = pack(
-                _typed(workflow, name, value, real.get(name, ABSENT)), SERDE, rows.blobs
-            )
-            head["channel_versions"][name] = head["channel_versions"].get(name, 0) + 1
-        else:
+    for name in values.keys() - inputs.keys():
+        if name not in workflow.graph.channels or name.startswith(states.INTERNAL):
             raise Invalid([Problem((name,), _("The state has no such field."))])
+    old = real | inputs
+    typed = {name: _typed(workflow, name, values[name], old.get(name, ABSENT)) for name in values}
+    first_input = Run.objects.values_list("input", flat=True).get(pk=run_id)
+    typed = validated(workflow, shown | old, typed, first_input)
+    # A validator may have turned an edit back into what was there, as it does "cny" into "CNY".
+    typed = {k: v for k, v in typed.items() if k not in shown or not same(v, shown[k])}
+    if not typed:
+        return None
+
+    rows, nodes, head = Rows(), dict(row.values), decode(row.head)
+    if typed.keys() & inputs.keys():
+        inputs = {name: typed.pop(name, value) for name, value in inputs.items()}
+        whole = inputs if isinstance(given, dict) else _rebuilt(workflow, inputs)
+        nodes[states.START] = pack(whole, SERDE, rows.blobs)
+    for name, value in typed.items():
+        nodes[name] = pack(value, SERDE, rows.blobs)
+        head["channel_versions"][name] = head["channel_versions"].get(name, 0) + 1
 
     head |= {"id": str(uuid6(clock_seq=row.step + 1)), "ts": timezone.now().isoformat()}
     metadata = decode(row.metadata) | {"source": "update", "step": row.step + 1}
@@ -78,6 +87,14 @@ def edited(workflow: Workflow, run_id: UUID, row: CheckpointRow, values: Any) ->
     return rows
 
 
+def written(row: CheckpointRow, edit: Rows) -> dict[str, Any]:
+    """The fields that an edit of `row` sets, read back from what it would store."""
+    nodes = edit.checkpoints[0].values
+    new = {k: states.plain(v, edit.blobs) for k, v in nodes.items() if v != row.values.get(k)}
+    given: dict[str, Any] = new.pop(states.START, {})
+    return new | given
+
+
 def _rebuilt(workflow: Workflow, fields: dict[str, Any]) -> Any:
     """An @entrypoint's input that is a model or a dataclass."""
     return workflow.inputs.for_graph(jsonable(fields))
@@ -86,17 +103,15 @@ def _rebuilt(workflow: Workflow, fields: dict[str, Any]) -> Any:
 def _typed(workflow: Workflow, name: str, value: Any, old: Any) -> Any:
     if name == "messages" and workflow.inputs.is_chat:
         return chat.as_messages(value)
-    whole = workflow.input_schema
     # A field that a run can start with is held to the same limits. Any other keeps its type.
-    if declared := whole.get("properties", {}).get(name):
-        schema = {"$defs": whole.get("$defs", {}), **declared}
+    if declared := field_schema(workflow.input_schema, name):
+        schema = declared
     elif isinstance(old, Decimal):
         schema = {"anyOf": [{"type": "number"}, {"type": "string"}]}
     else:
         kind = None if old is ABSENT else schemas.infer(jsonable(old)).get("type")
         schema = {"type": [kind, "null"]} if kind else {}
-    if faults := schemas.problems(value, schema):
-        raise Invalid([Problem((name, *fault.path), fault.message) for fault in faults])
+    require_fit(name, value, schema)
     typed = workflow.inputs.field(name, value) if old is ABSENT else keep_types(value, old)
     if value is not None and isinstance(old, REBUILT) and not isinstance(typed, type(old)):
         message = _("This must be a valid %(type)s.") % {"type": type(old).__name__}

@@ -52,7 +52,7 @@ def plan_fork(run_id: UUID, checkpoint_id: str, values: Any = None) -> Plan:
 
     # An edit that the original made at this point was never approved for this run.
     base = next(row for row in line if not _is_edit(row))
-    state = edits.editable_state(run_id, start) | (values if edit else {})
+    state = edits.editable_state(run_id, start) | (edits.written(start, edit) if edit else {})
     answered = [
         pause
         for pause in Pause.objects.filter(run__in=_lineage(original), answer__isnull=False)
