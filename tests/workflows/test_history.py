@@ -169,3 +169,30 @@ def test_pruning_spares_what_can_still_go_on(drive, serve_graphs):
     assert chat.id in set(pruning.prune(pruning.prunable(timezone.now(), chats=True)))
     with pytest.raises(Conflict, match="pruned"):
         continue_run(chat.id, {"messages": ["again"]})
+
+
+def differences(run, one, other):
+    entries = timeline.read_page(run.id).entries
+    found = timeline.compare(run.id, entries[one].id, entries[other].id)
+    return {change.path: change.op for change in found}
+
+
+def test_an_input_compares_as_the_fields_that_it_sets(drive):
+    run = drive("order_risk", {"order_id": "A", "amount": 5})
+    assert differences(run, 0, 1) == {}
+    worked_out = [("risk_level",), ("approved",), ("result",)]
+    assert differences(run, 0, -1) == dict.fromkeys(worked_out, "added")
+    assert differences(run, -1, 0) == dict.fromkeys(worked_out, "removed")
+
+
+def test_a_chats_input_compares_as_one_more_message(drive):
+    said = {"messages": [{"role": "user", "content": "Hello"}]}
+    run = drive(chain(("echo", lambda s: {"messages": [("ai", "Hi")]}), state=MessagesState), said)
+    continue_run(run.id, said)
+    assert differences(run.work(), 0, 3) == {("messages", 1): "added", ("messages", 2): "added"}
+    assert differences(run, 3, -1) == {("messages", 3): "added"}
+
+
+def test_an_entrypoints_input_is_not_taken_for_removed(drive):
+    run = drive("ask", {"title": "Pay?", "details": {"amount": 1}}).decide("approve")
+    assert differences(run, 0, -1) == {("(result)",): "added"}

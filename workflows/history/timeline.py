@@ -113,8 +113,29 @@ def read_all(run_id: UUID) -> Iterator[Entry]:
 
 def compare(run_id: UUID, one: str, other: str) -> list[Change]:
     """What would turn the first checkpoint's state into the other's."""
-    before, after = (states.state_at(run_id, states.find(run_id, id)) for id in (one, other))
-    return list(changes(before, after))
+    (before, first), (after, second) = (_with_input(run_id, id) for id in (one, other))
+    # What the graph keeps in no field, as with an @entrypoint's input, is used and not removed.
+    if not second:
+        first = {name: value for name, value in first.items() if name in after}
+    elif not first:
+        second = {name: value for name, value in second.items() if name in before}
+    return list(changes(before | first, after | second))
+
+
+def _with_input(run_id: UUID, checkpoint_id: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A checkpoint's state, and the fields that its input, if it has one, is about to set."""
+    state = states.state_at(run_id, states.find(run_id, checkpoint_id))
+    name = states.NAMES[states.START]
+    if name not in state:
+        return state, {}
+    given = state.pop(name)
+    fields = given if isinstance(given, dict) else {name: given}
+    # Only the graph's reducers know how an input joins the state. The next checkpoint shows that.
+    for child in Checkpoint.objects.filter(run_id=run_id, parent_id=checkpoint_id)[:1]:
+        if states.metadata_of(row := store.row_of(child)).get("source") == "loop":
+            applied = states.state_at(run_id, row)
+            fields = {key: applied.get(key, value) for key, value in fields.items()}
+    return state, fields
 
 
 def _entries(
