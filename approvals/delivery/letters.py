@@ -15,9 +15,11 @@ from django.utils import dateformat, timezone
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
+from approvals.agreement import proposal_of
 from approvals.delivery.links import base_url
 from approvals.delivery.models import Mailbox, Notice
 from approvals.models import Approval
+from approvals.questions.verdicts import stopped_first, verdicts_of
 from approvals.readers import Reader
 from approvals.secrecy import SECRET_KIND
 from approvals.templatetags.desk import money
@@ -79,7 +81,7 @@ def _message(user: User, notices: QuerySet[Notice]) -> EmailMultiAlternatives | 
 
 
 def _entry(kind: Notice.Kind, item: Approval) -> Entry:
-    """From the columns that lists show, which never hold a tool's result."""
+    """From what lists show, which never holds a tool's result."""
     facts = [(_("Workflow"), item.workflow)]
     # The columns describe the question as it was asked, which would mislead after an edit.
     if _is_edited(item):
@@ -124,6 +126,12 @@ def _outcome(item: Approval) -> list[tuple[str, str]]:
         return facts
     if first.tone == "reject" and isinstance(first.value, str):
         facts.append((_("Reason"), first.value))
+    # Only a list can be the answer to a batch, and reading the question costs a query.
+    if (answer := proposal_of(item)) and isinstance(answer.value, list):
+        verdicts = stopped_first(verdicts_of(item.question, answer.action, answer.value))
+        for each in verdicts[:MOST_LISTED]:
+            facts.append((each.words, each.line))
+            facts += [(_("Reason"), each.said)] if each.action.name == "reject" else []
     return facts + [(_("Comment"), each.comment) for each in counted]
 
 

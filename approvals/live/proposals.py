@@ -6,11 +6,11 @@ from decimal import Decimal
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.utils.translation import gettext as _
 
-from approvals.agreement import Answer, proposal_of
+from approvals.agreement import proposal_of
 from approvals.models import Approval
 from approvals.questions import NOTHING, Asked, Question, read
+from approvals.questions.verdicts import Verdict, verdicts_of
 from approvals.secrecy import is_secret
 from workflows.values import same
 
@@ -38,8 +38,8 @@ class Change:
 class Proposal:
     label: str
     changes: tuple[Change, ...] = ()
-    # For a batch: each call's name, what is to happen to it, and any words that go with that.
-    verdicts: tuple[tuple[str, str, Any], ...] = ()
+    # For a batch: what is to happen to each call.
+    verdicts: tuple[Verdict, ...] = ()
     value: Any = NOTHING
     # Whether the item's amount is no longer the one that was asked for.
     new_amount: bool = False
@@ -82,10 +82,11 @@ def describe(user: User, approval: Approval) -> Proposal | None:
     asked = Asked.at(approval.pause)
     edited = replace(asked, payload=action.rewrite(asked.payload, answer.value), stored=None)
     changes = tuple(_changes(question, asked, edited))
+    verdicts = tuple(verdicts_of(question, answer.action, answer.value))
     if len(changes) > MOST_CHANGES:
-        return Proposal(action.label, value=answer.value)
+        return Proposal(action.label, (), verdicts, NOTHING if verdicts else answer.value)
     new_amount = bool(approval.amount) and Decimal(approval.amount) != question.amount
-    return Proposal(action.label, changes, _verdicts(question, answer), new_amount=new_amount)
+    return Proposal(action.label, changes, verdicts, new_amount=new_amount)
 
 
 def _changes(question: Question, asked: Asked, edited: Asked) -> Iterator[Change]:
@@ -110,18 +111,3 @@ def _differences(path: Path, old: Any, new: Any) -> Iterator[Change]:
             yield from _differences((*path, number), *pair)
     elif old is NOTHING or new is NOTHING or not same(old, new):
         yield Change(path, old, new)
-
-
-def _verdicts(question: Question, answer: Answer) -> tuple[tuple[str, str, Any], ...]:
-    if not question.batch or answer.action != "submit":
-        return ()
-    words = {
-        "approve": _("Runs"),
-        "edit": _("Runs as edited"),
-        "reply": _("Answered in its place"),
-        "reject": _("Rejected"),
-    }
-    return tuple(
-        (call.name, words[name], value if isinstance(value, str) else None)
-        for call, name, value in question.batch.read(answer.value)
-    )

@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from approvals import diffs
 from approvals.models import Decision
 from approvals.questions import NOTHING, Action
-from approvals.questions.model import pick
+from approvals.questions.verdicts import Verdict, verdicts_of
 from approvals.secrecy import is_secret, question_for
 from approvals.templatetags.details import details
 from approvals.templatetags.labels import label
@@ -63,20 +63,22 @@ def answer(context: Context, decision: Decision) -> SafeString:
     if is_secret(viewer, approval):
         # A replacement may be little else than the result itself.
         return details(question.parts["text"])
-    if question.batch and decision.action == "submit":
-        rows = []
-        for call, name, given in question.batch.read(value):
-            action = pick(call.actions, name)
-            said = "" if given is NOTHING or given is None else _against(action, given)
-            rows.append({"call": call, "action": action, "said": said})
-        return mark_safe(render_to_string("approvals/kinds/call-answers.html", {"rows": rows}))
+    if verdicts := verdicts_of(question, decision.action, value):
+        shown = {"verdicts": verdicts, "edits": True}
+        return mark_safe(render_to_string("approvals/kinds/call-answers.html", shown))
     actions = {action.name: action for action in question.actions}
     if decision.action not in actions:
         return details(value)
     return _against(actions[decision.action], value)
 
 
-def _against(action: Action, value: Any) -> SafeString:
+@register.simple_tag
+def edited_arguments(verdict: Verdict) -> SafeString:
+    """With the unchanged ones too, which tell this call from the others."""
+    return _against(verdict.action, verdict.value, whole=True)
+
+
+def _against(action: Action, value: Any, *, whole: bool = False) -> SafeString:
     before = action.initial
     if isinstance(before, str) and isinstance(value, str):
         return diff(before, value)
@@ -84,7 +86,7 @@ def _against(action: Action, value: Any) -> SafeString:
         return details(value)
     after = action.whole(value)
     both = {key for key in before if key in after and same(before[key], after[key])}
-    if not (keys := [key for key in before | after if key not in both]):
+    if not (keys := [key for key in before | after if whole or key not in both]):
         return diff("", "")
     if len(keys) > MOST_CHANGED_FIELDS:
         return details(value)
@@ -94,6 +96,8 @@ def _against(action: Action, value: Any) -> SafeString:
 
 
 def _field(before: Any, after: Any) -> SafeString:
+    if NOTHING not in (before, after) and same(before, after):
+        return details(after)
     if isinstance(before, str) and isinstance(after, str) and len(before) > 40:
         return diff(before, after)
     sides = [("del", before), ("ins", after)]

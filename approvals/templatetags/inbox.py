@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import template
+from django.utils.html import format_html
 from django.utils.translation import gettext
 
 from approvals.agreement import proposal_of
@@ -11,8 +12,10 @@ from approvals.models import Approval
 from approvals.questions import KINDS, NOTHING
 from approvals.questions.calls import summarise
 from approvals.questions.common import one_line
+from approvals.questions.verdicts import stopped_first, verdicts_of
 from approvals.secrecy import SECRET_KIND
 from workflows import jsontext, registry
+from workflows.values import column_text
 
 register = template.Library()
 
@@ -41,7 +44,15 @@ def answer_line(approval: Approval) -> str:
     answer = proposal_of(approval)
     if not answer or answer.value is NOTHING or approval.kind == SECRET_KIND:
         return ""
-    return "" if approval.status == Approval.Status.CANCELLED else in_a_line(answer.value)
+    if approval.status == Approval.Status.CANCELLED:
+        return ""
+    # Reading the question costs a query, and only a list can be the answer to a batch.
+    if isinstance(answer.value, list):
+        verdicts = stopped_first(verdicts_of(approval.question, answer.action, answer.value))
+        if verdicts:
+            line = one_line("; ".join(f"{each.words}: {each.line}" for each in verdicts))
+            return format_html('<span class="verdicts-line">{}</span>', column_text(line))
+    return in_a_line(answer.value)
 
 
 @register.inclusion_tag("approvals/filters.html")

@@ -1,0 +1,56 @@
+"""What an answer to a batch does with each of its calls."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from approvals.questions.calls import Call, summarise
+from approvals.questions.model import NOTHING, Action, Question, pick
+
+
+@dataclass(frozen=True)
+class Verdict:
+    # Its place in the batch, from 1. One tool may be called several times.
+    number: int
+    call: Call
+    action: Action
+    value: Any
+
+    @property
+    def words(self) -> str:
+        return {
+            "approve": _("Runs"),
+            "edit": _("Runs as edited"),
+            "reply": _("Answered in its place"),
+            "reject": _("Rejected"),
+        }[self.action.name]
+
+    @property
+    def args(self) -> Any:
+        """Those that it runs with, or that it was stopped with."""
+        return self.value if self.action.name == "edit" else self.call.args
+
+    @property
+    def said(self) -> str:
+        """The reason for a rejection, or the result that was supplied."""
+        return self.value if isinstance(self.value, str) else ""
+
+    @property
+    def line(self) -> str:
+        return f"{self.number}. {self.call.name} ({summarise(self.args)})"
+
+
+def verdicts_of(question: Question, action: str, value: Any) -> list[Verdict]:
+    """Empty unless the answer decides a batch call by call."""
+    if not question.batch or action != "submit" or value is NOTHING:
+        return []
+    return [
+        Verdict(number, call, pick(call.actions, name), given)
+        for number, (call, name, given) in enumerate(question.batch.read(value), 1)
+    ]
+
+
+def stopped_first(verdicts: list[Verdict]) -> list[Verdict]:
+    """For places that may cut the list short."""
+    return sorted(verdicts, key=lambda each: each.action.name != "reject")
