@@ -5,12 +5,14 @@ from typing import Any
 
 from axes.utils import reset
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import authenticate, update_session_auth_hash
 from django.contrib.auth.forms import PasswordChangeForm
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
+from django.utils import translation
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.debug import sensitive_post_parameters
@@ -18,8 +20,9 @@ from django.views.decorators.http import require_POST, require_safe
 
 from approvals.views.pages import Request, page
 from hitl_site import accounts, sign_in
+from hitl_site.language import switch_language
 from hitl_site.models import Token
-from hitl_site.tokens import MAX_NAME_LENGTH
+from hitl_site.tokens import MAX_NAME_LENGTH, is_token_of
 
 # In the session: the latest forms that made a token.
 SPENT_FORMS = "spent_token_forms"
@@ -106,7 +109,22 @@ def create_token(request: Request) -> HttpResponse:
     request.session[SPENT_FORMS] = [*spent, once][-MOST_SPENT_FORMS:]
     # Not after a redirect, for which the token would have to be stored.
     text = accounts.create_token(request.user, form.cleaned_data["name"], actor=request.user)
-    return _show(request, new_token=text)
+    return _show_token(request, text)
+
+
+@sensitive_post_parameters()
+@page
+@require_POST
+def switch_language_with_token(request: Request) -> HttpResponse:
+    """We keep no copy of a new token, so the language switch on its page brings it along."""
+    switched, text = switch_language(request), request.POST.get("token", "")
+    chosen = switched.cookies.get(settings.LANGUAGE_COOKIE_NAME)
+    if not chosen or not is_token_of(request.user, text):
+        return switched
+    translation.activate(chosen.value)
+    response = _show_token(request, text)
+    response.cookies.update(switched.cookies)
+    return response
 
 
 @page
@@ -128,6 +146,10 @@ def _show(request: Request, status: int = 200, **given: Any) -> HttpResponse:
     return render(request, "account/account.html", context | given, status=status)
 
 
+def _show_token(request: Request, text: str) -> HttpResponse:
+    return _show(request, new_token=text, language_route="token-language")
+
+
 def _refuse(request: Request, name: str, form: forms.BaseForm, status: int = 422) -> HttpResponse:
     form.fields[next(iter(form.errors))].widget.attrs["autofocus"] = True
     return _show(request, status, **{name: form})
@@ -143,5 +165,6 @@ urlpatterns = [
     path("account/mail", change_mail, name="account-mail"),
     path("account/password", change_password, name="account-password"),
     path("account/tokens", create_token, name="create-token"),
+    path("account/tokens/language", switch_language_with_token, name="token-language"),
     path("account/tokens/<int:token_id>/revoke", revoke_token, name="revoke-token"),
 ]

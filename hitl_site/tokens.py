@@ -43,6 +43,13 @@ def account_for(text: str) -> User | None:
     return token.user
 
 
+def is_token_of(user: User, text: str) -> bool:
+    """Unlike `account_for`, this does not count as a use."""
+    return bool(FORMAT.fullmatch(text)) and any(
+        token.user == user for token in _usable(digest=_digest(text))
+    )
+
+
 @prepared
 def _usable(*, digest: str) -> QuerySet[Token]:
     tokens = Token.objects.select_related("user").defer("created_at", "user__date_joined")

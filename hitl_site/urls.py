@@ -1,8 +1,8 @@
 from django.contrib import admin
 from django.urls import URLPattern, URLResolver, include, path, re_path
 from django.views.generic import RedirectView
-from django.views.i18n import set_language
 
+from hitl_site.language import switch_language
 from hitl_site.outages import server_error
 from hitl_site.sign_in import admin_login
 
@@ -12,7 +12,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("hitl_site.api")),
     path("", include("hitl_site.account_page")),
     path("", include("approvals.urls")),
-    path("language", set_language, name="set_language"),
+    path("language", switch_language, name="set_language"),
     re_path(r"^admin/login/?$", admin_login),
     # The account page puts a new password in the audit trail, which the admin's own would not.
     path("admin/password_change/", RedirectView.as_view(pattern_name="account")),
