@@ -210,7 +210,7 @@ def test_a_batchs_proposal_says_what_happens_to_each_call(drive, finance, client
     edit = {"type": "edit", "edited_action": {"name": "pay", "args": {"amount": 7}}}
     decide(run.item.pk, finance[0], "submit", [edit, {"type": "reject", "message": "Never"}])
     text = words(opened(clients[1], run.item))
-    assert "pay · Runs as edited wipe · Rejected Never" in text
+    assert "1. pay Runs as edited Amount 7 2. wipe Rejected Amount 5 Never" in text
     assert "1. pay › Amount 5 7" in text
 
 

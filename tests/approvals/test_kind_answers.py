@@ -301,7 +301,8 @@ def test_a_batch_preselects_nothing_and_puts_each_fault_beside_its_call(drive, a
     typed = {"call-1-reply": "By hand", "call-2": "edit", "call-2-edit.amount": "60"}
     press(client, page, button, typed)
     page = client.get(f"/runs/{run.id}")
-    assert "pay Supply the result By hand pay Edit and approve Amount 100 60" in words(page)
+    assert "2. pay Answered in its place Account 008 Amount 5 By hand" in words(page)
+    assert "3. pay Runs as edited Account 007 Amount 100 60" in words(page)
     run.work()
     assert sorted(each["amount"] for each in ran) == [60, 100]
 
