@@ -30,6 +30,7 @@ INBOX_EDIT = {"type": "edit", "args": {"action": "pay", "args": EDITED}}
 EDIT = {"type": "edit", "edited_action": {"name": "pay", "args": EDITED}}
 ACCEPTED = {"party": {"action": "accept", "content": {"seats": 4}}, "card": {"action": "accept"}}
 DECLINED = {"party": {"action": "decline"}, "card": {"action": "decline"}}
+CANCELLED = {"party": {"action": "cancel"}, "card": {"action": "cancel"}}
 
 
 def plain(button, action):
@@ -85,6 +86,7 @@ TABLE = [
         {"responses": ACCEPTED},
     ),
     ("elicitation", plain("Decline", "reject"), {"responses": DECLINED}),
+    ("elicitation", plain("Cancel the call", "cancel"), {"responses": CANCELLED}),
     ("choice", plain("007", "007"), "007"),
     ("choice", plain("reject", "reject"), "reject"),
     ("choice", plain("revise", "revise"), "revise"),
@@ -299,7 +301,8 @@ def test_a_batch_preselects_nothing_and_puts_each_fault_beside_its_call(drive, a
     typed = {"call-1-reply": "By hand", "call-2": "edit", "call-2-edit.amount": "60"}
     press(client, page, button, typed)
     page = client.get(f"/runs/{run.id}")
-    assert "pay Supply the result By hand pay Edit and approve Amount 100 60" in words(page)
+    assert "2. pay Answered in its place Account 008 Amount 5 By hand" in words(page)
+    assert "3. pay Runs as edited Account 007 Amount 100 60" in words(page)
     run.work()
     assert sorted(each["amount"] for each in ran) == [60, 100]
 
