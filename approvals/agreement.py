@@ -110,7 +110,7 @@ def refuses(question: Question, answer: Answer) -> bool:
     """A refusal settles an item at once."""
     if answer.action == "submit" and question.batch:
         return all(question.batch.rejects(answer.value))
-    return answer.action == "reject"
+    return answer.action == "reject" or question.action(answer.action).refuses
 
 
 def alike(question: Question, one: Answer, other: Answer) -> bool:

@@ -19,7 +19,7 @@ from approvals.models.wording import translated
 from approvals.people import Roles, Visitor, roles_of
 from approvals.policies import routing
 from approvals.questions import NOTHING, Action, Effect, Question
-from approvals.questions.model import pick
+from approvals.questions.verdicts import as_one_action, verdicts_of
 from workflows import services as runs
 from workflows.errors import Conflict, Forbidden, Invalid, NotFound, Problem
 from workflows.models import Run
@@ -233,9 +233,5 @@ def _draft(
 
 
 def _chosen(question: Question, answer: Answer) -> Action:
-    batch = question.batch
-    if batch and answer.action == "submit" and len(decided := batch.read(answer.value)) == 1:
-        # To people, a batch of one call is that call.
-        call, name, _value = decided[0]
-        return pick(call.actions, name)
-    return question.action(answer.action)
+    verdicts = verdicts_of(question, answer.action, answer.value)
+    return as_one_action(verdicts) if verdicts else question.action(answer.action)

@@ -39,6 +39,7 @@ def take(page, desk, order):
     page.locator(".row", has_text=order).click()
     expect(page.locator("#item-title")).to_have_text(re.compile(order))
     expect(page.locator("body")).to_have_attribute("data-connection", "live")
+    expect(page.locator(".actions")).to_have_css("pointer-events", "auto")
     page.locator("#item-title").blur()
     return page.screenshot()
 

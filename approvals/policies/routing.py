@@ -13,6 +13,7 @@ from approvals.models import Approval, Policy
 from approvals.people import REVIEWERS
 from approvals.policies.conditions import CannotCompare, Subject, all_hold
 from approvals.questions import NOTHING, Asked, Question, read
+from approvals.questions.verdicts import verdicts_of, with_amount_paid
 from approvals.rules import Rule
 from workflows.prepared import prepared
 
@@ -68,7 +69,8 @@ def as_answered(approval: Approval, action: str, value: Any) -> tuple[Any, Quest
     if rewrite is None or value is NOTHING:
         return asked.payload, approval.question
     payload = rewrite(asked.payload, value)
-    return payload, read(replace(asked, payload=payload, stored=None), approval.kind)
+    edited = read(replace(asked, payload=payload, stored=None), approval.kind)
+    return payload, with_amount_paid(edited, verdicts_of(approval.question, action, value))
 
 
 def matches(workflow: str, node: str | None, subjects: Iterable[Subject]) -> list[Match]:

@@ -1,11 +1,12 @@
 """What an answer to a batch does with each of its calls."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.utils.translation import gettext as _
 
 from approvals.questions.calls import Call, summarise
+from approvals.questions.common import money_in
 from approvals.questions.model import NOTHING, Action, Question, pick
 
 
@@ -51,6 +52,29 @@ def verdicts_of(question: Question, action: str, value: Any) -> list[Verdict]:
     ]
 
 
+def as_one_action(verdicts: list[Verdict]) -> Action:
+    """How lists word and colour the whole answer. To people, a batch of one call is that call."""
+    first, count = verdicts[0].action, len(verdicts)
+    names = [each.action.name for each in verdicts]
+    if count == 1:
+        return first
+    if set(names) == {"approve"}:
+        return replace(first, label=_("Approve all"))
+    if set(names) == {"reject"}:
+        return replace(first, label=_("Reject all"))
+    words = {"running": names.count("approve") + names.count("edit"), "count": count}
+    return replace(first, label=_("%(running)d of %(count)d calls run") % words, tone="neutral")
+
+
 def stopped_first(verdicts: list[Verdict]) -> list[Verdict]:
     """For places that may cut the list short."""
     return sorted(verdicts, key=lambda each: each.action.name != "reject")
+
+
+def with_amount_paid(question: Question, verdicts: list[Verdict]) -> Question:
+    """Without the rejected calls' amounts. Rejected whole, it keeps its own, as an order does."""
+    kept = [each for each in verdicts if each.action.name != "reject"]
+    if question.amount is None or len(kept) in (0, len(verdicts)):
+        return question
+    amounts = [found for each in kept if (found := money_in(each.args)["amount"]) is not None]
+    return replace(question, amount=sum(amounts) if amounts else None)

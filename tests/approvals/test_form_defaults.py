@@ -4,6 +4,7 @@ import pytest
 from pydantic import BaseModel, SecretStr
 
 from approvals.forms import SchemaForm
+from approvals.policies.editing import save_policy
 from tests.approvals.test_forms import TAGS, TEXT, WHOLE, Line, Order, Page, assert_value
 from tests.html_forms import find_form
 from tests.kinds import BOOKING, asks, elicitation
@@ -131,3 +132,9 @@ def test_each_request_of_an_elicitation_keeps_its_own_definitions(drive, admin):
         "a": {"name": "Ann", "seats": 2, "dry_run": True, "room": "r2"},
         "b": {"room": 7, "also": 2},
     }
+
+
+def test_cancelling_an_elicitation_needs_nobody_to_agree(drive):
+    save_policy("two", {"workflow": "under_test", "groups": ["finance"], "approvals_needed": 2})
+    run = drive(asks, {"payload": elicitation(a=BOOKING)}).decide("cancel")
+    assert run.state["received"] == {"responses": {"a": {"action": "cancel"}}}

@@ -15,6 +15,7 @@ from tests.support.desk import Account
 EXAMPLES = ("order_risk", "typed_form", "parallel_signoffs", "weather")
 GRAPHS = {name: f"hitl_site.examples.{name}:graph" for name in EXAMPLES} | {
     "asks": "tests.kinds:asks",
+    "billing": "tests.kinds:billing",
     "question": "tests.browser.graphs:question",
     "refund": "tests.browser.graphs:held_refund",
 }

@@ -3,31 +3,12 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import GRAPHS
 from tests.browser.steps import button, decide, expect_idle, follow, unfold
 from tests.browser.test_kinds import Started
 from tests.kinds import BOOKING, elicitation
 from tests.support import eventually
 
-GRAPHS["billing"] = "tests.kinds:billing"
-
-
-def slow_line(page, ms):
-    """Delays the response to each of the page's requests."""
-    line = page.context.new_cdp_session(page)
-    line.send("Network.enable")
-    speeds = {"downloadThroughput": -1, "uploadThroughput": -1}
-    line.send("Network.emulateNetworkConditions", {"offline": False, "latency": ms, **speeds})
-
-
-@pytest.fixture(params=[0, 100, 500])
-def visit_slowly(request, on_one_database, visit):
-    def visit_slowly(name, path, **options):
-        page = visit(name, path, fresh=True, **options)
-        slow_line(page, request.param)
-        return page
-
-    return visit_slowly
+pytestmark = pytest.mark.usefixtures("on_one_database")
 
 
 @pytest.fixture

@@ -23,6 +23,7 @@ def test_pages_lists_and_mail_give_each_calls_verdict_with_its_arguments(
     run = drive(agent, HELLO, requester=person("asker", "Requesters"))
     item, client = run.item, signed_in(admin)
     decide_each(run, "approve", ("reject", "Paid before."), ("edit", {"amount": 4}))
+    assert run.approvals.get().amount == "9"
 
     for path in (
         f"/inbox/{item.pk}",
@@ -38,7 +39,8 @@ def test_pages_lists_and_mail_give_each_calls_verdict_with_its_arguments(
     edited = "Runs as edited: 3. pay (account: gas · amount: 4)"
     for path in ("/decided", "/inbox?view=decided"):
         line = f"{rejected}; Runs: 1. pay (account: rent · amount: 5); {edited}"
-        assert line in words(client.get(path)), path
+        assert line in (shown := words(client.get(path))), path
+        assert "2 of 3 calls run" in shown, path
 
     mail.send_mail()
     Mailbox.objects.update(due_at=timezone.now())

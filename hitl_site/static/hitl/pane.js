@@ -4,13 +4,13 @@
   const DECIDING = ".actions, .standing";
   // The requests that will replace the pane. An answer is one, as the next item follows it.
   const [opening, answering] = [new Set(), new Set()];
-  const arming = () => [...pane.querySelectorAll(".arming :is(.actions, .standing)")].flatMap((part) => part.getAnimations());
+  const isArming = () => pane.querySelector(".arming .actions")?.getAnimations().length > 0;
 
   hitl.pane = {
     isAnswering: () => answering.size > 0,
     isChanging: () => opening.size + answering.size > 0,
     // Whether what it shows is staying, and has been there long enough to be seen.
-    isReady: () => !hitl.pane.isChanging() && !document.hidden && !arming().length,
+    isReady: () => !hitl.pane.isChanging() && !document.hidden && !isArming(),
   };
 
   // Time in a tab that was out of sight does not count.
