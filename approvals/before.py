@@ -1,6 +1,6 @@
 """An item as it was before a decision, kept with that decision so that it can be undone."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Self
 
@@ -37,7 +37,7 @@ class Before:
     @classmethod
     def load(cls, stored: dict[str, Any]) -> Self:
         until = stored["claim_expires_at"]
-        return cls(**stored | {"claim_expires_at": until and datetime.fromisoformat(until)})
+        return replace(cls(**stored), claim_expires_at=until and datetime.fromisoformat(until))
 
     def dump(self) -> dict[str, Any]:
         until = self.claim_expires_at

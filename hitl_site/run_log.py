@@ -42,14 +42,15 @@ def log_change(run: Run, event: str, actor: User | None, **_: Any) -> None:
 
 @receiver(post_save, sender=Decision)
 def log_decision(instance: Decision, created: bool, **_: Any) -> None:
-    if created:
+    if created or instance.undone_at:
         _log(
             logging.INFO,
             run=instance.approval.run_id,
             approval=instance.approval_id,
             decision=instance.action[:100],
             by=instance.by or None,
-            route=instance.route,
+            route=instance.route if created else None,
+            event=None if created else "undone",
         )
 
 

@@ -47,7 +47,7 @@ def drop_delayed(run: Run, pause: Pause) -> None:
     """The caller holds the run's lock."""
     _change_open(pause, answer=None, delayed=False)
     if run.delayed:
-        follow_pauses(run, run.pauses.live().only("run", "status", "delayed"))
+        follow_pauses(run, list(run.pauses.live().only("run", "status", "delayed")))
 
 
 def _hand_over(run: Run, pause: Pause, **fields: Any) -> None:

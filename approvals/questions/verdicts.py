@@ -1,6 +1,7 @@
 """What an answer to a batch does with each of its calls."""
 
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -77,4 +78,4 @@ def with_amount_paid(question: Question, verdicts: list[Verdict]) -> Question:
     if question.amount is None or len(kept) in (0, len(verdicts)):
         return question
     amounts = [found for each in kept if (found := money_in(each.args)["amount"]) is not None]
-    return replace(question, amount=sum(amounts) if amounts else None)
+    return replace(question, amount=sum(amounts, Decimal()) if amounts else None)

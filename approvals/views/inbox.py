@@ -48,9 +48,9 @@ def inbox(request: Request) -> HttpResponse:
 @require_safe
 def item(request: Request, approval_id: UUID) -> HttpResponse:
     approval = get_approval(request.user, approval_id)
-    if by_script(request):
-        return open_item(request, approval)
     last = as_id(request.GET["last"]) if request.GET.get("last") else None
+    if by_script(request):
+        return open_item(request, approval, last=last, answered=last is not None)
     return _render(request, _context(request, approval) | {"last": last})
 
 

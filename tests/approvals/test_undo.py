@@ -76,9 +76,10 @@ def test_a_delayed_decision_is_recorded_at_once_and_delivered_later(order, revie
         undo(reviewer, item.pk)
 
 
-def test_an_undone_decision_never_reaches_the_run(order, reviewer):
+def test_an_undone_decision_never_reaches_the_run(order, reviewer, caplog):
     item = slip(order.item, reviewer, "approve")
     undone = undo(reviewer, item.pk)
+    assert "decision=approve by=reviewer event=undone" in caplog.text
     assert (undone.status, undone.version, undone.proposal) == ("pending", 1, None)
     wait_is_over()
     assert (order.work().status, order.attempts) == ("waiting", 1)

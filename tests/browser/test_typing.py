@@ -131,6 +131,18 @@ def test_an_item_takes_no_answer_until_it_has_been_seen(site, visit, orders, way
     expect(page.locator(".last")).to_contain_text("TYPE-0 was executed")
 
 
+def test_an_item_takes_no_answer_while_another_page_is_on_its_way(site, visit, orders):
+    page = visit("first", f"/inbox/{orders[0]}", fresh=True)
+    # With this answer the browser stays, as it does for as long as a slow page takes.
+    page.route("**/inbox?view=mine", lambda route: route.fulfill(status=204))
+    expect_ready(page, "TYPE-0")
+    with page.expect_response("**/inbox?view=mine"):
+        page.keyboard.press("2")
+    page.keyboard.press("a")
+    expect(page.get_by_text("before the page was ready")).to_be_visible()
+    assert actions_on(site, orders[0]) == []
+
+
 def test_what_is_typed_while_a_form_is_posted_stays(visit, hold, hold_replies):
     page = visit("first", f"/inbox/{hold('AHEAD-1')}", fresh=True)
     let_go, box = hold_replies(page, "**/comment"), page.get_by_label("Write to the team")

@@ -94,6 +94,18 @@ def test_a_selection_is_undone_from_the_next_item_and_is_selected_again(site, vi
 
 
 @pytest.mark.usefixtures("large_needs_two")
+def test_z_takes_back_the_last_answer_and_not_the_open_items_vote(site, visit, start):
+    first, second = (start("order_risk", order_id=f"LAST-{n}", amount="90000") for n in (1, 2))
+    site.api("treasurer").post(f"/approvals/{first}/decisions", json={"action": "approve"})
+    page = visit("treasurer", f"/inbox/{second}")
+    decide(page, "Approve")
+    open_item(page, "LAST-1")
+    press_when_ready(page, "LAST-1", "z")
+    expect(page.locator("#item-title")).to_contain_text("LAST-2")
+    assert [len(actions_on(site, item)) for item in (first, second)] == [1, 0]
+
+
+@pytest.mark.usefixtures("large_needs_two")
 def test_a_vote_is_withdrawn_from_its_item(site, visit, start):
     item = start("order_risk", order_id="VOTE-1", amount="90000")
     site.api("treasurer").post(f"/approvals/{item}/decisions", json={"action": "approve"})

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import timedelta
 from os import getpid
+from typing import Any
 from uuid import UUID, uuid4
 
 from django.conf import settings
@@ -24,7 +25,7 @@ logger = logging.getLogger(__name__)
 # that kills workers from those that were only beside it.
 SUSPECT_AFTER = 2
 FAIL_AFTER = 5
-NO_LEASE = {"lease_token": None, "lease_expires_at": None, "stream": None}
+NO_LEASE: dict[str, Any] = {"lease_token": None, "lease_expires_at": None, "stream": None}
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,15 @@
   const [opening, answering] = [new Set(), new Set()];
   const isArming = () => pane.querySelector(".arming .actions")?.getAnimations().length > 0;
 
+  // So is a new page. If this one is still here after that long, the person has stopped it.
+  const LEAVING_MS = 10000;
+  let leftAt = -Infinity;
+  addEventListener("beforeunload", () => (leftAt = Date.now()));
+  addEventListener("pageshow", () => (leftAt = -Infinity));
+
   hitl.pane = {
     isAnswering: () => answering.size > 0,
-    isChanging: () => opening.size + answering.size > 0,
+    isChanging: () => opening.size + answering.size > 0 || Date.now() - leftAt < LEAVING_MS,
     // Whether what it shows is staying, and has been there long enough to be seen.
     isReady: () => !hitl.pane.isChanging() && !document.hidden && !isArming(),
   };
@@ -71,7 +77,18 @@
     true,
   );
 
-  document.addEventListener("click", ({ target }) => target.closest("[data-dismiss]")?.closest(".last").remove());
+  // With no item to move on to, an answer has no strip yet. It gets one when its item is left.
+  let answered = null;
+  document.addEventListener("item:answered", ({ detail }) => (answered = detail.id));
+  for (const name of ["bulk:answered", "item:undone"]) document.addEventListener(name, () => (answered = null));
+  document.addEventListener("htmx:configRequest", ({ detail: { verb, target, path, parameters } }) => {
+    if (answered && verb === "get" && target === pane && !path.includes(answered) && !document.querySelector(".last")) parameters.last = answered;
+  });
+  document.addEventListener("click", ({ target }) => {
+    if (!target.closest("[data-dismiss]")) return;
+    answered = null;
+    target.closest(".last").remove();
+  });
 
   document.addEventListener("htmx:configRequest", ({ detail }) => {
     if (detail.elt.id === "agree") detail.parameters.comment = pane.querySelector(".comment textarea")?.value ?? "";
