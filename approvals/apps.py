@@ -9,5 +9,5 @@ class ApprovalsConfig(AppConfig):
     verbose_name = _("Approvals")
 
     def ready(self) -> None:
-        for module in ("receivers", "audit.receivers", "deadlines", "access"):
+        for module in ("receivers", "audit.receivers", "search.receivers", "deadlines", "access"):
             import_module(f"approvals.{module}")

@@ -15,7 +15,7 @@ from approvals.people import GROUPS
 from approvals.policies import routing
 from approvals.questions import OWN_KINDS, Asked, Question, read
 from approvals.questions.common import one_line
-from approvals.searching import search_text
+from approvals.search.words import search_text
 from approvals.secrecy import SECRET_KIND
 from workflows import signals
 from workflows.models import Pause

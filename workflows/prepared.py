@@ -88,14 +88,15 @@ def update(model: type[models.Model], where: Mapping[str, Any], /, **values: Any
 
 
 def insert(objects: Sequence[models.Model]) -> None:
-    """`bulk_create`, for objects of one model that already have their keys."""
+    """`bulk_create`, for objects of one model. One whose key the database makes is not told it."""
     model, connection = type(objects[0]), connections[DEFAULT_DB_ALIAS]
     if len(objects) > 1:
         model._default_manager.bulk_create(objects)
         return
     row = objects[0]
-    given = [f.get_db_prep_save(f.pre_save(row, True), connection) for f in row._meta.local_fields]
-    _execute(_inserting(connection.vendor, model), given)
+    fields = tuple(f for f in row._meta.local_fields if not f.primary_key or row.pk is not None)
+    given = [f.get_db_prep_save(f.pre_save(row, True), connection) for f in fields]
+    _execute(_inserting(connection.vendor, model, fields), given)
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
 
 
@@ -119,8 +120,8 @@ def _updating(
 
 
 @functools.cache
-def _inserting(vendor: str, model: type[models.Model]) -> str:
-    query, fields = sql.InsertQuery(model), model._meta.local_fields
+def _inserting(vendor: str, model: type[models.Model], fields: Any) -> str:
+    query = sql.InsertQuery(model)
     query.insert_values(fields, [model(**{each.attname: Slot(each.name) for each in fields})])
     return str(query.get_compiler(DEFAULT_DB_ALIAS).as_sql()[0][0])
 

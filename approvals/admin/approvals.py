@@ -10,13 +10,14 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.admin import records
 from approvals.admin.records import Records, in_a_row, link
+from approvals.audit.reading import about_run
 from approvals.audit.wording import EVENTS, ROUTES
 from approvals.models import Approval, AuditEntry, Decision
 from approvals.models.wording import translated
-from approvals.searching import fold
+from approvals.people import Roles
+from approvals.search.finding import find_items, find_items_by_any_decision
+from approvals.search.words import MOST_WORDS
 from approvals.templatetags.desk import money
-from workflows.models import Run
-from workflows.values import column_text
 
 SYSTEM = _("the system")
 
@@ -25,9 +26,9 @@ SYSTEM = _("the system")
 class ApprovalAdmin(Records):
     list_display = ("heading", "workflow", "node", "standing", "money", "created_at", "of_run")
     list_filter = ("status", records.by_workflow(), "priority", ("created_at", records.ByDate))
-    search_fields = ("title", "search")
-    search_help_text = _("Words from the question, or an approval's or run's ID.")
-    ordering = ("-created_at", "-id")
+    search_help_text = _("Words from the question, its run or its answers, or an ID.")
+    # Pauses are numbered as their items open. Unlike the time, that number has an index.
+    ordering = ("-pause_id",)
     large_columns = ("proposal", "frozen_rules", "error", "search")
     fields = (
         *("links", "standing", "of_run", "workflow", "node", "kind", "money", "priority"),
@@ -40,8 +41,8 @@ class ApprovalAdmin(Records):
     def with_id(self, wanted: UUID) -> Q:
         return Q(pk=wanted) | Q(run=wanted)
 
-    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
-        return super().get_search_results(request, queryset, fold(search_term))
+    def with_words(self, typed: str) -> Q:
+        return find_items(Roles(is_auditor=True), typed).on()
 
     @admin.display(description=_("title"))
     def heading(self, approval: Approval) -> str:
@@ -85,8 +86,9 @@ class DecisionAdmin(Records):
         "void",
         ("at", records.ByDate),
     )
-    search_fields = ("by", "label", "comment", "approval__title")
-    search_help_text = _("A name, an action, a comment, a title, or an approval's or run's ID.")
+    search_help_text = _(
+        "Lists all decisions on the items that match a name, a reason, other words or an ID."
+    )
     ordering = ("-id",)
     large_columns = ("action", "value", "comment")
     fields = ("links", "question", "who", "chose", "at", "route", "version", "given", "comment")
@@ -96,13 +98,11 @@ class DecisionAdmin(Records):
         titles = {"title": F("approval__title"), "titles": F("approval__translations")}
         return rows.annotate(**titles, run_id=F("approval__run"))
 
-    def get_search_fields(self, request: HttpRequest) -> list[str]:
-        # These columns are JSON, in whose keys a Latin word would be found.
-        worded = ["translations", "approval__translations"]
-        return [*self.search_fields, *([] if request.GET.get("q", "").isascii() else worded)]
-
     def with_id(self, wanted: UUID) -> Q:
         return Q(approval__in=Approval.objects.filter(Q(pk=wanted) | Q(run=wanted)))
+
+    def with_words(self, typed: str) -> Q:
+        return find_items_by_any_decision(typed).on("approval")
 
     @admin.display(description=_("by"))
     def who(self, decision: Decision) -> str:
@@ -130,6 +130,22 @@ class DecisionAdmin(Records):
         return records.as_json(decision.value)
 
 
+def _in_own_columns(word: str) -> Q:
+    """The entries whose actor, event or workflow has this word. Empty if there can be none.
+
+    The few possible values are tried first, as looking for the word in each entry would be slow.
+    """
+    entries = AuditEntry.objects.order_by()
+    # The word may be the name of an account that is gone.
+    names = [word, *records.accounts_named(word).values_list("username", flat=True)]
+    # `about_run` finds a run's entries by its workflow. Those of policies have no run.
+    possible = [Q(actor__in=names), Q(run_id=None, workflow__icontains=word)]
+    found = [each for each in possible if entries.filter(each).exists()]
+    if events := [name for name in EVENTS if word.lower() in name]:
+        found.append(Q(event__in=events))
+    return Q(*found, _connector=Q.OR)
+
+
 @admin.register(AuditEntry)
 class AuditEntryAdmin(Records):
     list_display = ("number", "at", "event", "who", "route", "workflow", "links")
@@ -140,8 +156,7 @@ class AuditEntryAdmin(Records):
         records.by_workflow(),
         records.one_of("event", _("event"), lambda: EVENTS),
     )
-    search_fields = ("actor", "event", "workflow")
-    search_help_text = _("A name, an event, a workflow, a run's key, or a run's or approval's ID.")
+    search_help_text = _("A name, an event, a workflow, a run's key or input, or an ID.")
     ordering = ("-number",)
     large_columns = ("data",)
     fields = ("links", "number", "at", "event", "who", "route", "workflow", "about", "hash")
@@ -151,12 +166,9 @@ class AuditEntryAdmin(Records):
         run = Approval.objects.filter(pk=wanted).values_list("run", flat=True).first()
         return Q(run_id=run, approval_id=wanted) if run else Q(run_id=wanted)
 
-    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
-        found, _repeats = super().get_search_results(request, queryset, search_term)
-        key = column_text(search_term.strip())
-        if key and (runs := list(Run.objects.filter(key=key).values_list("pk", flat=True))):
-            found |= queryset.filter(run_id__in=runs)
-        return found, False
+    def with_words(self, typed: str) -> Q:
+        own = [_in_own_columns(word) for word in typed.split()[:MOST_WORDS]]
+        return about_run(typed) | Q(*own) if all(own) else about_run(typed)
 
     @admin.display(description=_("by"))
     def who(self, entry: AuditEntry) -> str:

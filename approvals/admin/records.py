@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 from django.contrib import admin
+from django.contrib.auth.models import User
 from django.core.paginator import Paginator
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
@@ -16,7 +17,9 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from approvals.live.lists import MOST_COUNTED
 from approvals.people import roles_of
+from approvals.search.words import MOST_TYPED
 from workflows import registry
 from workflows.values import column_text
 
@@ -28,18 +31,20 @@ else:
     Pages = Paginator
 
 MOST_LISTED = 10_000
+MOST_ACCOUNTS = 200
 
 
 class CappedPaginator(Pages):
     object_list: Any
+    most: int
 
     @cached_property
     def count(self) -> int:
-        return int(self.object_list.order_by().values("pk")[:MOST_LISTED].count())
+        return int(self.object_list.order_by().values("pk")[: self.most].count())
 
     @property
     def is_capped(self) -> bool:
-        return self.count == MOST_LISTED
+        return self.count == self.most
 
 
 class Records(ModelAdmin):
@@ -53,6 +58,8 @@ class Records(ModelAdmin):
     change_list_template = "admin/record_list.html"
     change_form_template = "admin/record.html"
     large_columns: tuple[str, ...] = ()
+    # Django shows the search box only if this names a field. `with_words` does the searching.
+    search_fields = ("pk",)
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return roles_of(request.user).reads_everything
@@ -80,14 +87,38 @@ class Records(ModelAdmin):
         """The rows that a search for an id finds. Links between the lists are such searches."""
         return Q(pk=wanted)
 
+    def with_words(self, typed: str) -> Q:
+        """The rows that any other search finds."""
+        raise NotImplementedError
+
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
     ) -> tuple[QuerySet[Any], bool]:
-        try:
-            return queryset.filter(self.with_id(UUID(search_term.strip()))), False
-        except ValueError:
-            words = " ".join(column_text(search_term, 500).split()[:10])
-            return super().get_search_results(request, queryset, words)
+        if not (typed := column_text(search_term.strip(), MOST_TYPED)):
+            return queryset, False
+        # What looks like one of our ids may also be an order's own.
+        if (wanted := _as_id(typed)) and (rows := queryset.filter(self.with_id(wanted))).exists():
+            return rows, False
+        return queryset.filter(self.with_words(typed)), False
+
+    def get_paginator(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        """Counting what a search finds takes longer than counting rows, so it stops sooner."""
+        pages: Any = super().get_paginator(request, *args, **kwargs)
+        typed = request.GET.get("q", "").strip()
+        pages.most = MOST_COUNTED if typed and not _as_id(typed) else MOST_LISTED
+        return pages
+
+
+def _as_id(typed: str) -> UUID | None:
+    try:
+        return UUID(typed)
+    except ValueError:
+        return None
+
+
+def accounts_named(typed: str) -> QuerySet[User]:
+    """Names are not in the search's index, as an account can be renamed or deleted."""
+    return User.objects.filter(username__icontains=typed)[:MOST_ACCOUNTS]
 
 
 def one_of(

@@ -13,7 +13,10 @@ from django.utils.translation import gettext_lazy as _
 from approvals.admin import forks, history, records
 from approvals.admin.actions import STEERINGS
 from approvals.admin.records import Records, in_a_row, link
+from approvals.outcomes import lines_of
 from approvals.people import roles_of
+from approvals.search.finding import find_runs
+from approvals.templatetags.desk import money
 from approvals.templatetags.labels import explained
 from approvals.views.pages import page
 from workflows.graphs.structure import path_of
@@ -22,15 +25,17 @@ from workflows.models import Checkpoint, Run
 
 @admin.register(Run)
 class RunAdmin(Records):
-    list_display = ("name", "workflow", "standing", "started_by", "steps", "created_at", "timeline")
+    list_display = (
+        *("name", "workflow", "outcome", "amount"),
+        *("started_by", "steps", "created_at", "timeline"),
+    )
     list_filter = (
         "status",
         records.by_workflow(),
         ("created_at", records.ByDate),
         ("forked_from", admin.EmptyFieldListFilter),
     )
-    search_fields = ("title", "key", "requester__username")
-    search_help_text = _("A title, key, requester or run ID.")
+    search_help_text = _("A key, an ID, words from the input, or a requester.")
     actions = [each.as_action() for each in STEERINGS]
     change_form_template = "admin/run.html"
     fieldsets = [
@@ -44,11 +49,22 @@ class RunAdmin(Records):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
         return Run.objects.brief().defer("error").annotate(requested_by=F("requester__username"))
 
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        """The columns read each run's `line`, which is loaded for the whole page at once."""
+        listed = super().get_changelist_instance(request)
+        for line in lines_of(request.user, list(listed.result_list)):
+            vars(line.run)["line"] = line
+        return listed
+
     def has_steer_permission(self, request: HttpRequest) -> bool:
         return roles_of(request.user).is_admin
 
     def with_id(self, wanted: UUID) -> Q:
-        return Q(pk=wanted) | Q(forked_from=wanted) | Q(key=str(wanted))
+        return Q(pk=wanted) | Q(forked_from=wanted)
+
+    def with_words(self, typed: str) -> Q:
+        requesters = list(records.accounts_named(typed).values_list("pk", flat=True))
+        return find_runs(typed).on() | Q(requester__in=requesters)
 
     def get_urls(self) -> list[URLPattern]:
         views: list[tuple[str, Callable[..., Any], str]] = [
@@ -78,6 +94,17 @@ class RunAdmin(Records):
     @admin.display(description=_("status"))
     def standing(self, run: Run) -> str:
         return records.state_badge(run.status, run.get_status_display())
+
+    @admin.display(description=_("outcome"))
+    def outcome(self, run: Any) -> str:
+        label = run.line.outcome.label
+        if name := run.line.cancelled_by:
+            label = _("Cancelled by %(name)s") % {"name": name}
+        return records.state_badge(run.line.outcome.look, label)
+
+    @admin.display(description=_("amount"))
+    def amount(self, run: Any) -> str:
+        return money(*run.line.money) if run.line.money else "-"
 
     @admin.display(description=_("started by"))
     def started_by(self, run: Any) -> str:
@@ -133,8 +160,7 @@ class CheckpointAdmin(Records):
         "abandoned",
         ("created_at", records.ByDate),
     )
-    search_fields = ("run__title", "run__key")
-    search_help_text = _("A run's title, key or ID, or a checkpoint ID.")
+    search_help_text = _("A run's key, ID or input, or a checkpoint ID.")
     ordering = ("-id",)
     large_columns = ("data",)
     fields = (
@@ -148,6 +174,9 @@ class CheckpointAdmin(Records):
     def with_id(self, wanted: UUID) -> Q:
         is_run = Run.objects.filter(pk=wanted).exists()
         return Q(run=wanted) if is_run else Q(checkpoint_id=str(wanted))
+
+    def with_words(self, typed: str) -> Q:
+        return find_runs(typed).on("run")
 
     @admin.display(description=_("run"))
     def of_run(self, checkpoint: Any) -> str:

@@ -13,6 +13,8 @@ from approvals.api.requests import ApprovalQuery, NewDecision, Request
 from approvals.models import Approval, Decision
 from approvals.people import Roles, roles_of
 from approvals.questions import NOTHING
+from approvals.search import texts
+from approvals.search.finding import find_items
 from workflows.prepared import prepared
 
 router = Router(tags=["approvals"])
@@ -27,11 +29,23 @@ class ApprovalList(TypedDict):
 def list_approvals(request: Request, query: Query[ApprovalQuery]) -> ApprovalList:
     """Oldest first."""
     roles, filters = roles_of(request.auth), query.filters()
+    if query.q:
+        return _search(request, query)
     page = _page(roles, query.offset, query.limit, **filters)
     count = len(page)
     if query.offset or count == query.limit:
         count = Approval.objects.visible_to(roles).filter(**filters).count()
     return ApprovalList(items=describe_all(request.auth, page), count=count)
+
+
+def _search(request: Request, query: ApprovalQuery) -> ApprovalList:
+    tags = [texts.status_tag(query.status)] if query.status else []
+    found = Approval.objects.visible_to(request.auth).filter(
+        find_items(request.auth, query.q, tags).on(), **query.filters()
+    )
+    # Pauses are numbered as their items open. Unlike the time, that number has an index.
+    page = query.page(with_details(found).order_by("pause_id"))
+    return ApprovalList(items=describe_all(request.auth, page), count=query.count(found))
 
 
 @prepared

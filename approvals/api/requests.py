@@ -9,7 +9,9 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
+from approvals.live.lists import MOST_COUNTED
 from approvals.models import Approval
+from approvals.search.words import MOST_TYPED
 from workflows.models import Run
 
 T = TypeVar("T")
@@ -74,10 +76,20 @@ class Paging(BaseModel):
 
     def filters(self) -> dict[str, Any]:
         """Subclasses name their fields after the columns that they filter."""
-        return self.model_dump(exclude={"limit", "offset"}, exclude_none=True)
+        return self.model_dump(exclude={"limit", "offset", "q"}, exclude_none=True)
 
 
-class RunQuery(Paging):
+class Searching(Paging):
+    q: str = Field("", max_length=MOST_TYPED, description="Words to search for, as in the pages.")
+
+    def count(self, found: QuerySet[Any]) -> int:
+        """To count all that a common word finds, every row would have to be read."""
+        if self.q:
+            return found.order_by().values("pk")[: self.offset + MOST_COUNTED].count()
+        return found.count()
+
+
+class RunQuery(Searching):
     workflow: str | None = None
     status: RunStatus | None = None
     key: str | None = None
@@ -87,7 +99,7 @@ class PolicyQuery(Paging):
     workflow: str | None = None
 
 
-class ApprovalQuery(Paging):
+class ApprovalQuery(Searching):
     workflow: str | None = None
     status: ApprovalStatus | None = None
     run: UUID | None = None

@@ -20,6 +20,7 @@ from approvals.api.requests import (
     RunStatus,
 )
 from approvals.api.waiting import answer_at_rest
+from approvals.search.finding import find_runs
 from workflows.models import Run
 
 router = Router(tags=["runs"])
@@ -89,7 +90,9 @@ def start_run(request: Request, body: NewRun) -> Status[RunOut]:
 def list_runs(request: Request, query: Query[RunQuery]) -> RunList:
     """Newest first."""
     found = runs.visible_runs(request.auth).filter(**query.filters()).brief()
-    return RunList(items=[summarise(run) for run in query.page(found)], count=found.count())
+    if query.q:
+        found = found.filter(find_runs(query.q).on())
+    return RunList(items=[summarise(run) for run in query.page(found)], count=query.count(found))
 
 
 @router.get("/runs/{uuid:run_id}", response=RunOut)

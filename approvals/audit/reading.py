@@ -1,5 +1,6 @@
 """Reads the trail in small batches. Someone may have put anything in its table."""
 
+import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time
@@ -12,6 +13,7 @@ from django.db.models.functions import Length
 from django.utils.timezone import make_aware
 
 from approvals.models import AuditEntry
+from approvals.search.finding import find_runs
 from workflows.models import Run
 
 BATCH_ROWS = 500
@@ -38,14 +40,16 @@ def select(since: date | None = None, until: date | None = None, workflow: str =
 
 
 def about_run(name: str) -> Q:
-    """The run with this id, or the runs with this key, or else those with it in their title."""
-    try:
-        # A key may be a UUID too.
-        same_id = [UUID(name)]
-    except ValueError:
-        same_id = []
-    keyed = list(Run.objects.filter(key=name).values_list("pk", flat=True))
-    return Q(run_id__in=same_id + keyed or Run.objects.filter(title__icontains=name).values("pk"))
+    """The entries of the runs that a search for this finds.
+
+    A run's key must match whole words, so that tracing order 1001 does not bring in order 10011.
+    """
+    with contextlib.suppress(ValueError):
+        # An entry outlives its run. A key may be a UUID too, and then the search finds it.
+        if AuditEntry.objects.filter(run_id=UUID(name)).exists():
+            return Q(run_id=UUID(name)) | find_runs(name).on("run_id")
+    is_key = Run.objects.filter(key=name).exists()
+    return find_runs(name, whole_words=is_key).on("run_id")
 
 
 def batches(entries: Entries) -> Iterator[list[AuditEntry | Unreadable]]:

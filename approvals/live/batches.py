@@ -21,6 +21,7 @@ def progress(user: User, batch_id: str) -> Content:
         "batch": batch,
         "counts": [(key, label, counts[key]) for key, label in Run.Status.choices if key in counts],
         "is_waiting": Run.Status.WAITING in counts,
+        "has_decided": batch.started.filter(run__approvals__closed_at__isnull=False).exists(),
         "at_rest": sum(count for status, count in counts.items() if status not in Run.ACTIVE),
     }
     rest = max(0.5, batch.total / ROWS_A_SECOND_OF_REST)

@@ -1,11 +1,12 @@
 """Which items a list shows, and in what order. All of it lives in the address."""
 
-import re
+import contextlib
 from collections.abc import Container
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from typing import Self
 from urllib.parse import urlencode
+from uuid import UUID
 
 from django.contrib.auth.models import User
 from django.db.models import Q, Value
@@ -13,9 +14,14 @@ from django.db.models.functions import Coalesce
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
+from approvals.live.rounds import shared
 from approvals.models import Approval, Priority
 from approvals.models.approvals import ApprovalQuerySet
+from approvals.people import roles_of
 from approvals.questions import KINDS
+from approvals.search import texts
+from approvals.search.finding import find_items
+from workflows.models import BatchRow
 from workflows.values import column_text
 
 DECIDED, MINE = "decided", "mine"
@@ -42,16 +48,6 @@ ORDERS = {
 PRIORITIES = {priority.name.lower(): priority for priority in Priority}
 MOST_TYPED = 100
 NEVER = datetime(9000, 1, 1, tzinfo=UTC)
-# A word with a currency sign or grouped digits, such as CN¥50,000.00 or 74,215.
-SHOWN_NUMBER = re.compile(
-    r"(?<!\S)(?:[A-Z]{0,3}[$£¥￥\u20a0-\u20bf]|(?=\d{1,3},\d{3}))(\d[\d,]*)(\.\d+)?(?!\S)",
-    re.IGNORECASE,
-)
-
-
-def _as_stored(number: re.Match[str]) -> str:
-    """Pages add a sign, commas and closing zeros, which the item's own value may lack."""
-    return number[1].replace(",", "") + (number[2] or "").rstrip("0").rstrip(".")
 
 
 @dataclass(frozen=True)
@@ -61,6 +57,11 @@ class Listing:
     workflow: str = ""
     priority: str = ""
     kind: str = ""
+    # The id of an import.
+    batch: str = ""
+    # These two apply to decided items only.
+    outcome: str = ""
+    by: str = ""
     sort: str = ""
     page: str = ""
 
@@ -72,12 +73,17 @@ class Listing:
             "view": VIEWS,
             "priority": PRIORITIES,
             "kind": KINDS,
+            "outcome": texts.OUTCOMES,
             "sort": SORTS,
         }
-        page = given.get("page", "")
+        page, batch = given.get("page", ""), ""
+        with contextlib.suppress(ValueError):
+            batch = str(UUID(given.get("batch", "")))
         return cls(
             q=column_text(given.get("q", "")).strip()[:MOST_TYPED],
             workflow=column_text(given.get("workflow", ""), 200),
+            batch=batch,
+            by=column_text(given.get("by", "").strip(), 150),
             page=page if page.isdecimal() and len(page) < 8 else "",
             **{
                 name: choice
@@ -96,16 +102,21 @@ class Listing:
 
     @property
     def is_filtered(self) -> bool:
-        return bool(self.q or self.workflow or self.priority or self.kind)
+        return bool(self.q or self.has_choices)
+
+    @property
+    def has_choices(self) -> bool:
+        chosen = (self.workflow, self.priority, self.kind, self.batch, self.outcome, self.by)
+        return any(chosen)
 
     def in_view(self, view: str) -> Self:
-        return replace(self, view=view, page="")
+        listing = replace(self, view=view, page="")
+        return listing if view == DECIDED else replace(listing, outcome="", by="")
 
     def items(self, user: User) -> ApprovalQuerySet:
-        visible = Approval.objects.visible_to(user).defer("search")
-        items = visible.matching(self.q)
-        if (plain := SHOWN_NUMBER.sub(_as_stored, self.q)) != self.q:
-            items |= visible.matching(plain)
+        items = Approval.objects.visible_to(user).defer("search").filter(self._searched(user))
+        if self.batch:
+            items = items.filter(run__in=BatchRow.objects.filter(batch=self.batch).values("run"))
         wanted = {"workflow": self.workflow, "kind": self.kind}
         items = items.filter(**{name: value for name, value in wanted.items() if value})
         if self.priority:
@@ -130,6 +141,20 @@ class Listing:
         items = self.items(user).routed_to(user).not_answered_by(user).exclude(pk=done.pk)
         items = items.unclaimed() | items.claimed_by(user)
         return items.filter(self._below(done)).first() or items.first()
+
+    def _searched(self, user: User) -> Q:
+        """The search, with the filters that its index answers."""
+        tags = []
+        if self.view == DECIDED and self.outcome:
+            tags.append(texts.outcome_tag(self.outcome))
+        if self.view == DECIDED and self.by:
+            tags.append(texts.decider_tag(self.by))
+        if not (self.q or tags):
+            return Q()
+        # A word that is common among decided items may be rare among waiting ones, or the reverse.
+        tags.append(texts.CLOSED if self.view == DECIDED else texts.WAITING)
+        key = ("search", roles_of(user), self.q, *tags)
+        return shared(key, lambda: find_items(user, self.q, tags)).on()
 
     def _below(self, item: Approval) -> Q:
         below, level = Q(pk__in=[]), Q()

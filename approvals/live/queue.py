@@ -13,7 +13,7 @@ from django.utils import timezone
 from approvals.live.listing import DECIDED, MINE, VIEWS, Listing
 from approvals.live.lists import Page, capped_count, page_of, shown_count
 from approvals.live.regions import Content, region
-from approvals.live.rounds import shared
+from approvals.live.rounds import alone, shared
 from approvals.live.runs import BRIEF_DECISIONS
 from approvals.models import Approval, Decision
 from approvals.people import roles_of
@@ -28,7 +28,8 @@ def queue(user: User, query: str) -> Content:
     listing, roles = Listing.read(query), roles_of(user)
     # Only one view depends on who asks, beyond their roles.
     key = ("queue", roles, listing, user.pk if listing.view == MINE else None)
-    page, rows, counts, claims = shared(key, lambda: _read(user, listing))
+    # Even outside a round, the page and its counts are to share one search.
+    page, rows, counts, claims = shared(key, lambda: alone(lambda: _read(user, listing)))
     counts = counts | {MINE: shown_count(claims.get(user.pk, 0))}
     rows = [_as_seen_by(user, row) for row in rows]
     context = {

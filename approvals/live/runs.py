@@ -1,11 +1,9 @@
 """The regions of the list of runs, and of one run."""
 
-import contextlib
 from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.models import User
-from django.db.models import Q
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
@@ -13,8 +11,10 @@ from approvals.live.lists import PAGE_SIZE, capped_count, page_of
 from approvals.live.regions import Content, as_id, region
 from approvals.live.rounds import shared
 from approvals.models import Approval, Decision
+from approvals.outcomes import amounts_of, cancellers_of, lines_of, outcomes_of
 from approvals.people import roles_of
 from approvals.runs import get_run, may_cancel, owns, state_for, visible_runs
+from approvals.search.finding import find_runs
 from approvals.transcripts import last_reply, split_conversation
 from workflows import registry
 from workflows.errors import Invalid
@@ -38,12 +38,8 @@ def filtered_runs(user: User, query: QueryDict) -> RunQuerySet:
         raise Invalid(_("“%(status)s” is not a status of runs.") % {"status": status[:40]})
     if workflow := query.get("workflow"):
         runs = runs.filter(workflow=column_text(workflow))
-    if words := column_text(query.get("q", "").strip()):
-        # A run with a key has it as its title.
-        named = Q(title__icontains=words)
-        with contextlib.suppress(ValueError):
-            named |= Q(pk=UUID(words))
-        runs = runs.filter(named)
+    if typed := query.get("q", "").strip():
+        runs = runs.filter(find_runs(typed).on())
     return runs
 
 
@@ -51,8 +47,10 @@ def filtered_runs(user: User, query: QueryDict) -> RunQuerySet:
 def run_list(user: User, argument: str) -> Content:
     query = QueryDict(argument)
     runs = filtered_runs(user, query)
+    page = page_of(runs.brief().select_related("requester"), query)
     context = {
-        "page": page_of(runs.brief().select_related("requester"), query),
+        "page": page,
+        "lines": lines_of(user, page.rows),
         "count": capped_count(runs),
         "attention": query.get("status") == ATTENTION,
         "filtered": any(map(query.get, ("status", "workflow", "q"))),
@@ -64,7 +62,11 @@ def run_list(user: User, argument: str) -> Content:
 @region("run-status")
 def run_status(user: User, run_id: str) -> Content:
     run = shown_run(user, as_id(run_id))
-    context = {"run": run, "offers": offers_for(user, run)}
+    context = {
+        "run": run,
+        "outcome": outcomes_of(user, [run])[run.pk],
+        "offers": offers_for(user, run),
+    }
     return Content(context, [run_topic(run.pk)], rest_seconds=0.1)
 
 
@@ -78,6 +80,7 @@ def run_detail(user: User, run_id: str) -> Content:
         context |= {"streamed": [], "events": [], "reply": []}
     opening, other_input = split_conversation(run.input)
     context |= {
+        "money": amounts_of(user, [run]).get(run.pk),
         "opening": opening,
         "input": other_input,
         "items": items.prefetch_related("decisions")[:PAGE_SIZE],
@@ -110,6 +113,7 @@ def progress_of(user: User, run: Run) -> dict[str, Any]:
     messages, state = split_conversation(state_for(user, run))
     return {
         **_stream_of(run, []),
+        "cancelled_by": cancellers_of([run]).get(run.pk),
         "conversation": messages,
         "reply": last_reply(messages),
         "run": run,

@@ -13,12 +13,14 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.models.decisions import Decision
 from approvals.models.policies import Priority
+from approvals.models.search import ItemText
 from approvals.models.wording import Worded, translated
 from approvals.people import Roles, Visitor, roles_of
 from approvals.questions import Asked, Question, read
 from approvals.questions.rewording import reworded
 from approvals.rules import Rule
-from approvals.searching import fold
+from approvals.search.index import find
+from approvals.search.words import terms_in
 from workflows.fields import JSONText
 from workflows.models import Pause, Run
 from workflows.prepared import prepared, save
@@ -62,7 +64,8 @@ class ApprovalQuerySet(models.QuerySet["Approval"]):
         return self.filter(~Exists(votes))
 
     def matching(self, words: str) -> Self:
-        return self.filter(*(Q(search__contains=word) for word in fold(words).split()[:10]))
+        """By the words of the question and its run. `find_items` also knows the answers."""
+        return self.filter(find(ItemText, terms_in(words)).on())
 
     def archive(self) -> Self:
         return self.filter(closed_at__isnull=False).order_by("-closed_at", "-id")
@@ -125,6 +128,7 @@ class Approval(Worded):
     currency = models.CharField(max_length=20, blank=True)
     # The amount again, only for sorting.
     size = models.FloatField(default=0)
+    # The question's words, from which `ItemText` is made.
     search = models.TextField(blank=True)
 
     objects = ApprovalQuerySet.as_manager()

@@ -45,6 +45,7 @@ class AuditEntry(models.Model):
         verbose_name = _("audit entry")
         verbose_name_plural = _("audit entries")
         ordering = ["number"]
+        indexes = [models.Index(fields=["actor", "number"], name="audit_actor")]
 
     def __str__(self) -> str:
         return f"{self.number} {self.event}"

@@ -3,18 +3,24 @@
 from typing import Any
 
 from django import template
+from django.contrib.auth.models import User
+from django.template import Context
 from django.utils.translation import gettext
 
 from approvals.agreement import proposal_of
+from approvals.batches import visible_batches
 from approvals.live.listing import DECIDED, MOST_TYPED, PRIORITIES, SORTS, Listing
 from approvals.models import Approval
 from approvals.questions import KINDS, NOTHING
 from approvals.questions.calls import summarise
 from approvals.questions.common import one_line
+from approvals.search.texts import OUTCOMES
 from approvals.secrecy import SECRET_KIND
 from workflows import jsontext, registry
 
 register = template.Library()
+
+MOST_BATCHES = 20
 
 
 @register.filter
@@ -44,8 +50,8 @@ def answer_line(approval: Approval) -> str:
     return "" if approval.status == Approval.Status.CANCELLED else in_a_line(answer.value)
 
 
-@register.inclusion_tag("approvals/filters.html")
-def filters(listing: Listing, path: str, closed: bool = False) -> dict[str, Any]:
+@register.inclusion_tag("approvals/filters.html", takes_context=True)
+def filters(context: Context, listing: Listing, path: str, closed: bool = False) -> dict[str, Any]:
     return {
         "listing": listing,
         "path": path,
@@ -53,6 +59,18 @@ def filters(listing: Listing, path: str, closed: bool = False) -> dict[str, Any]
         "workflows": sorted({*registry.workflows(), listing.workflow} - {""}),
         "priorities": [(name, priority.label) for name, priority in PRIORITIES.items()],
         "kinds": sorted((gettext(kind.label), kind.name) for kind in KINDS.values()),
+        "batches": _batches(context["user"], listing.batch),
+        "outcomes": [(name, gettext(label)) for name, label in OUTCOMES.items()],
         "sorts": list(SORTS.items()),
         "most_typed": MOST_TYPED,
     }
+
+
+def _batches(user: User, chosen: str) -> dict[str, str]:
+    """The names of the latest imports that this person may see, and of the one in the address."""
+    visible = visible_batches(user).exclude(confirmed_at=None).values_list("pk", "name")
+    names = {str(key): name for key, name in visible[:MOST_BATCHES]}
+    if chosen and chosen not in names:
+        # A reviewer may follow a link to an import's items, but may not see the import itself.
+        _key, names[chosen] = visible.filter(pk=chosen).first() or (None, gettext("One import"))
+    return names

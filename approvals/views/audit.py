@@ -33,7 +33,7 @@ class Filters(forms.Form):
     run = forms.CharField(
         label=gettext_lazy("Run"),
         max_length=255,
-        widget=forms.TextInput({"placeholder": gettext_lazy("Key, title or ID")}),
+        widget=forms.TextInput({"placeholder": gettext_lazy("Key, ID or input")}),
     )
     since = forms.DateField(label=gettext_lazy("From"), input_formats=ISO_DAY, widget=DAY)
     until = forms.DateField(label=gettext_lazy("To"), input_formats=ISO_DAY, widget=DAY)

@@ -28,11 +28,17 @@ def backlog(bench: Bench) -> Iterator[Figure]:
 def pages(bench: Bench) -> Iterator[Figure]:
     few, many = bench.sizes.approvals
     for database, desk in bench.desks():
-        small, large = inside(desk, "crowd", "time_pages", [few, many], bench.sizes.samples)
+        timed = inside(desk, "crowd", "time_pages", [few, many], bench.sizes.samples)
+        small, large = timed["pages"]
         for page, (milliseconds, queries) in large.items():
             name, against = f"{page} with {many:,} approvals, {database}", f"{few:,} approvals"
             yield Figure(name, "ms", milliseconds, against, small[page][0], at_most=2)
             yield Figure(name, "queries", queries, against, small[page][1], at_most=1)
+        for listed, by_kind in timed["searches"].items():
+            for kind, milliseconds in by_kind.items():
+                yield Figure(
+                    f"Search of {listed} with {many:,}, {kind}, {database}", "ms", milliseconds
+                )
 
 
 def memory(bench: Bench) -> Iterator[Figure]:

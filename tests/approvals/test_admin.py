@@ -1,5 +1,7 @@
 """The Django admin: who gets in, that it only reads, and its actions."""
 
+import re
+
 import pytest
 from django.contrib.auth.models import Permission
 from django.db import connection
@@ -110,7 +112,8 @@ def test_lists_read_no_large_column_and_count_no_whole_table(order, drive, admin
     assert len(queries()) == len(few)
     assert all("LIMIT" in sql for sql in few if "COUNT(" in sql)
     for column in ("data", "state", "input", "payload", "value", "search", "traceback"):
-        assert not [sql for sql in few if f'."{column}"' in sql]
+        # A run's amount is looked for in a slice of its state and input.
+        assert not [sql for sql in few if re.search(rf'\."{column}"(?!, 1, )', sql)]
     monkeypatch.setattr(records, "MOST_LISTED", 3)
     assert "Only the newest 3 are listed" in words(client.get(AUDIT))
 

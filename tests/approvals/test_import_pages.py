@@ -33,7 +33,7 @@ def test_a_file_is_previewed_then_started_and_its_outcomes_downloaded(requester,
     work()
     address = f"/imports/{Batch.objects.get().pk}"
     assert "2 of 2 runs have finished or are waiting Waiting 1 Done 1" in words(client.get(address))
-    assert 'href="/inbox?workflow=order_risk"' in client.get(address).text
+    assert f'href="/inbox?batch={Batch.objects.get().pk}"' in client.get(address).text
     assert "imported before" in words(upload(client))
     assert [run.requester for run in Run.objects.all()] == [requester] * 2
 

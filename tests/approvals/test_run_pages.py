@@ -121,6 +121,8 @@ def test_a_run_is_found_by_its_key_or_id_among_those_one_may_see(requester, admi
         return [run.key for run in runs if f"row-{run.pk}" in page]
 
     runs = [order("订单-Ab1", requester), order("100%", requester), order("订单-2", admin)]
-    assert found(" 订单 ") == found("aB1") == found(str(runs[0].pk)) == ["订单-Ab1"]
+    # Both are found by their workflow's Chinese name, and the admin's run is not.
+    assert found(" 订单 ") == ["订单-Ab1", "100%"]
+    assert found("订单-a") == found("aB1") == found(str(runs[0].pk)) == ["订单-Ab1"]
     assert found("%") == ["100%"]
     assert found(str(runs[2].pk)) == found("\0") == []

@@ -19,7 +19,7 @@ def test_every_measure_gives_its_figures(tmp_path):
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     measures = {line.split()[1] for line in done.stdout.splitlines() if line.startswith("|")}
-    expected = "Checkpointer Disk Reading Decision Cycles Last Backlog, Inbox Item Server"
+    expected = "Checkpointer Disk Reading Decision Cycles Last Backlog, Inbox Item Search Server"
     assert measures >= set(expected.split())
     assert ElementTree.parse(tmp_path / "chart.svg").findall("{*}rect")[1:]
 

@@ -1,0 +1,53 @@
+"""What runs and items are found by. `approvals.search` writes these rows, and reads them.
+
+On SQLite, triggers keep an index of the tokens. A migration that rebuilds one of these tables
+drops its triggers, and must make them again.
+"""
+
+from typing import ClassVar
+
+from django.db import models
+
+from workflows.models import Run
+
+
+class SearchText(models.Model):
+    # The field that leads to what is found.
+    OWNER: ClassVar[str]
+    TEXTS: ClassVar[tuple[str, ...]] = ("text",)
+    # The index reads these columns as one.
+    TOKENS: ClassVar[tuple[str, ...]] = ("tokens",)
+
+    # Words that match only as a whole: ids, and what the filters ask for.
+    tags = models.TextField()
+    text = models.TextField()
+    tokens = models.TextField()
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return self.text[:50]
+
+
+class RunText(SearchText):
+    OWNER = "run"
+
+    run = models.OneToOneField(Run, models.CASCADE, related_name="+")
+
+
+class ItemText(SearchText):
+    """`text` and `tokens` are those of the question and its run, and never change."""
+
+    OWNER = "approval"
+    TEXTS = ("text", "said", "secret", "void")
+    TOKENS = ("tokens", "later_tokens")
+
+    approval = models.OneToOneField("approvals.Approval", models.CASCADE, related_name="+")
+    # Decisions and comments, as far as everyone who sees the item may read them.
+    said = models.TextField()
+    # Edits of a tool's result, and comments on it. They may quote the result.
+    secret = models.TextField()
+    # Decisions that no longer count. Only the admin's list of decisions looks here.
+    void = models.TextField()
+    later_tokens = models.TextField()
