@@ -36,6 +36,13 @@ def test_runs_go_on_and_the_trail_holds(upgraded):
     def result(key):
         return api.run(key)["state"]["result"]
 
+    def found(route, typed):
+        return [each["id"] for each in api("GET", route, params={"q": typed})["items"]]
+
+    assert found("/runs", "订单-half 订单风控") == [api.run("half")["id"]]
+    assert found("/approvals", "地址 reviewer rejected") == [api.item("rejected")["id"]]
+    assert found("/approvals", "customer") == [api.item("approved")["id"]]
+
     assert result("small") == "Order 订单-small was executed for 5.10 CNY."
     assert result("rejected") == "Order 订单-rejected was rejected: 地址不符"
     assert result("owed") == "Order 订单-owed was executed for 30,000.10 CNY."
