@@ -17,7 +17,7 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from approvals.live.lists import MOST_COUNTED
+from approvals.live.lists import MOST_COUNTED, count_up_to
 from approvals.people import roles_of
 from approvals.search.words import MOST_TYPED
 from workflows import registry
@@ -36,11 +36,16 @@ MOST_ACCOUNTS = 200
 
 class CappedPaginator(Pages):
     object_list: Any
-    most: int
+    is_search = False
+
+    @property
+    def most(self) -> int:
+        """Counting what a search finds takes longer than counting rows, so it stops sooner."""
+        return MOST_COUNTED if self.is_search else MOST_LISTED
 
     @cached_property
     def count(self) -> int:
-        return int(self.object_list.order_by().values("pk")[: self.most].count())
+        return count_up_to(self.object_list, self.most, is_search=self.is_search)
 
     @property
     def is_capped(self) -> bool:
@@ -102,10 +107,9 @@ class Records(ModelAdmin):
         return queryset.filter(self.with_words(typed)), False
 
     def get_paginator(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-        """Counting what a search finds takes longer than counting rows, so it stops sooner."""
         pages: Any = super().get_paginator(request, *args, **kwargs)
         typed = request.GET.get("q", "").strip()
-        pages.most = MOST_COUNTED if typed and not _as_id(typed) else MOST_LISTED
+        pages.is_search = bool(typed) and not _as_id(typed)
         return pages
 
 

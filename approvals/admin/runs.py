@@ -25,10 +25,7 @@ from workflows.models import Checkpoint, Run
 
 @admin.register(Run)
 class RunAdmin(Records):
-    list_display = (
-        *("name", "workflow", "outcome", "amount"),
-        *("started_by", "steps", "created_at", "timeline"),
-    )
+    list_display = ("name", "outcome", "amount", "workflow", "started_by", "created_at", "timeline")
     list_filter = (
         "status",
         records.by_workflow(),

@@ -13,7 +13,6 @@ from approvals.api.requests import ApprovalQuery, NewDecision, Request
 from approvals.models import Approval, Decision
 from approvals.people import Roles, roles_of
 from approvals.questions import NOTHING
-from approvals.search import texts
 from approvals.search.finding import find_items
 from workflows.prepared import prepared
 
@@ -39,12 +38,12 @@ def list_approvals(request: Request, query: Query[ApprovalQuery]) -> ApprovalLis
 
 
 def _search(request: Request, query: ApprovalQuery) -> ApprovalList:
-    tags = [texts.status_tag(query.status)] if query.status else []
-    found = Approval.objects.visible_to(request.auth).filter(
-        find_items(request.auth, query.q, tags).on(), **query.filters()
-    )
+    is_waiting = query.status == Approval.Status.PENDING if query.status else None
+    matching = find_items(request.auth, query.q, is_waiting=is_waiting, oldest_first=True)
+    found = Approval.objects.visible_to(request.auth).filter(matching.on(), **query.filters())
     # Pauses are numbered as their items open. Unlike the time, that number has an index.
-    page = query.page(with_details(found).order_by("pause_id"))
+    found = found.order_by("pause_id")
+    page = query.page(with_details(found))
     return ApprovalList(items=describe_all(request.auth, page), count=query.count(found))
 
 

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
-from approvals.live.lists import MOST_COUNTED
+from approvals.live.lists import MOST_COUNTED, count_up_to
 from approvals.models import Approval
 from approvals.search.words import MOST_TYPED
 from workflows.models import Run
@@ -85,7 +85,7 @@ class Searching(Paging):
     def count(self, found: QuerySet[Any]) -> int:
         """To count all that a common word finds, every row would have to be read."""
         if self.q:
-            return found.order_by().values("pk")[: self.offset + MOST_COUNTED].count()
+            return count_up_to(found, self.offset + MOST_COUNTED, is_search=True)
         return found.count()
 
 

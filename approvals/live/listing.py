@@ -116,7 +116,8 @@ class Listing:
     def items(self, user: User) -> ApprovalQuerySet:
         items = Approval.objects.visible_to(user).defer("search").filter(self._searched(user))
         if self.batch:
-            items = items.filter(run__in=BatchRow.objects.filter(batch=self.batch).values("run"))
+            imported = BatchRow.objects.filter(batch=UUID(self.batch))
+            items = items.filter(run__in=imported.values("run"))
         wanted = {"workflow": self.workflow, "kind": self.kind}
         items = items.filter(**{name: value for name, value in wanted.items() if value})
         if self.priority:
@@ -144,17 +145,17 @@ class Listing:
 
     def _searched(self, user: User) -> Q:
         """The search, with the filters that its index answers."""
-        tags = []
-        if self.view == DECIDED and self.outcome:
+        waits, tags = self.view != DECIDED, []
+        if self.outcome and not waits:
             tags.append(texts.outcome_tag(self.outcome))
-        if self.view == DECIDED and self.by:
+        if self.by and not waits:
             tags.append(texts.decider_tag(self.by))
         if not (self.q or tags):
             return Q()
-        # A word that is common among decided items may be rare among waiting ones, or the reverse.
-        tags.append(texts.CLOSED if self.view == DECIDED else texts.WAITING)
-        key = ("search", roles_of(user), self.q, *tags)
-        return shared(key, lambda: find_items(user, self.q, tags)).on()
+        return shared(
+            ("search", roles_of(user), self.q, waits, *tags),
+            lambda: find_items(user, self.q, tags, is_waiting=waits, oldest_first=waits),
+        ).on()
 
     def _below(self, item: Approval) -> Q:
         below, level = Q(pk__in=[]), Q()

@@ -35,8 +35,13 @@ def page_of(rows: QuerySet[Any], query: QueryDict) -> Page:
     return Page(found[:PAGE_SIZE], number, len(found) > PAGE_SIZE, query)
 
 
-def capped_count(rows: QuerySet[Any]) -> str:
-    return shown_count(rows.order_by().values("pk")[: MOST_COUNTED + 1].count())
+def capped_count(rows: QuerySet[Any], *, is_search: bool = False) -> str:
+    return shown_count(count_up_to(rows, MOST_COUNTED + 1, is_search=is_search))
+
+
+def count_up_to(rows: QuerySet[Any], most: int, *, is_search: bool = False) -> int:
+    """A search is counted in the list's order, as a word may be common only at its start."""
+    return (rows if is_search else rows.order_by()).values("pk")[:most].count()
 
 
 def shown_count(count: int) -> str:

@@ -51,7 +51,7 @@ def run_list(user: User, argument: str) -> Content:
     context = {
         "page": page,
         "lines": lines_of(user, page.rows),
-        "count": capped_count(runs),
+        "count": capped_count(runs, is_search=bool(query.get("q"))),
         "attention": query.get("status") == ATTENTION,
         "filtered": any(map(query.get, ("status", "workflow", "q"))),
         "may_start": roles_of(user).may_start,

@@ -1,5 +1,7 @@
 """The tables of text to search in, and each database's own index of their tokens."""
 
+from typing import Any
+
 import django.db.models.deletion
 from django.db import migrations, models
 
@@ -13,7 +15,7 @@ AS 'BEGIN RETURN array_to_tsvector(string_to_array(tokens, chr(32))); END'
 """
 
 
-def sqlite_index(table, columns):
+def sqlite_index(table: str, columns: list[str]) -> list[str]:
     index, names = f"{table}_index", ", ".join(columns)
     old, new = (", ".join(f"{row}.{name}" for name in ["id", *columns]) for row in ("old", "new"))
     add = f"INSERT INTO {index} (rowid, {names}) VALUES ({new});"
@@ -27,7 +29,7 @@ def sqlite_index(table, columns):
     ]
 
 
-def postgres_index(table, columns):
+def postgres_index(table: str, columns: list[str]) -> list[str]:
     tokens = " || ' ' || ".join(columns)
     # New tokens wait in a list, which some later write must sort in. A short list keeps it quick.
     return [
@@ -36,7 +38,7 @@ def postgres_index(table, columns):
     ]
 
 
-def make_indexes(apps, editor):
+def make_indexes(apps: Any, editor: Any) -> None:
     is_sqlite = editor.connection.vendor == "sqlite"
     if not is_sqlite:
         editor.execute(POSTGRES_FUNCTION)
@@ -45,7 +47,7 @@ def make_indexes(apps, editor):
             editor.execute(statement)
 
 
-def drop_indexes(apps, editor):
+def drop_indexes(apps: Any, editor: Any) -> None:
     if editor.connection.vendor != "sqlite":
         editor.execute("DROP FUNCTION approvals_tokens CASCADE")
         return
@@ -55,14 +57,14 @@ def drop_indexes(apps, editor):
         editor.execute(f"DROP TABLE {table}_index")
 
 
-def shared_fields():
-    number = models.BigAutoField(
+def shared_fields() -> list[tuple[str, Any]]:
+    number: Any = models.BigAutoField(
         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
     )
     return [("id", number), *((name, models.TextField()) for name in ("tags", "text", "tokens"))]
 
 
-def owner(model):
+def owner(model: str) -> Any:
     return models.OneToOneField(model, django.db.models.deletion.CASCADE, related_name="+")
 
 

@@ -4,6 +4,8 @@ Each batch commits by itself. If the migration is cut off, the next one does onl
 """
 
 from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
 
 from django.db import migrations
 from django.db.models import Exists, OuterRef
@@ -14,7 +16,7 @@ from approvals.search import texts
 BATCH_SIZE = 200
 
 
-def batches(rows, text_model, owner):
+def batches(rows: Any, text_model: Any, owner: str) -> Iterator[list[Any]]:
     """The rows that have no text yet."""
     rows = rows.filter(~Exists(text_model.objects.filter(**{owner: OuterRef("pk")}))).order_by("pk")
     rest = rows
@@ -23,7 +25,7 @@ def batches(rows, text_model, owner):
         rest = rows.filter(pk__gt=batch[-1].pk)
 
 
-def add_runs(apps, editor):
+def add_runs(apps: Any, editor: Any) -> None:
     Run, RunText = apps.get_model("workflows.Run"), apps.get_model("approvals.RunText")
     # A fork's state is read when it is needed. That of other runs is large, and is not needed.
     runs = Run.objects.only("title", "key", "workflow", "input", "forked_from")
@@ -31,7 +33,7 @@ def add_runs(apps, editor):
         RunText.objects.bulk_create(RunText(run_id=run.pk, **texts.of_run(run)) for run in batch)
 
 
-def add_items(apps, editor):
+def add_items(apps: Any, editor: Any) -> None:
     Approval, Comment, Decision, ItemText = (
         apps.get_model("approvals", name)
         for name in ("Approval", "Comment", "Decision", "ItemText")

@@ -24,6 +24,8 @@ from approvals.search.words import Term
 SAMPLE_SIZE = 400
 # At this share of a million rows, the two ways take about equally long.
 COMMON_SHARE = 0.02
+# Fetching a match from the index takes about as long as passing this many rows of a list.
+FETCH_COST = 2
 # A key that more rows have is slow to look up, and is left out unless it narrows the search.
 CHEAP_SHARE = 0.05
 MOST_KEYS = 12
@@ -67,15 +69,26 @@ class Among(Lookup):  # type: ignore[type-arg]
 
 
 def find(
-    model: type[SearchText], terms: Sequence[Term], columns: dict[str, Q] | None = None
+    model: type[SearchText],
+    terms: Sequence[Term],
+    columns: dict[str, Q] | None = None,
+    *,
+    within: str = "",
+    oldest_first: bool = False,
 ) -> Found:
-    """All the terms must match. `columns` are those to look in, each where its condition holds."""
-    columns = columns or {"text": Q()}
+    """All the terms must match. `columns` are those to look in, each where its condition holds.
+
+    The rest describes the list that will be filtered, to choose the quicker way: `within` is a
+    tag that all its rows have, and `oldest_first` says at which end it starts.
+    """
+    columns, terms = columns or {"text": Q()}, [*terms, *([Term(tag=within)] if within else [])]
     conditions = [_condition(term, columns) for term in terms]
     matches = model._default_manager.filter(*conditions).values_list(model.OWNER, flat=True)
     sample = _sample(model)
-    hits = sum(all(_holds(row, term, columns) for term in terms) for row in sample)
-    if not terms or hits > COMMON_SHARE * len(sample):
+    listed = [row for row in (sample if oldest_first else sample[::-1]) if within in row["tags"]]
+    hits = [n for n, row in enumerate(listed) if all(_holds(row, t, columns) for t in terms)]
+    # A word may be common only at the list's far end, such as a customer of years ago.
+    if not terms or (len(hits) > COMMON_SHARE * len(sample) and hits[0] <= FETCH_COST * len(hits)):
         return Found(matches, is_common=True)
     keys = _best_keys([key for term in terms for key in keys_of(term)], sample)
     matches = matches.filter(Among(F("pk"), _look_up(model, keys)))
@@ -104,7 +117,7 @@ def _sample(model: type[SearchText]) -> list[dict[str, Any]]:
     # Not evenly spaced, as an import's rows may repeat a pattern. Seeded, so that a search that
     # is made again goes the same way.
     chosen = random.Random(0).sample(every, min(SAMPLE_SIZE, len(every)))
-    return list(rows.filter(pk__in=chosen).values("tags", *model.TEXTS))
+    return list(rows.filter(pk__in=chosen).order_by("pk").values("tags", *model.TEXTS))
 
 
 def _best_keys(keys: list[Key], sample: list[dict[str, str]]) -> list[Key]:

@@ -4,6 +4,7 @@ Each function returns columns of a row in `approvals.models.search`. The migrati
 its own models, so read only fields here.
 """
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 from uuid import UUID
@@ -18,7 +19,6 @@ from approvals.secrecy import SECRET_KIND
 from approvals.templatetags.labels import workflow_label
 from workflows.withholding import unreviewed_calls, withhold
 
-WAITING, CLOSED = "is:waiting", "is:closed"
 # By the tone of the decision, or else by the item's status.
 OUTCOME_OF = {"approve": "approved", "reject": "rejected", "neutral": "answered"}
 OUTCOMES = {
@@ -32,8 +32,8 @@ OUTCOMES = {
 Columns = dict[str, str]
 
 
-def status_tag(status: str) -> str:
-    return WAITING if status == "pending" else CLOSED
+def status_tag(is_waiting: bool) -> str:
+    return "is:waiting" if is_waiting else "is:closed"
 
 
 def outcome_tag(outcome: str) -> str:
@@ -62,7 +62,7 @@ def of_question(approval: Any, run: Any, input: Any) -> Columns:
 def of_answers(approval: Any, decisions: Sequence[Any], comments: Sequence[str]) -> Columns:
     """The columns that change as people decide and comment. Give both lists oldest first."""
     counted = [each for each in decisions if not each.void]
-    tags = [status_tag(approval.status)]
+    tags = [status_tag(approval.status == "pending")]
     names = [_who_and_what(each) for each in counted]
     if outcome := _outcome(approval, counted):
         tags += [outcome_tag(outcome), *(decider_tag(each.by) for each in counted if each.by)]
@@ -98,8 +98,14 @@ def _who_and_what(decision: Any) -> list[Any]:
 
 def _run_words(run: Any, input: Any) -> str:
     """Not its context, which only admins read, nor its requester, who may be renamed or deleted."""
-    names = _in_each_language(lambda: workflow_label(run.workflow))
+    names = _workflow_names(run.workflow, str(settings.HITL_GRAPHS.get(run.workflow)))
     return search_text(run.title, run.key, run.workflow, names, input)
+
+
+@functools.cache
+def _workflow_names(workflow: str, graph: str) -> list[str]:
+    """Kept for imports of many rows. A translation belongs to the `graph` that has the name."""
+    return _in_each_language(lambda: workflow_label(workflow))
 
 
 def _in_each_language(say: Callable[[], str]) -> list[str]:

@@ -102,7 +102,7 @@ def trail(request: Request) -> HttpResponse:
     context |= {
         "page": numbers,
         "path": request.path,
-        "count": capped_count(entries),
+        "count": capped_count(entries.reverse(), is_search=bool(filters.cleaned_data["run"])),
         "filtered": any(filters.cleaned_data.values()),
         "lines": [(each, each.entry and runs.get(each.entry.run_id)) for each in lines],
     }

@@ -49,7 +49,7 @@ def test_orders_show_their_outcome_amount_and_who_cancelled(drive, admin, review
         page = client.get(f"/runs/{run.id}").text
         assert re.search(r'class="badge.*?<span>(\w+)', page.partition("<h1>")[2])[1] == outcome
         assert f"Amount {amount}" in words(page)
-    assert "Cancelled by reviewer · <Duplicate>" in line(client, cancelled)
+    assert "<Duplicate> CN¥50,000.00 Cancelled by reviewer" in line(client, cancelled)
     assert "Cancelled by reviewer" in line(client, cancelled, ADMIN)
     assert "Cancelled by reviewer <Duplicate>" in words(client.get(f"/runs/{cancelled.id}"))
 

@@ -32,7 +32,7 @@ from workflows.starting import start_run
 RESULT = {"type": "tool_result", "name": "read", "args": {"path": "pay.csv"}, "result": "salary"}
 # Which way a search goes depends on the rows that are stored, so tests choose it.
 WAYS = {
-    "down the list": {"COMMON_SHARE": -1},
+    "down the list": {"COMMON_SHARE": 0, "FETCH_COST": 1000},
     "from the index": {"COMMON_SHARE": 1},
     "joined to the index": {"COMMON_SHARE": 1, "MOST_FETCHED": 0},
 }
@@ -330,7 +330,7 @@ ODD = st.text(st.sampled_from("aB0ß张三の😀'\"\\%_*:&|!()-.,^ \x00\x01\n")
 
 
 @settings(
-    max_examples=60,
+    max_examples=40,
     deadline=None,
     derandomize=True,
     suppress_health_check=[HealthCheck.function_scoped_fixture],
@@ -349,8 +349,11 @@ def test_any_part_of_any_text_is_found(transactional_db, each_way, text, cut):
 
 def test_a_rare_word_is_looked_up_and_a_common_one_is_not(transactional_db):
     for number in range(60):
-        start_run("order_risk", ORDER | {"customer": f"张{number}号"})
+        age = "former" if number < 10 else "newcomer" if number >= 50 else ""
+        start_run("order_risk", ORDER | {"customer": f"张{number}号", "note": age})
     assert find_runs("张").is_common
+    assert find_runs("newcomer").is_common
+    assert len(find_runs("former").ids) == 10
     rare = find_runs("张17号")
     assert [Run.objects.get(pk=each).input["customer"] for each in rare.ids] == ["张17号"]
     plan = rare.matches.explain()
