@@ -33,7 +33,7 @@ class Filters(forms.Form):
     run = forms.CharField(
         label=gettext_lazy("Run"),
         max_length=255,
-        widget=forms.TextInput({"placeholder": gettext_lazy("Key, title or ID")}),
+        widget=forms.TextInput({"placeholder": gettext_lazy("Key, ID or input")}),
     )
     since = forms.DateField(label=gettext_lazy("From"), input_formats=ISO_DAY, widget=DAY)
     until = forms.DateField(label=gettext_lazy("To"), input_formats=ISO_DAY, widget=DAY)
@@ -102,7 +102,7 @@ def trail(request: Request) -> HttpResponse:
     context |= {
         "page": numbers,
         "path": request.path,
-        "count": capped_count(entries),
+        "count": capped_count(entries.reverse(), is_search=bool(filters.cleaned_data["run"])),
         "filtered": any(filters.cleaned_data.values()),
         "lines": [(each, each.entry and runs.get(each.entry.run_id)) for each in lines],
     }

@@ -388,6 +388,16 @@ def test_a_vote_that_cannot_be_read_or_found_is_refused(client, vote):
         assert client.post(path, {"vote": vote}).status_code in (404, 422)
 
 
+def test_an_undone_decision_no_longer_finds_its_item(order, reviewer, client):
+    item = slip(order.item, reviewer, "reject", "Forged")
+    assert "ORD-001" in words(client.get("/decided?q=forged&by=reviewer&outcome=rejected"))
+    undo(reviewer, item.pk)
+    assert "ORD-001" in words(client.get("/inbox?q=ord-001"))
+    order.decide("approve")
+    for query in ("q=forged", "by=reviewer", "outcome=rejected"):
+        assert "ORD-001" not in words(client.get(f"/decided?{query}")), query
+
+
 def test_history_tells_of_both_the_answer_and_its_undoing(order, reviewer, auditor):
     undo(reviewer, slip(order.item, reviewer, "approve").pk)
     text = words(signed_in(auditor).get(f"/admin/workflows/run/{order.id}/history/"))
