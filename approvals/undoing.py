@@ -8,6 +8,7 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
@@ -103,16 +104,22 @@ def restart_wait(approval_ids: Collection[UUID], seconds: float) -> None:
     waiting.filter(run__in=locked).update(undo_until=until, timer_at=until)
 
 
-def latest_undoable(user: User) -> Approval | None:
-    """The item that this person closed last, among those whose delivery still waits."""
+def latest_undoable(user: User) -> list[Approval]:
+    """The item that this person answered last, of those whose delivery still waits.
+
+    After a bulk action it is all of its items, as they share one end of the wait.
+    """
+    now = timezone.now()
+    longest = timedelta(seconds=settings.HITL_UNDO_SECONDS)
+    # `timer_at` is the same time as `undo_until`, and has an index.
     waiting = Approval.objects.routed_to(user).filter(
-        # The first has an index, and is the same time.
-        timer_at__gt=timezone.now(),
+        timer_at__range=(now, now + longest),
         undo_until__isnull=False,
         decisions__user=user,
         decisions__void=False,
     )
-    return waiting.order_by("-decisions__id").first()
+    items = list(waiting.only("undo_until", "title", "translations").order_by("-decisions__id"))
+    return [each for each in items if each.undo_until == items[0].undo_until]
 
 
 def _own_vote(

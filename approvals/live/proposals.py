@@ -36,7 +36,6 @@ class Change:
 
 @dataclass(frozen=True)
 class Proposal:
-    label: str
     changes: tuple[Change, ...] = ()
     # For a batch: what is to happen to each call.
     verdicts: tuple[Verdict, ...] = ()
@@ -76,17 +75,17 @@ def describe(user: User, approval: Approval) -> Proposal | None:
     # A replacement may quote the result that is hidden from this person.
     hidden = answer.action == "edit" and is_secret(user, approval)
     if answer.value is NOTHING or hidden:
-        return Proposal(action.label)
+        return Proposal()
     if action.rewrite is None:
-        return Proposal(action.label, value=answer.value)
+        return Proposal(value=answer.value)
     asked = Asked.at(approval.pause)
     edited = replace(asked, payload=action.rewrite(asked.payload, answer.value), stored=None)
     changes = tuple(_changes(question, asked, edited))
     verdicts = tuple(verdicts_of(question, answer.action, answer.value))
     if len(changes) > MOST_CHANGES:
-        return Proposal(action.label, (), verdicts, NOTHING if verdicts else answer.value)
+        return Proposal((), verdicts, NOTHING if verdicts else answer.value)
     new_amount = bool(approval.amount) and Decimal(approval.amount) != question.amount
-    return Proposal(action.label, changes, verdicts, new_amount=new_amount)
+    return Proposal(changes, verdicts, new_amount=new_amount)
 
 
 def _changes(question: Question, asked: Asked, edited: Asked) -> Iterator[Change]:

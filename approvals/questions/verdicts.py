@@ -64,7 +64,9 @@ def as_one_action(verdicts: list[Verdict]) -> Action:
     if set(names) == {"reject"}:
         return replace(first, label=_("Reject all"))
     words = {"running": names.count("approve") + names.count("edit"), "count": count}
-    return replace(first, label=_("%(running)d of %(count)d calls run") % words, tone="neutral")
+    return replace(
+        first, label=_("%(running)d of %(count)d calls approved") % words, tone="neutral"
+    )
 
 
 def stopped_first(verdicts: list[Verdict]) -> list[Verdict]:

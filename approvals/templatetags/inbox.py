@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import template
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.template import Context
 from django.utils.html import format_html
@@ -10,6 +11,7 @@ from django.utils.translation import gettext
 
 from approvals.agreement import proposal_of
 from approvals.batches import visible_batches
+from approvals.live.answers import answers_to
 from approvals.live.listing import DECIDED, MOST_TYPED, PRIORITIES, SORTS, Listing
 from approvals.models import Approval
 from approvals.questions import KINDS, NOTHING
@@ -18,6 +20,7 @@ from approvals.questions.common import one_line
 from approvals.questions.verdicts import stopped_first, verdicts_of
 from approvals.search.texts import OUTCOMES
 from approvals.secrecy import SECRET_KIND
+from approvals.undoing import latest_undoable
 from workflows import jsontext, registry
 from workflows.values import column_text
 
@@ -85,3 +88,20 @@ def _batches(user: User, chosen: str) -> dict[str, str]:
         # A reviewer may follow a link to an import's items, but may not see the import itself.
         _key, names[chosen] = visible.filter(pk=chosen).first() or (None, gettext("One import"))
     return names
+
+
+@register.inclusion_tag("approvals/last.html", takes_context=True)
+def last_answer(context: Context, in_inbox: bool = True) -> dict[str, Any]:
+    """The strip of the answer that the view names, or else of one that can still be undone."""
+    user, shown = context["user"], context.get("approval")
+    last, answers = context.get("last"), context.get("answers")
+    # An item that stays open after its answer is the last one. No earlier one may pass for it.
+    if not (last or answers or context.get("stays")) and settings.HITL_UNDO_SECONDS:
+        items = latest_undoable(user)
+        if len(items) == 1 and in_inbox:
+            # An open item has buttons of its own.
+            last = None if items[0] == shown else items[0].pk
+        elif items:
+            answers = answers_to(user, items)
+    given = {name: context.get(name) for name in ("user", "listing", "csrf_token")}
+    return given | {"last": last, "answers": answers, "elsewhere": not in_inbox}

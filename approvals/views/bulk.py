@@ -7,14 +7,14 @@ from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
 from approvals import bulk, services
 from approvals.bulk import BulkAction
-from approvals.models import Approval, Decision
+from approvals.live.answers import answers_to
+from approvals.models import Approval
 from approvals.views.inbox import listing_of
 from approvals.views.pages import Request, by_script, page, typed_text
 from workflows.errors import Invalid
@@ -60,8 +60,8 @@ def send_now(request: Request) -> HttpResponse:
     if not by_script(request):
         return redirect(reverse("inbox") + listing_of(request).suffix)
     items = [each.approval for each in reports if each.approval]
-    context = _strip(request, request.POST.get("action", ""), items)
-    return render(request, "approvals/last.html", context | {"listing": listing_of(request)})
+    context = {"answers": answers_to(request.user, items), "listing": listing_of(request)}
+    return render(request, "approvals/last.html", context)
 
 
 def numbered_items(request: Request, name: str) -> dict[UUID, int]:
@@ -83,21 +83,9 @@ def _taken(reports: list[bulk.Report]) -> list[Approval]:
 def _report(request: Request, action: str, reports: list[bulk.Report]) -> HttpResponse:
     taken = _taken(reports)
     context = {"reports": reports, "taken": len(taken), "failed": len(reports) - len(taken)}
-    return _show(request, "report", context | _strip(request, action, taken))
-
-
-def _strip(request: Request, action: str, items: list[Approval]) -> dict[str, Any]:
-    """What the strip above the open item says of this person's answers to several."""
-    votes = Decision.objects.filter(approval__in=items, user=request.user, void=False)
-    states = list(votes.values_list("approval", "pk", "approval__status", "approval__undo_until"))
-    now = timezone.now()
-    left = [(until - now).total_seconds() for *_rest, until in states if until and until > now]
-    answers = {
-        "votes": [f"{key}:{decision_id}" for key, decision_id, *_rest in states],
-        "seconds_left": min(left, default=0),
-        "pending": sum(status == Approval.Status.PENDING for *_ids, status, _until in states),
-    }
-    return {"action": action, "last_bulk": answers if states else None}
+    return _show(
+        request, "report", context | {"action": action, "answers": answers_to(request.user, taken)}
+    )
 
 
 def _posted(request: Request) -> tuple[BulkAction, dict[UUID, int]]:

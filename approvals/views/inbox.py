@@ -89,7 +89,8 @@ def move_on(request: Request, approval_id: UUID) -> HttpResponse:
     done = get_approval(request.user, approval_id)
     following = listing_of(request).next_after(request.user, done)
     shown = get_approval(request.user, following.pk) if following else done
-    response = open_item(request, shown, answered=True, last=done.pk if following else None)
+    last = done.pk if following else None
+    response = open_item(request, shown, answered=True, last=last, stays=not following)
     return trigger_client_event(response, "item:answered", {"id": done.pk})
 
 

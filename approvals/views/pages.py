@@ -14,7 +14,10 @@ from django_htmx.http import HttpResponseClientRedirect, reselect, reswap, retar
 
 from workflows.errors import Refused
 
-UNTYPED = {"csrfmiddlewaretoken", "action", "version", "opened", "confirmed", "next", "password"}
+UNTYPED = {
+    *("csrfmiddlewaretoken", "action", "version", "vote"),
+    *("opened", "confirmed", "next", "password"),
+}
 
 
 class Request(HttpRequest):

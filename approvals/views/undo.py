@@ -22,9 +22,7 @@ def undo(request: Request) -> HttpResponse:
     """Opens the item again. The answer before it comes into sight, if that can be undone too."""
     approval_id, decision_id = _posted(request)
     undoing.undo(request.user, approval_id, decision_id)
-    earlier = undoing.latest_undoable(request.user)
-    approval = get_approval(request.user, approval_id)
-    response = open_item(request, approval, answered=True, last=earlier and earlier.pk)
+    response = open_item(request, get_approval(request.user, approval_id), answered=True)
     return trigger_client_event(response, "item:undone", {"ids": [approval_id]})
 
 

@@ -19,7 +19,7 @@ WARM_UP = 3
 DECISIONS_A_SECOND = 2
 PAGE_ROWS = 50
 CONNECTING_AT_ONCE = 40
-DONE = "icon-circle-check"
+DONE = ">Done<"
 
 
 class Served:

@@ -356,8 +356,11 @@ def test_a_rare_word_is_looked_up_and_a_common_one_is_not(transactional_db):
     assert len(find_runs("former").ids) == 10
     rare = find_runs("张17号")
     assert [Run.objects.get(pk=each).input["customer"] for each in rare.ids] == ["张17号"]
-    plan = rare.matches.explain()
-    assert "approvals_runtext_index" in plan
+    with transaction.atomic(), connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            # Once it has counted these few rows, it would rather read them all.
+            cursor.execute("SET LOCAL enable_seqscan = off")
+        assert "approvals_runtext_index" in rare.matches.explain()
 
 
 def test_the_api_bounds_a_search(hold, admin, monkeypatch):

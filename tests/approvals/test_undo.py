@@ -373,12 +373,13 @@ def test_a_page_withdraws_a_vote(refund, finance):
 
 
 @pytest.mark.parametrize(("button", "status"), [("Undo", "waiting"), ("Send now", "done")])
-def test_a_selection_is_undone_or_sent_together(drive, client, button, status):
+@pytest.mark.parametrize("path", ["", "/inbox", "/runs"])
+def test_a_selection_is_undone_or_sent_together_from_any_page(drive, client, button, status, path):
     runs = [drive("order_risk", ORDER) for _ in range(2)]
     chosen = {"action": "approve", "item": [f"{run.item.pk}:1" for run in runs]}
     report = client.post("/inbox/bulk/apply", chosen)
     assert [run.work().status for run in runs] == ["queued"] * 2
-    press(client, report, button)
+    press(client, client.get(path) if path else report, button)
     assert [run.work().status for run in runs] == [status] * 2
 
 

@@ -64,7 +64,7 @@ def test_text_that_starts_with_a_key_does_nothing_and_says_so(site, visit, order
     for text in ["already paid", "not ours", "check it", "2 alike", "duplicate order"]:
         expect_ready(page, "TYPE-0")
         page.keyboard.type(text)
-        expect(page.get_by_text("That looked like typing")).to_be_visible()
+        expect(page.get_by_text("looked like typing")).to_be_visible()
         let_keys_settle(page)
     page.keyboard.press("Enter")
     row(page, "Deploy?").click()
@@ -87,6 +87,19 @@ def test_text_that_starts_with_e_or_a_capital_a_opens_nothing_that_approves(site
         let_keys_settle(page)
     expect(page.locator(".choice[open], #bulk-confirm")).to_have_count(0)
     assert actions_on(site, item) == []
+
+
+def test_a_pause_in_mid_sentence_does_not_turn_a_word_into_a_key(site, visit, orders):
+    page = visit("first", f"/inbox/{orders[0]}")
+    expect_ready(page, "TYPE-0")
+    for text in ["this is ", "a"]:
+        page.keyboard.type(text)
+        let_keys_settle(page)
+    assert actions_on(site, orders[0]) == []
+    page.keyboard.type("bad buyer ")
+    let_keys_settle(page)
+    page.keyboard.press("r")
+    expect(page.get_by_label("Reason", exact=True)).to_be_focused()
 
 
 def test_no_single_key_acts_under_a_confirmation(site, visit, orders):
@@ -118,6 +131,8 @@ def test_an_item_takes_no_answer_until_it_has_been_seen(site, visit, orders, way
     else:
         page.keyboard.press(way)
     expect(page.locator("#item-title")).to_contain_text("TYPE-0")
+    unfold(page, "Reject")
+    expect(page.get_by_label("Reason", exact=True)).to_be_focused()
     page.keyboard.press("Escape")
     page.keyboard.press("a")
     expect(page.get_by_text("before the page was ready")).to_be_visible()
@@ -157,6 +172,7 @@ def test_what_is_typed_while_a_form_is_posted_stays(visit, hold, hold_replies):
     expect(page.locator("[id^=said-] .text")).to_have_text(["First."])
 
     box.clear()
+    expect_ready(page, "AHEAD-1")
     unfold(page, "Reject")
     let_go = hold_replies(page, "**/decide")
     page.get_by_label("Reason").fill("approve")

@@ -40,7 +40,7 @@ def test_z_takes_back_one_answer_after_another(site, visit, orders):
     expect(page.locator("#item-title")).to_contain_text("UNDO-0")
     expect(page.get_by_text("first took back “Approve”")).to_be_visible()
     press_when_ready(page, "UNDO-0", "z")
-    expect(page.get_by_text("There is nothing to undo")).to_be_visible()
+    expect(page.get_by_text("no answer that can still be undone")).to_be_visible()
     assert [actions_on(site, item) for item in orders] == [[], [], []]
     expect(button(other, "Approve")).to_be_enabled()
 
@@ -54,6 +54,39 @@ def test_z_that_is_quicker_than_the_reply_waits_for_it(site, visit, orders, hold
     let_go()
     expect(page.get_by_text("first took back “Approve”")).to_be_visible()
     assert actions_on(site, orders[0]) == []
+
+
+def test_z_works_when_it_is_hammered_and_straight_after_stray_text(site, visit, orders):
+    page = visit("first", f"/inbox/{orders[0]}")
+    decide(page, "Approve")
+    press_when_ready(page, "UNDO-1", *"oops ")
+    page.wait_for_timeout(500)
+    page.keyboard.type("zzz", delay=100)
+    expect(page.get_by_text("first took back “Approve”")).to_be_visible()
+
+
+def test_undo_pressed_while_the_next_answer_is_on_its_way_takes_back_its_own(
+    site, visit, orders, hold_replies
+):
+    page = visit("first", f"/inbox/{orders[0]}", fresh=True)
+    decide(page, "Approve")
+    let_go = hold_replies(page, "**/decide")
+    button(page, "Approve").click()
+    button(page, "Undo").click()
+    let_go()
+    expect(page.get_by_text("first took back “Approve”")).to_be_visible()
+    assert [len(actions_on(site, item)) for item in orders] == [0, 1, 0]
+    expect(page.locator(".last")).to_contain_text("UNDO-1")
+
+
+@pytest.mark.parametrize("path", ["/inbox?view=unclaimed", "/decided"])
+def test_undo_follows_to_another_page_of_a_phone(site, visit, orders, path):
+    page = visit("first", f"/inbox/{orders[0]}", viewport=inspection.PHONE)
+    decide(page, "Approve")
+    page.goto(site.url + path)
+    expect(page.locator(".last")).to_contain_text("UNDO-0")
+    button(page, "Undo").click()
+    expect(page.get_by_text("first took back “Approve”")).to_be_visible()
 
 
 def test_an_undone_rejection_returns_with_its_reason_and_send_now_ends_the_wait(visit, hold):
@@ -76,6 +109,7 @@ def test_a_selection_is_undone_from_the_next_item_and_is_selected_again(site, vi
     for number in (0, 1):
         page.get_by_label(f"Select Order UNDO-{number}").check()
     button(page, "Approve selected").click()
+    page.get_by_label("Comment").fill("Known buyers")
     button(page, "Approve 2 items").click()
     expect(page.get_by_text("You approved 2 items")).to_be_visible()
     open_item(page, "UNDO-2")
@@ -86,6 +120,7 @@ def test_a_selection_is_undone_from_the_next_item_and_is_selected_again(site, vi
 
     expect(page.get_by_label("Select Order UNDO-1")).to_be_checked()
     button(page, "Approve selected").click()
+    expect(page.locator("#bulk-reason")).to_have_value("Known buyers")
     button(page, "Approve 2 items").click()
     button(page, "Send now").click()
     expect(button(page, "Undo")).to_have_count(0)

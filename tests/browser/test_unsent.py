@@ -65,6 +65,7 @@ def test_approve_all_asks_before_it_drops_a_rejected_call(site, visit_slowly, st
 def test_pass_it_on_asks_before_it_drops_a_redaction(site, visit_slowly, start):
     item = start("asks", payload=PAYLOADS["tool_result"])
     page = visit_slowly("first", f"/inbox/{item}")
+    expect_ready(page, "")
     page.locator(".choice.roomy > summary").click()
     page.locator(".choice[open] .sf textarea").fill("[redacted]")
     keep_editing(page, "Pass it on", "")
@@ -74,9 +75,11 @@ def test_pass_it_on_asks_before_it_drops_a_redaction(site, visit_slowly, start):
 
 
 def test_a_folded_or_restored_edit_counts_and_one_changed_back_does_not(site, visit, refund):
-    page = visit("first", f"/inbox/{refund}")
+    page = visit("first", f"/inbox/{refund}", fresh=True)
     edit_amount(page, "100")
+    page.set_viewport_size({"width": 1280, "height": 420})
     page.reload()
+    expect(page.locator(".choice[open]").get_by_label("Amount")).to_be_in_viewport()
     expect_ready(page, "Refund it?")
     page.keyboard.press("Escape")
     page.keyboard.press("a")
@@ -147,3 +150,14 @@ def test_a_selection_outlives_going_back_a_search_and_another_page(site, visit_s
     rejected = [("first", "reject", "Unknown")]
     assert [actions_on(site, item) for item in items] == [rejected, [], rejected]
     expect(button(page, "Reject selected")).to_be_hidden()
+
+
+def test_the_language_switch_asks_only_when_it_would_lose_text(visit):
+    page, asked = visit("shop", "/start/order_risk", fresh=True), []
+    page.on("dialog", lambda dialog: (asked.append(dialog.message), dialog.dismiss()))
+    page.get_by_label("Order ID").fill("ORD-7")
+    button(page, "简体中文").click()
+    expect(page.get_by_label("Order ID")).to_have_value("ORD-7")
+    page.get_by_label("Order ID").clear()
+    follow(button(page, "简体中文"))
+    assert ["will be lost" in message for message in asked] == [True]

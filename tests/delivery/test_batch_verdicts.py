@@ -40,7 +40,7 @@ def test_pages_lists_and_mail_give_each_calls_verdict_with_its_arguments(
     for path in ("/decided", "/inbox?view=decided"):
         line = f"{rejected}; Runs: 1. pay (account: rent · amount: 5); {edited}"
         assert line in (shown := words(client.get(path))), path
-        assert "2 of 3 calls run" in shown, path
+        assert "2 of 3 calls approved" in shown, path
 
     mail.send_mail()
     Mailbox.objects.update(due_at=timezone.now())

@@ -48,6 +48,9 @@ PAGES = {
         ("post", ["item"], DECIDERS),
     ),
     **dict.fromkeys(["take-next", "bulk", "bulk-apply"], ("post", [], EVERYONE)),
+    # Each names its items in the post. Those of another person are refused one by one.
+    **dict.fromkeys(["bulk-undo", "bulk-send-now"], ("post", [], EVERYONE)),
+    **dict.fromkeys(["undo", "send-now"], ("post", [], DECIDERS)),
     "cancel-run": ("post", ["run"], DECIDERS | OWNERS),
     "send-message": ("post", ["run"], OWNERS),
     **dict.fromkeys(["retry-run", "ask-again"], ("post", ["run"], ADMINS)),
@@ -60,6 +63,7 @@ PAGES = {
     "audit-entry": ("get", ["number"], READ_ALL),
     "account": ("get", [], EVERYONE),
     **dict.fromkeys(["account-mail", "account-password", "create-token"], ("post", [], EVERYONE)),
+    "token-language": ("post", [], EVERYONE),
     "revoke-token": ("post", ["someone else's token"], set()),
     "admin:index": ("get", [], READ_ALL),
     **dict.fromkeys(["admin:run-history", "admin:run-export"], ("get", ["run"], READ_ALL)),
@@ -123,7 +127,8 @@ def visit(client, name, things):
         return client.get(url, dict.fromkeys(["from", "to"], things["checkpoint"]))
     # Each visit is undone, so that one that cancels the run does not decide the next.
     with transaction.atomic():
-        response = getattr(client, method)(url, FORMS if method == "post" else {})
+        posted = FORMS | {"vote": f"{things['item']}:1"}
+        response = getattr(client, method)(url, posted if method == "post" else {})
         transaction.set_rollback(True)
     return response
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 from django.contrib.auth.models import User
-from django.db import connection, connections
+from django.db import connection, connections, transaction
 from django.utils import timezone
 from langgraph.config import get_config
 from langgraph.func import entrypoint, task
@@ -98,8 +98,10 @@ def test_a_worker_that_lost_its_lease_writes_nothing_more(serve_graphs, work):
 
     def overtaken(state):
         eventually(lambda: Checkpoint.objects.count() == 2)
-        expire_leases()
-        leases.claim(1, True)
+        # In one go, or this very worker could claim the run again in between.
+        with transaction.atomic():
+            expire_leases()
+            leases.claim(1, True)
         stored.append((Checkpoint.objects.count(), Write.objects.count()))
         return {"log": ["stale"]}
 

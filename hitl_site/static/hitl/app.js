@@ -103,6 +103,16 @@ const hitl = {};
     target.form.requestSubmit();
   });
 
+  // Another language is another page. Only an item's drafts would come back on it.
+  document.addEventListener("submit", (event) => {
+    if (!event.target.matches(".language")) return;
+    const isChanged = (field) =>
+      field.options ? [...field.options].some((each) => each.index && each.selected !== each.defaultSelected) : field.checked !== field.defaultChecked || (field.value !== field.defaultValue && field.value !== "on");
+    const fields = all(`form[method=post]:not(#pane *) :is(${FIELDS})`).filter(({ name }) => name);
+    const holdsText = fields.some((field) => isChanged(field) || field.ariaInvalid === "true");
+    if (holdsText && !confirm(event.target.dataset.discards)) event.preventDefault();
+  });
+
   const slow = document.getElementById("slow");
   const overdue = new Set();
 

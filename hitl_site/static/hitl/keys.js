@@ -123,7 +123,8 @@
     const control = controlFor(key);
     const ignore = (reason) => typing.ignore(reason, { expectsText: BEFORE_TEXT.includes(key) });
     if (Object.hasOwn(LIST_KEYS, key)) return pane.isAnswering() ? ignore("early") : LIST_KEYS[key]();
-    if (key === "z" && !follows && (pane.isAnswering() || !pane.isChanging())) return typing.ifAlone(control, undoOnceAnswered);
+    // Its time is running out, and its answer is not the one in the pane.
+    if (key === "z") return follows ? ignore("typing") : typing.ifAlone(control, undoOnceAnswered);
     // The selection is in the list, so it need not wait for an item either.
     const ofSelection = control?.form?.id === "bulk";
     if (ofSelection ? pane.isAnswering() : pane.isChanging()) return ignore("early");
@@ -146,7 +147,9 @@
     const isOurs = !isField(target) && ahead === null && allowed.checked;
     // A held key acts once, unless it moves down the list.
     if (isOurs && repeat && !"jk ".includes(key)) return event.preventDefault();
-    const { isText, isStray, follows } = typing.hear(event);
+    // Someone who has slipped hammers on the key.
+    if (isOurs && key === "z" && typing.isWaiting(key)) return event.preventDefault();
+    const { isText, isStray, follows, afterPause } = typing.hear(event);
     if (isField(target)) return key === "Enter" && !target.matches("textarea") ? typing.end() : typing.reachedField();
     if (ahead !== null) {
       event.preventDefault();
@@ -158,7 +161,9 @@
     if (presses && !isText && !(key === " " && follows && !repeat)) return typing.end();
     if (!presses && !allowed.checked && key !== "?") return typing.reachedField();
     event.preventDefault();
-    if (!isText && !presses && !one("dialog[open], #bulk-confirm")) return command(key, follows);
+    // Undoing is safe, and so is opening the form that the text was meant for. They wait less.
+    const isCommand = !isText || (key === "z" && !follows) || (key === "r" && afterPause && one(".actions summary.btn-reject"));
+    if (isCommand && !presses && !one("dialog[open], #bulk-confirm")) return command(key, follows);
     typing.ignore(isStray || !isText ? "typing" : "early");
     // Text that began with "d" has put the focus on a button, where a later Enter would press it.
     if (target.matches(":is(.actions, .standing) button")) one("#item-title").focus();

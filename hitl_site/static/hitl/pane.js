@@ -32,6 +32,7 @@
   // What was asked for while an answer was on its way, and whether that answer was then taken.
   let postponed = null;
   let taken = false;
+  let undoing = false;
 
   document.addEventListener("htmx:beforeSend", ({ detail: { elt, target, xhr, requestConfig } }) => {
     const answers = elt.matches("[data-answers]") && !requestConfig.parameters[":reshape"];
@@ -40,14 +41,14 @@
     requests.add(xhr);
     // An item that comes late must not replace the one that follows an answer.
     if (answers) for (const each of opening) each.abort();
-    taken = false;
+    [taken, undoing] = [false, answers && !pane.contains(elt)];
     xhr.addEventListener("loadend", () => {
       requests.delete(xhr);
       if (!answers) return;
       const next = postponed;
       postponed = null;
-      // A refusal stays in sight.
-      if (taken) next?.();
+      // A refusal stays in sight, but an undo cannot wait.
+      if (taken || next?.undoes) next?.go();
       document.dispatchEvent(new CustomEvent("pane:answered", { detail: { taken } }));
     });
   });
@@ -55,11 +56,16 @@
 
   // The answer's reply needs its form, so the pane stays until that has come.
   document.addEventListener("htmx:confirm", (event) => {
-    const { elt, target, path, verb, issueRequest } = event.detail;
+    const { elt, target, path, verb, issueRequest, triggeringEvent } = event.detail;
     if (!answering.size || (target !== pane && !elt.matches("[data-answers]"))) return;
     event.preventDefault();
-    if (elt.matches("[data-answers]")) return elt.matches("#pane *") || hitl.typing.say("early");
-    postponed = verb === "get" ? () => htmx.ajax("get", path, { source: pane, target: pane }).catch(() => {}) : () => issueRequest(true);
+    if (elt.matches("#pane [data-answers]") || postponed?.undoes) return;
+    // By then the row or the strip that was pressed may be gone.
+    const ask = (options) => () => htmx.ajax(verb, path, { target: pane, ...options }).catch(() => {});
+    if (elt.matches("[data-answers]")) {
+      const values = { vote: new FormData(elt, triggeringEvent.submitter).getAll("vote") };
+      if (!undoing) postponed = { undoes: true, go: ask({ source: document.getElementById("undo"), values }) };
+    } else postponed = { go: verb === "get" ? ask({ source: pane }) : () => issueRequest(true) };
   });
 
   // Keys press buttons too, and Enter in a field clicks one, so this one guard covers them all.

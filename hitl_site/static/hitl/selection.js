@@ -88,12 +88,16 @@
     drop((value) => idOf(value) === detail.id);
     show();
   });
+  // The reason of the last answer, which an undo brings back.
+  let sent = null;
   document.addEventListener("bulk:answered", () => {
+    sent = reason() && [reasonName(), reason().value];
     clear();
     show();
   });
   document.addEventListener("item:undone", ({ detail }) => {
     for (const value of detail.select ?? []) chosen.add(value);
+    if (detail.select && sent) hitl.kept?.write(...sent);
     show();
   });
 

@@ -35,7 +35,7 @@
   // A form that htmx does not send takes its page with it, so it first asks whether it would be heard.
   document.addEventListener("submit", async (event) => {
     const { target: form, submitter } = event;
-    if (stage === "sending" || event.defaultPrevented || !form.matches("main form[method=post]")) return;
+    if (stage === "sending" || event.defaultPrevented || !form.matches("main form[method=post]:not([data-holds-no-text])")) return;
     event.preventDefault();
     if (stage === "asking") return;
     stage = "asking";

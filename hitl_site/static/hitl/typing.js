@@ -9,6 +9,8 @@
   const PAUSE_MS = 1000;
   // Someone who believes that they opened a field may think before they write in it.
   const THINKING_MS = 2500;
+  // After a space they are in mid-sentence, where the next word may well be "a".
+  const SENTENCE_MS = 10000;
   const NOTE_MS = 3000;
   const note = document.getElementById("key-note");
 
@@ -53,18 +55,20 @@
   hitl.typing = {
     say,
 
+    isWaiting: (key) => waiting !== null && last.key === key,
+
     // Call this first, for each key that could be part of a text.
     hear({ key, timeStamp: at }) {
       const follows = at - last.at < ALONE_MS;
       const interrupted = endWait();
       if (at >= typingUntil) stop();
       if (interrupted) strays += last.key;
-      // A command that came too early and is simply pressed again is no word.
-      const again = strays === key && !follows;
+      // A command that was ignored and is simply pressed again is no word.
+      const again = key === last.key && !follows && (last.afterPause || !strays.replaceAll(key, ""));
       const isText = Boolean(interrupted) || (at < typingUntil && !again);
       if (again) stop();
-      last = { key, at };
-      return { isText, follows, isStray: isText && strays !== "" };
+      last = { key, at, afterPause: at - last.at >= PAUSE_MS };
+      return { isText, follows, afterPause: last.afterPause, isStray: isText && strays !== "" };
     },
 
     reachedField() {
@@ -73,7 +77,8 @@
 
     ignore(reason, { expectsText = false } = {}) {
       strays += last.key;
-      typingUntil = last.at + (expectsText ? THINKING_MS : PAUSE_MS);
+      const pause = last.key === " " && strays.length > 1 ? SENTENCE_MS : expectsText ? THINKING_MS : PAUSE_MS;
+      typingUntil = last.at + pause;
       // One key that means nothing here needs no remark.
       if (reason !== "typing" || strays.length > 1) say(reason);
     },
@@ -88,7 +93,7 @@
     // For a key that shows that the typing is over, such as Escape.
     end() {
       last = { key: "", at: -Infinity };
-      endWait();
+      if (endWait()) say("typing");
       stop();
     },
   };

@@ -17,6 +17,11 @@
   document.addEventListener("htmx:afterSettle", ({ target }) => target.id === "pane" && remember());
   if (!dialog) return;
 
+  // An edit that comes back, from a draft or a refusal, must be in sight of the button that sends it.
+  const showChange = () => document.querySelector("#pane .choice[open] .sf-changed")?.scrollIntoView({ block: "center" });
+  addEventListener("load", showChange);
+  addEventListener("htmx:afterSettle", ({ target }) => target.id === "pane" && showChange());
+
   // Each has a name, and the form that shows it if that is on the page.
   function leftBehind(form) {
     if (form.id === "bulk-confirm") {
