@@ -11,7 +11,8 @@ def button(page, name):
 
 
 def expect_live(page):
-    expect(page.get_by_text("Live", exact=True)).to_be_visible()
+    """A phone hides the word "Live", so this goes by the state that it stands for."""
+    expect(page.locator("body")).to_have_attribute("data-connection", "live")
 
 
 def expect_idle(page):
