@@ -9,5 +9,11 @@ class ApprovalsConfig(AppConfig):
     verbose_name = _("Approvals")
 
     def ready(self) -> None:
-        for module in ("receivers", "audit.receivers", "search.receivers", "deadlines", "access"):
+        for module in (
+            "inbox.lifecycle",
+            "inbox.deadlines",
+            "audit.receivers",
+            "search.receivers",
+            "users.receivers",
+        ):
             import_module(f"approvals.{module}")

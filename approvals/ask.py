@@ -10,7 +10,7 @@ from langgraph.types import interrupt
 from pydantic import StrictBool
 from typing_extensions import TypedDict
 
-from workflows.values import digest, jsonable, keep_types
+from workflows.lib.values import digest, jsonable, keep_types
 
 __all__ = ["Answer", "aask", "ask"]
 

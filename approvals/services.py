@@ -1,237 +1,27 @@
-"""The one door for decisions. Forms, the API, bulk actions and deadlines all come through it."""
+"""The Python API."""
 
-from datetime import timedelta
-from typing import Any
-from uuid import UUID
+from approvals.inbox.decide import (
+    MAX_COMMENT_LENGTH,
+    SYSTEM,
+    decide,
+    get_approval,
+    lock_item,
+    lock_pending,
+    may_decide,
+    require_comment,
+    require_unclaimed,
+    why_closed,
+)
 
-from django.contrib.auth.models import User
-from django.db import transaction
-from django.db.models import QuerySet
-from django.utils import timezone
-from django.utils.translation import gettext as _
-
-from approvals import agreement
-from approvals.agreement import Answer
-from approvals.before import Before
-from approvals.events import happened
-from approvals.models import Approval, Decision
-from approvals.models.wording import translated
-from approvals.people import Roles, Visitor, roles_of
-from approvals.policies import routing
-from approvals.questions import NOTHING, Action, Effect, Question
-from approvals.questions.verdicts import as_one_action, verdicts_of
-from workflows import services as runs
-from workflows.errors import Conflict, Forbidden, Invalid, NotFound, Problem
-from workflows.models import Run
-from workflows.prepared import prepared
-from workflows.values import column_text
-
-MAX_COMMENT_LENGTH = 10_000
-SYSTEM = Roles(is_admin=True)
-
-
-def get_approval(user: Visitor, approval_id: UUID) -> Approval:
-    if found := _item(roles_of(user), approval_id=approval_id):
-        return found[0]
-    raise NotFound(_("There is no such item, or you may not see it."))
-
-
-def may_decide(user: Visitor, approval: Approval) -> bool:
-    return bool(_routed(roles_of(user), approval_id=approval.pk))
-
-
-@prepared
-def _item(roles: Roles, *, approval_id: UUID) -> QuerySet[Approval]:
-    items = Approval.objects.visible_to(roles).select_related("pause")
-    return items.filter(pk=approval_id).order_by()
-
-
-@prepared
-def _run_id(roles: Roles, *, approval_id: UUID) -> QuerySet[Approval, UUID]:
-    items = Approval.objects.visible_to(roles).filter(pk=approval_id)
-    return items.order_by().values_list("run_id", flat=True)
-
-
-@prepared
-def _routed(roles: Roles, *, approval_id: UUID) -> QuerySet[Approval, int]:
-    items = Approval.objects.routed_to(roles).filter(pk=approval_id)
-    return items.order_by().values_list("version", flat=True)
-
-
-@transaction.atomic
-def decide(
-    approval_id: UUID,
-    user: User | None,
-    action: str,
-    value: Any = NOTHING,
-    *,
-    comment: str = "",
-    version: int = 1,
-    route: Decision.Route = Decision.Route.API,
-    undo_seconds: float = 0,
-) -> Approval:
-    """Check, record and queue in one transaction. The item stays pending until its rules are met.
-
-    With no `user` the decision is a deadline's, and settles the item by itself.
-    With `undo_seconds` it is recorded now, but its run and the outbox get it only after that time.
-    """
-    approval = lock_pending(user, approval_id)
-    if version != approval.version:
-        raise Conflict(_("This item has changed since you opened it. Look at it again."))
-    if user:
-        require_unclaimed(user, approval)
-    require_comment(comment)
-    given, question = Answer(action, value), approval.question
-    name = user.get_username() if user else None
-    answer = agreement.meant(approval, given)
-    resume = question.resume_value(answer.action, answer.value, by=name, comment=comment)
-
-    before = Before.of(approval)
-    if user is None or agreement.refuses(question, answer):
-        _clear_votes(approval, before)
-        settled = True
-    else:
-        settled = _count_vote(approval, user, answer, before)
-    until = timezone.now() + timedelta(seconds=undo_seconds) if undo_seconds else None
-    decision = _draft(approval, user, given, answer, comment, route)
-    if until or not settled:
-        decision.undo_until, decision.before = until, before.dump()
-    decision.save()
-    rules = [rule.describe() for rule in approval.rules]
-    about = {"comment": comment, "version": approval.version, "rules": rules}
-    happened(approval, "voted", user, **given.stored(), **about)
-
-    approval.proposal, approval.error = answer.stored(), ""
-    approval.show_amount(routing.as_answered(approval, answer.action, answer.value)[1])
-    approval.claimed_by = approval.claim_expires_at = None
-    if settled:
-        approval.status, approval.closed_at = Approval.Status.DECIDED, timezone.now()
-        approval.undo_until = until
-    approval.save_routing()
-    if not settled:
-        return approval
-    delay = {"delayed": True} if until else {}
-    happened(approval, "decided", user, **answer.stored(), sent=resume, **delay)
-    if resume is not Effect.CANCEL_RUN:
-        runs.answer(approval.run, approval.pause, resume, delayed=bool(until))
-    elif until:
-        runs.delay(approval.run, approval.pause)
-    else:
-        cancel_run_for(decision)
-    return approval
-
-
-def cancel_run_for(decision: Decision) -> None:
-    """Carry out the rejection of a pause that takes no answer."""
-    reason = decision.value if type(decision.value) is str else decision.comment
-    runs.cancel_run(decision.approval.run_id, reason=reason, actor=decision.user)
-
-
-def lock_pending(user: User | None, approval_id: UUID) -> Approval:
-    """The item, if it is this person's to decide now. It stays so until the transaction ends."""
-    if not (approval := lock_item(user, approval_id)).is_pending:
-        raise Conflict(why_closed(approval))
-    return approval
-
-
-def lock_item(user: User | None, approval_id: UUID) -> Approval:
-    """The item, whatever its status, if it is routed to this person."""
-    if not (found := _run_id(roles_of(user) if user else SYSTEM, approval_id=approval_id)):
-        raise NotFound(_("There is no such item, or you may not see it."))
-    # The run's lock covers its items. Workers take it too, so no order of locks can deadlock.
-    run = Run.objects.lock(found[0])
-    [approval] = _item(SYSTEM, approval_id=approval_id)
-    approval.run = run
-    if user and not may_decide(user, approval):
-        raise Forbidden(_("You may read this item, but not decide it."))
-    return approval
-
-
-def require_unclaimed(user: User, approval: Approval) -> None:
-    if (holder := approval.holder) and holder != user:
-        words = {"name": holder.get_username(), "by": approval.assigned_by}
-        if approval.assigned_by:
-            raise Conflict(_("%(by)s assigned this item to %(name)s. Take it over first.") % words)
-        raise Conflict(_("%(name)s has claimed this item. Take it over first.") % words)
-
-
-def require_comment(comment: str) -> None:
-    if column_text(comment, MAX_COMMENT_LENGTH) != comment:
-        message = _("A comment is at most %(most)d characters of text.")
-        raise Invalid([Problem(("comment",), message % {"most": MAX_COMMENT_LENGTH})])
-
-
-def why_closed(approval: Approval) -> str:
-    """What to tell someone who comes too late."""
-    if approval.status == Approval.Status.SUPERSEDED:
-        return _("The run no longer asks this question in this form. Look for a newer item.")
-    if decision := approval.outcome:
-        action = translated(decision.translations, "label") or decision.action
-        words = {"name": decision.by or _("the system"), "action": action}
-        return _("Already decided by %(name)s: %(action)s.") % words
-    return _("The run was cancelled, so this item was withdrawn.")
-
-
-def _clear_votes(approval: Approval, before: Before) -> None:
-    if approval.proposal:
-        votes = approval.decisions.filter(void=False)
-        before.cleared = list(votes.values_list("pk", flat=True))
-        votes.update(void=True)
-
-
-def _count_vote(approval: Approval, user: User, answer: Answer, before: Before) -> bool:
-    """Whether the item's rules are met with this person behind `answer`."""
-    if not agreement.may_agree(user, approval):
-        raise Forbidden(_("You started this run, so someone else must approve it."))
-    question, proposal = approval.question, agreement.proposal_of(approval)
-    if proposal and agreement.alike(question, proposal, answer):
-        votes = approval.decisions.filter(void=False).select_related("user")
-        voters = [vote.user for vote in votes if vote.user]
-        if user in voters:
-            raise Conflict(_("You have already agreed. Someone else must agree too."))
-        return not any(each.missing for each in agreement.standings(approval, [*voters, user]))
-
-    subjects = routing.subjects_after(approval, answer.action, answer.value)
-    routing.freeze(approval, routing.matches(approval.workflow, approval.node, subjects))
-    settled = not any(each.missing for each in agreement.standings(approval, [user]))
-    _clear_votes(approval, before)
-    # From now on "approve" means this answer, so forms that show anything else must not count.
-    offers_approve = any(action.name == "approve" for action in question.actions)
-    departs = offers_approve and not agreement.alike(question, Answer("approve"), answer)
-    if proposal or (departs and not settled):
-        approval.version += 1
-    return settled
-
-
-def _draft(
-    approval: Approval,
-    user: User | None,
-    given: Answer,
-    answer: Answer,
-    comment: str,
-    route: Decision.Route,
-) -> Decision:
-    agrees = given.action != answer.action
-    decision = Decision(
-        approval=approval,
-        user=user,
-        by=user.get_username() if user else "",
-        route=route if user else Decision.Route.SYSTEM,
-        action=column_text(given.action),
-        tone="approve" if agrees else _chosen(approval.question, answer).tone,
-        value=None if given.value is NOTHING else given.value,
-        comment=comment,
-        version=approval.version,
-    )
-
-    def label() -> dict[str, str]:
-        text = _("Agree") if agrees else _chosen(approval.read_question(), answer).label
-        return {"label": column_text(text, 200)}
-
-    decision.word(label)
-    return decision
-
-
-def _chosen(question: Question, answer: Answer) -> Action:
-    verdicts = verdicts_of(question, answer.action, answer.value)
-    return as_one_action(verdicts) if verdicts else question.action(answer.action)
+__all__ = [
+    "MAX_COMMENT_LENGTH",
+    "SYSTEM",
+    "decide",
+    "get_approval",
+    "lock_item",
+    "lock_pending",
+    "may_decide",
+    "require_comment",
+    "require_unclaimed",
+    "why_closed",
+]

@@ -9,7 +9,7 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from approvals.people import roles_of
+from approvals.users.roles import roles_of
 
 # The rest holds password hashes and secrets, so no Django permission opens it to auditors.
 AUDITED_APPS = ("workflows", "approvals", "delivery")

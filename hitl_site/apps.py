@@ -10,5 +10,5 @@ class SiteConfig(AppConfig):
 
     def ready(self) -> None:
         import_module("hitl_site.run_log")
-        import_module("hitl_site.reading")
+        import_module("hitl_site.accounts.locale_middleware")
         phrases.register()

@@ -10,9 +10,9 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "hitl_site.settings")
 
 django.setup(set_prefix=False)
 # By name, as models can only be imported once the line above has set Django up.
-http = import_string("hitl_site.handler.Handler")()
-http = import_string("approvals.api.waiting.WaitForRuns")(http)
-http = import_string("hitl_site.body_limit.BodyLimit")(http)
+http = import_string("hitl_site.server.handler.Handler")()
+http = import_string("approvals.api.long_poll.WaitForRuns")(http)
+http = import_string("hitl_site.server.body_limit.BodyLimit")(http)
 websocket = URLRouter(import_string("approvals.live.routing.websocket_urlpatterns"))
 
 application = ProtocolTypeRouter({"http": http, "websocket": websocket})

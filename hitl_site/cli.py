@@ -87,8 +87,8 @@ def run(arguments: Sequence[str]) -> None:
     with importing():
         django.setup()
     from approvals import audit
-    from approvals.audit.accounts import recording_saves
-    from hitl_site.database import prepare_database
+    from hitl_site.accounts.audit import recording_saves
+    from hitl_site.server.migrate import prepare_database
     from workflows.errors import Refused
 
     name = arguments[0]
@@ -118,7 +118,7 @@ def importing() -> Iterator[None]:
 
 
 def stop(message: str, status: int = 1) -> NoReturn:
-    from workflows.redaction import redact
+    from workflows.lib.redaction import redact
 
     print(redact(message), file=sys.stderr)
     sys.exit(status)

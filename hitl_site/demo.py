@@ -10,15 +10,15 @@ from django.db import transaction
 from django.db.models import Q
 
 from approvals.models import Policy
-from approvals.people import AUDITORS, REQUESTERS, REVIEWERS
 from approvals.policies.editing import save_policy
-from hitl_site.accounts import add_account
-from hitl_site.environment import kept_secret
+from approvals.users.roles import AUDITORS, REQUESTERS, REVIEWERS
+from hitl_site.accounts.services import add_account
+from hitl_site.config.environment import kept_secret
 from hitl_site.examples.samples import SAMPLES
 from hitl_site.models import DemoPart
-from workflows import registry
 from workflows.errors import Refused
-from workflows.starting import start_run
+from workflows.graphs import registry
+from workflows.runs.start import start_run
 
 ACCOUNTS = {
     "reviewer": [REVIEWERS],

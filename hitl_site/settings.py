@@ -6,10 +6,10 @@ from pathlib import Path
 
 from csp.constants import NONE, SELF
 
-from hitl_site import environment, mail
+from hitl_site.config import email, environment
 from hitl_site.examples import BUILT_IN, EXAMPLES
-from workflows.jsontext import MAX_BYTES
-from workflows.project import find_project
+from workflows.graphs.langgraph_json import find_project
+from workflows.lib.strict_json import MAX_BYTES
 
 PACKAGE_DIR = Path(__file__).resolve().parent
 
@@ -72,18 +72,18 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
-    "hitl_site.outages.Outages",
-    "hitl_site.health.Probes",
+    "hitl_site.monitoring.outages.Outages",
+    "hitl_site.monitoring.health.Probes",
     "django.middleware.security.SecurityMiddleware",
-    "hitl_site.static_files.StaticFiles",
+    "hitl_site.server.static_files.StaticFiles",
     "csp.middleware.CSPMiddleware",
-    "hitl_site.api_gate.ApiGate",
+    "hitl_site.api.middleware.ApiGate",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "hitl_site.reading.follow_the_reader",
+    "hitl_site.accounts.locale_middleware.follow_the_reader",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
@@ -144,12 +144,12 @@ DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
 LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = "/"
 LOGOUT_REDIRECT_URL = "login"
-CSRF_FAILURE_VIEW = "approvals.views.pages.csrf_failure"
+CSRF_FAILURE_VIEW = "approvals.views.base.csrf_failure"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
 ]
 AUTHENTICATION_BACKENDS = [
-    "hitl_site.sign_in.Throttle",
+    "hitl_site.accounts.throttle.Throttle",
     "django.contrib.auth.backends.ModelBackend",
 ]
 # Together: by account alone anyone could lock a reviewer out, and by address alone, a whole office.
@@ -158,22 +158,22 @@ AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
-AXES_CLIENT_IP_CALLABLE = "hitl_site.sign_in.client_address"
-AXES_CLIENT_STR_CALLABLE = "hitl_site.sign_in.client_in_log"
-AXES_LOCKOUT_CALLABLE = "hitl_site.sign_in.locked_out"
+AXES_CLIENT_IP_CALLABLE = "hitl_site.accounts.throttle.client_address"
+AXES_CLIENT_STR_CALLABLE = "hitl_site.accounts.throttle.client_in_log"
+AXES_LOCKOUT_CALLABLE = "hitl_site.accounts.throttle.locked_out"
 AXES_DISABLE_ACCESS_LOG = True
 # People type their password into the field for their name.
 AXES_SENSITIVE_PARAMETERS = ["username", "csrfmiddlewaretoken"]
 AXES_SENSITIVE_PARAMETERS += ["old_password", "new_password1", "new_password2"]
 
-_mail = mail.server()
+_mail = email.server()
 EMAIL_BACKEND, EMAIL_HOST, EMAIL_PORT = _mail.backend, _mail.host, _mail.port
 EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = _mail.user, _mail.password
 EMAIL_USE_TLS, EMAIL_USE_SSL = _mail.scheme == "smtp+tls", _mail.scheme == "smtps"
 EMAIL_TIMEOUT = environment.number("HITL_EMAIL_TIMEOUT_SECONDS", 20)
 HITL_EMAIL_DIGEST_SECONDS = environment.number("HITL_EMAIL_DIGEST_SECONDS", 180)
 HITL_WEBHOOK_TIMEOUT_SECONDS = environment.number("HITL_WEBHOOK_TIMEOUT_SECONDS", 15)
-DEFAULT_FROM_EMAIL = SERVER_EMAIL = mail.sender()
+DEFAULT_FROM_EMAIL = SERVER_EMAIL = email.sender()
 
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
@@ -189,8 +189,8 @@ _our_loggers = ("hitl_site", "approvals", "workflows")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"()": "hitl_site.logs.Formatter"}},
-    "filters": {"outages": {"()": "hitl_site.logs.OneLinePerOutage"}},
+    "formatters": {"plain": {"()": "hitl_site.config.logging.Formatter"}},
+    "filters": {"outages": {"()": "hitl_site.config.logging.OneLinePerOutage"}},
     "handlers": {
         "stderr": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["outages"]}
     },

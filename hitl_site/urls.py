@@ -2,15 +2,15 @@ from django.contrib import admin
 from django.urls import URLPattern, URLResolver, include, path, re_path
 from django.views.generic import RedirectView
 
-from hitl_site.language import switch_language
-from hitl_site.outages import server_error
-from hitl_site.sign_in import admin_login
+from hitl_site.accounts.language_switch import switch_language
+from hitl_site.accounts.throttle import admin_login
+from hitl_site.monitoring.outages import server_error
 
 handler500 = server_error
 
 urlpatterns: list[URLPattern | URLResolver] = [
-    path("", include("hitl_site.api")),
-    path("", include("hitl_site.account_page")),
+    path("", include("hitl_site.api.root")),
+    path("", include("hitl_site.accounts.views")),
     path("", include("approvals.urls")),
     path("language", switch_language, name="set_language"),
     re_path(r"^admin/login/?$", admin_login),

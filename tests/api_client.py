@@ -5,7 +5,7 @@ import json
 from django.test import Client
 
 from approvals.models import Approval, Comment, Decision, Policy
-from hitl_site.tokens import issue_token
+from hitl_site.accounts.tokens import issue_token
 from workflows.models import Pause, Run
 
 ORDER = {"order_id": "ORD-001", "amount": "50000"}

@@ -11,9 +11,9 @@ from typing_extensions import TypedDict
 
 from approvals.questions import NOTHING
 from approvals.services import decide
-from workflows.engine.consumer import work_until_idle
+from workflows.engine.serve import work_until_idle
 from workflows.models import Run
-from workflows.services import ask_again, retry_run
+from workflows.runs.control import ask_again, retry_run
 
 
 class Log(TypedDict, total=False):

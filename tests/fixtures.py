@@ -11,11 +11,11 @@ from django.db import connection, transaction
 from django.test import TransactionTestCase
 from django.utils import translation
 
-from approvals.people import GROUPS
+from approvals.users.roles import GROUPS
 from tests.driving import Driven
-from workflows.engine.consumer import work_until_idle
+from workflows.engine.serve import work_until_idle
 from workflows.graphs.workflow import Workflow
-from workflows.starting import start_run
+from workflows.runs.start import start_run
 
 PASSWORD = "correct horse battery"
 

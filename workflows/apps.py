@@ -21,6 +21,6 @@ class WorkflowsConfig(AppConfig):
     verbose_name = _("Workflows")
 
     def ready(self) -> None:
-        import_module("workflows.batches.importing")  # For its chore.
+        import_module("workflows.imports.start")  # For its chore.
         checks.register(on_request("workflows.checks.check_graphs"), "graphs")
         checks.register(on_request("workflows.checks.check_runs"), "runs")

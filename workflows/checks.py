@@ -11,9 +11,9 @@ from django.conf import settings
 from django.core import checks
 from django.db import DatabaseError, InterfaceError, connection
 
-from workflows import registry
-from workflows.engine.guards import code_change
-from workflows.graphs.pause_lint import Finding, lint
+from workflows.engine.resume_checks import code_change
+from workflows.graphs import registry
+from workflows.graphs.lint.rules import Finding, lint
 from workflows.models import Pause, Run
 
 logger = logging.getLogger(__name__)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from django.db import models
 
-from workflows.jsontext import dumps
+from workflows.lib.strict_json import dumps
 
 if TYPE_CHECKING:
     Field = models.Field[Any, Any]

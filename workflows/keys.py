@@ -9,7 +9,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.tracers.context import register_configure_hook
 from langgraph.config import get_config
 
-from workflows.values import digest
+from workflows.lib.values import digest
 
 __all__ = ["idempotency_key"]
 

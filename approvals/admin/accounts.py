@@ -10,7 +10,7 @@ from django.contrib.auth.models import Group, User
 from django.db import transaction
 from django.http import HttpResponse
 
-from approvals.audit.accounts import record_change, snapshot
+from hitl_site.accounts.audit import record_change, snapshot
 
 if TYPE_CHECKING:
     ModelAdmin = admin.ModelAdmin[Any]

@@ -12,9 +12,9 @@ from django.shortcuts import render
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
-from approvals import runs
-from approvals.admin.records import run_link
-from approvals.views.pages import Request
+from approvals.admin.base import run_link
+from approvals.runs import actions as run_actions
+from approvals.views.base import Request
 from approvals.views.runs import reason_from
 from workflows.errors import Invalid, Refused
 from workflows.models import Run
@@ -61,7 +61,9 @@ class Steering:
             "runs": chosen,
             "error": error,
         }
-        return render(request, "admin/confirm_steering.html", context, status=422 if error else 200)
+        return render(
+            request, "admin/hitl/confirm_steering.html", context, status=422 if error else 200
+        )
 
     def _apply(self, request: Request, run_id: UUID, title: str, reason: list[str]) -> None:
         try:
@@ -80,7 +82,7 @@ STEERINGS = (
         _("Each run goes on from its last checkpoint, with the answers already given."),
         _("Queued to go on."),
         Run.STUCK,
-        runs.retry,
+        run_actions.retry,
     ),
     Steering(
         "ask_again",
@@ -88,7 +90,7 @@ STEERINGS = (
         _("Each run's latest answers are voided, and their questions go back to the inbox."),
         _("Queued to ask again."),
         Run.STUCK,
-        runs.ask_again,
+        run_actions.ask_again,
     ),
     Steering(
         "cancel",
@@ -96,7 +98,7 @@ STEERINGS = (
         _("Each run stops for good, and its questions are withdrawn. No step is undone."),
         _("Cancelled."),
         tuple(status for status in Run.Status if status not in Run.ENDED),
-        runs.cancel,
+        run_actions.cancel,
         needs_reason=True,
     ),
 )

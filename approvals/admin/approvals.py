@@ -8,16 +8,16 @@ from django.db.models import F, Q
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from approvals.admin import records
-from approvals.admin.records import Records, in_a_row, link
-from approvals.audit.reading import about_run
-from approvals.audit.wording import EVENTS, ROUTES
+from approvals.admin import base
+from approvals.admin.base import Records, in_a_row, link
+from approvals.audit.labels import EVENTS, ROUTES
+from approvals.audit.queries import about_run
 from approvals.models import Approval, AuditEntry, Decision
-from approvals.models.wording import translated
-from approvals.people import Roles
-from approvals.search.finding import find_items, find_items_by_any_decision
+from approvals.models.translated import translated
+from approvals.search.queries import find_items, find_items_by_any_decision
 from approvals.search.words import MOST_WORDS
-from approvals.templatetags.desk import money
+from approvals.templatetags.hitl import money
+from approvals.users.roles import Roles
 
 SYSTEM = _("the system")
 
@@ -25,7 +25,7 @@ SYSTEM = _("the system")
 @admin.register(Approval)
 class ApprovalAdmin(Records):
     list_display = ("heading", "workflow", "node", "standing", "money", "created_at", "of_run")
-    list_filter = ("status", records.by_workflow(), "priority", ("created_at", records.ByDate))
+    list_filter = ("status", base.by_workflow(), "priority", ("created_at", base.ByDate))
     search_help_text = _("Words from the question, its run or its answers, or an ID.")
     # Pauses are numbered as their items open. Unlike the time, that number has an index.
     ordering = ("-pause_id",)
@@ -50,7 +50,7 @@ class ApprovalAdmin(Records):
 
     @admin.display(description=_("status"))
     def standing(self, approval: Approval) -> str:
-        return records.state_badge(approval.status, approval.get_status_display())
+        return base.state_badge(approval.status, approval.get_status_display())
 
     @admin.display(description=_("amount"))
     def money(self, approval: Approval) -> str:
@@ -58,33 +58,33 @@ class ApprovalAdmin(Records):
 
     @admin.display(description=_("run"))
     def of_run(self, approval: Any) -> str:
-        return records.run_link(approval.run_id, approval.run_title)
+        return base.run_link(approval.run_id, approval.run_title)
 
     @admin.display(description=_("see also"))
     def links(self, approval: Approval) -> str:
         return in_a_row(
-            records.history_link(approval.run_id),
+            base.history_link(approval.run_id),
             link(_("Inbox item"), "item", approval.pk),
-            *records.related(approval.pk, "approvals_decision", "approvals_auditentry"),
+            *base.related(approval.pk, "approvals_decision", "approvals_auditentry"),
         )
 
     @admin.display(description=_("policies"))
     def policies(self, approval: Approval) -> str:
-        return records.as_json([rule.describe() for rule in approval.rules])
+        return base.as_json([rule.describe() for rule in approval.rules])
 
     @admin.display(description=_("question"))
     def asked(self, approval: Approval) -> str:
-        return records.as_json(approval.pause.payload)
+        return base.as_json(approval.pause.payload)
 
 
 @admin.register(Decision)
 class DecisionAdmin(Records):
     list_display = ("at", "who", "chose", "question", "route", "links")
     list_filter = (
-        records.by_workflow("approval__workflow"),
+        base.by_workflow("approval__workflow"),
         "route",
         "void",
-        ("at", records.ByDate),
+        ("at", base.ByDate),
     )
     search_help_text = _(
         "Lists all decisions on the items that match a name, a reason, other words or an ID."
@@ -112,8 +112,8 @@ class DecisionAdmin(Records):
     def chose(self, decision: Decision) -> str:
         if decision.void:
             words = _("%(action)s (no longer counts)") % {"action": decision.shown_label}
-            return records.state_badge("superseded", words)
-        return records.state_badge(decision.tone, decision.shown_label)
+            return base.state_badge("superseded", words)
+        return base.state_badge(decision.tone, decision.shown_label)
 
     @admin.display(description=_("approval"))
     def question(self, decision: Any) -> str:
@@ -122,12 +122,12 @@ class DecisionAdmin(Records):
 
     @admin.display(description=_("see also"))
     def links(self, decision: Any) -> str:
-        run = records.run_link(decision.run_id, str(_("Run")))
-        return in_a_row(run, records.history_link(decision.run_id))
+        run = base.run_link(decision.run_id, str(_("Run")))
+        return in_a_row(run, base.history_link(decision.run_id))
 
     @admin.display(description=_("value"))
     def given(self, decision: Decision) -> str:
-        return records.as_json(decision.value)
+        return base.as_json(decision.value)
 
 
 def _in_own_columns(word: str) -> Q:
@@ -137,7 +137,7 @@ def _in_own_columns(word: str) -> Q:
     """
     entries = AuditEntry.objects.order_by()
     # The word may be the name of an account that is gone.
-    names = [word, *records.accounts_named(word).values_list("username", flat=True)]
+    names = [word, *base.accounts_named(word).values_list("username", flat=True)]
     # `about_run` finds a run's entries by its workflow. Those of policies have no run.
     possible = [Q(actor__in=names), Q(run_id=None, workflow__icontains=word)]
     found = [each for each in possible if entries.filter(each).exists()]
@@ -151,10 +151,10 @@ class AuditEntryAdmin(Records):
     list_display = ("number", "at", "event", "who", "route", "workflow", "links")
     list_display_links = ("number", "event")
     list_filter = (
-        ("at", records.ByDate),
-        records.one_of("route", _("route"), lambda: ROUTES),
-        records.by_workflow(),
-        records.one_of("event", _("event"), lambda: EVENTS),
+        ("at", base.ByDate),
+        base.one_of("route", _("route"), lambda: ROUTES),
+        base.by_workflow(),
+        base.one_of("event", _("event"), lambda: EVENTS),
     )
     search_help_text = _("A name, an event, a workflow, a run's key or input, or an ID.")
     ordering = ("-number",)
@@ -178,11 +178,11 @@ class AuditEntryAdmin(Records):
     def links(self, entry: AuditEntry) -> str:
         found = []
         if entry.run_id:
-            found += [records.run_link(entry.run_id), records.history_link(entry.run_id)]
+            found += [base.run_link(entry.run_id), base.history_link(entry.run_id)]
         if entry.approval_id:
             found.append(link(_("Approval"), "admin:approvals_approval_change", entry.approval_id))
         return in_a_row(*found) or "-"
 
     @admin.display(description=_("data"))
     def about(self, entry: AuditEntry) -> str:
-        return records.as_json(entry.data)
+        return base.as_json(entry.data)

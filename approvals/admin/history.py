@@ -7,15 +7,16 @@ from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from approvals.chronicle import exporting, paging
-from approvals.history import readable_run
-from approvals.transcripts import split_conversation
+from approvals.display.transcripts import split_conversation
+from approvals.runs.forks import readable_run
+from approvals.runs.timeline import export as exporting
+from approvals.runs.timeline import paging
+from approvals.views.base import Request
 from approvals.views.downloads import download
-from approvals.views.pages import Request
 from workflows.graphs.structure import path_of
 from workflows.history import states
 from workflows.history import timeline as checkpoints
-from workflows.values import column_text
+from workflows.lib.values import column_text
 
 LONGEST_NODE = 250
 
@@ -28,7 +29,7 @@ def timeline(request: Request, run_id: UUID) -> HttpResponse:
     number = paging.first_shown(run, request.GET.get("page", ""), request.GET.get("at", ""), node)
     query = {"run": run_id, "page": number, "node": node, "from": marked or ""}
     context = {"run": run, "region": urlencode(query), "is_long": paging.page_count(run) > 1}
-    return render(request, "history/timeline.html", context)
+    return render(request, "hitl/history/timeline.html", context)
 
 
 @require_safe
@@ -39,7 +40,7 @@ def state(request: Request, run_id: UUID, checkpoint_id: str) -> HttpResponse:
     conversation, rest = split_conversation(whole)
     context = {"run": run, "row": row, "path": path_of(row.namespace), "whole": whole}
     context |= {"conversation": conversation, "state": rest}
-    return render(request, "history/state.html", context)
+    return render(request, "hitl/history/state.html", context)
 
 
 @require_safe
@@ -53,7 +54,7 @@ def compare(request: Request, run_id: UUID) -> HttpResponse:
         "sides": [(row, path_of(row.namespace)) for row in (one, other)],
         "changes": checkpoints.compare(run_id, one.checkpoint_id, other.checkpoint_id),
     }
-    return render(request, "history/compare.html", context)
+    return render(request, "hitl/history/compare.html", context)
 
 
 @require_safe

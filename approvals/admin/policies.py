@@ -18,12 +18,13 @@ from django.utils.translation import gettext_lazy
 
 from approvals.admin.policy_form import PolicyForm
 from approvals.models import Policy
-from approvals.people import roles_of
 from approvals.policies.editing import delete_policy, describe, save_policy
-from approvals.templatetags.desk import duration
-from workflows import jsontext, registry
+from approvals.templatetags.hitl import duration
+from approvals.users.roles import roles_of
 from workflows.errors import Invalid, Refused
+from workflows.graphs import registry
 from workflows.graphs.structure import subgraphs
+from workflows.lib import strict_json
 
 if TYPE_CHECKING:
     ModelAdmin = admin.ModelAdmin[Policy]
@@ -45,7 +46,9 @@ class PolicyAdmin(ModelAdmin):
 
     @admin.display(description=gettext_lazy("When"))
     def conditions(self, policy: Policy) -> str:
-        tests = (f"{c['field']} {c['op']} {jsontext.dumps(c['value'])[:60]}" for c in policy.when)
+        tests = (
+            f"{c['field']} {c['op']} {strict_json.dumps(c['value'])[:60]}" for c in policy.when
+        )
         return ", ".join(tests) or _("always")
 
     @admin.display(description=gettext_lazy("Groups"))
@@ -103,7 +106,7 @@ class PolicyAdmin(ModelAdmin):
             "may_change": may_change,
             "nodes": [(name, _nodes(name)) for name in registry.workflows()],
         }
-        return TemplateResponse(request, "admin/approvals/policy/form.html", context)
+        return TemplateResponse(request, "admin/hitl/policy/form.html", context)
 
     def _save(self, request: HttpRequest, form: PolicyForm) -> Policy | None:
         try:

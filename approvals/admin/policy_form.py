@@ -11,11 +11,11 @@ from django.utils.translation import pgettext_lazy
 
 from approvals.admin.policy_values import TYPES, read_value, write_number, write_value
 from approvals.models import Policy, Priority
-from approvals.people import REVIEWERS
 from approvals.policies.conditions import ORDERINGS
 from approvals.policies.editing import readable_kinds
+from approvals.users.roles import REVIEWERS
 from workflows.errors import Refused
-from workflows.numbers import read_number
+from workflows.lib.numbers import read_number
 
 UNITS = {86400: _("days"), 3600: _("hours"), 60: _("minutes"), 1: _("seconds")}
 TESTS = {

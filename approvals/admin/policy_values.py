@@ -6,10 +6,10 @@ from typing import Any
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from approvals.questions.common import as_number
-from workflows import jsontext
+from approvals.questions.helpers import as_number
 from workflows.errors import Invalid
-from workflows.numbers import LARGEST_EXPONENT, read_number
+from workflows.lib import strict_json
+from workflows.lib.numbers import LARGEST_EXPONENT, read_number
 
 TYPES = [
     ("number", gettext_lazy("Number")),
@@ -22,7 +22,7 @@ TYPES = [
 def read_value(kind: str, text: str, *, many: bool = False, bound: bool = False) -> Any:
     """Raises `Refused`. `many` reads one value a line, and `bound` is for `>` and its like."""
     if kind == "json":
-        return jsontext.parse(text)
+        return strict_json.parse(text)
     lines = [line.strip() for line in text.split("\n") if line.strip()]
     if many:
         return [read_value(kind, line) for line in lines]
@@ -35,7 +35,7 @@ def read_value(kind: str, text: str, *, many: bool = False, bound: bool = False)
             raise Invalid(_("Write true or false."))
         return text.lower() == "true"
     number = read_number(text)
-    if number == int(number) and int(number) in jsontext.INTEGERS:
+    if number == int(number) and int(number) in strict_json.INTEGERS:
         return int(number)
     if Decimal(repr(float(number))) == number:
         return float(number)
@@ -52,13 +52,13 @@ def write_value(value: Any, *, many: bool = False, bound: bool = False) -> tuple
         if len(kinds) == 1 and "json" not in kinds:
             return kinds.pop(), "\n".join(text for _kind, text in written)
     elif isinstance(value, bool):
-        return "boolean", jsontext.dumps(value)
+        return "boolean", strict_json.dumps(value)
     elif (bound or not isinstance(value, str)) and (number := as_number(value)) is not None:
         if bound or abs(number.adjusted()) < LARGEST_EXPONENT // 2:
             return "number", write_number(number)
     elif isinstance(value, str) and value and value.isprintable() and value == value.strip():
         return "text", value
-    return "json", jsontext.dumps(value)
+    return "json", strict_json.dumps(value)
 
 
 def write_number(number: Decimal) -> str:

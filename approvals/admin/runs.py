@@ -10,15 +10,14 @@ from django.http import HttpRequest
 from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
 
-from approvals.admin import forks, history, records
+from approvals.admin import base, forks, history
 from approvals.admin.actions import STEERINGS
-from approvals.admin.records import Records, in_a_row, link
-from approvals.outcomes import lines_of
-from approvals.people import roles_of
-from approvals.search.finding import find_runs
-from approvals.templatetags.desk import money
-from approvals.templatetags.labels import explained
-from approvals.views.pages import page
+from approvals.admin.base import Records, in_a_row, link
+from approvals.runs.outcomes import lines_of
+from approvals.search.queries import find_runs
+from approvals.templatetags.hitl import explained, money
+from approvals.users.roles import roles_of
+from approvals.views.base import page
 from workflows.graphs.structure import path_of
 from workflows.models import Checkpoint, Run
 
@@ -28,13 +27,13 @@ class RunAdmin(Records):
     list_display = ("name", "outcome", "amount", "workflow", "started_by", "created_at", "timeline")
     list_filter = (
         "status",
-        records.by_workflow(),
-        ("created_at", records.ByDate),
+        base.by_workflow(),
+        ("created_at", base.ByDate),
         ("forked_from", admin.EmptyFieldListFilter),
     )
     search_help_text = _("A key, an ID, words from the input, or a requester.")
     actions = [each.as_action() for each in STEERINGS]
-    change_form_template = "admin/run.html"
+    change_form_template = "admin/hitl/run.html"
     fieldsets = [
         (None, {"fields": ["links", "standing", "workflow", "key", "started_by", "id"]}),
         (_("Times"), {"fields": ["created_at", "status_at", "pruned_at"]}),
@@ -60,7 +59,7 @@ class RunAdmin(Records):
         return Q(pk=wanted) | Q(forked_from=wanted)
 
     def with_words(self, typed: str) -> Q:
-        requesters = list(records.accounts_named(typed).values_list("pk", flat=True))
+        requesters = list(base.accounts_named(typed).values_list("pk", flat=True))
         return find_runs(typed).on() | Q(requester__in=requesters)
 
     def get_urls(self) -> list[URLPattern]:
@@ -90,14 +89,14 @@ class RunAdmin(Records):
 
     @admin.display(description=_("status"))
     def standing(self, run: Run) -> str:
-        return records.state_badge(run.status, run.get_status_display())
+        return base.state_badge(run.status, run.get_status_display())
 
     @admin.display(description=_("outcome"))
     def outcome(self, run: Any) -> str:
         label = run.line.outcome.label
         if name := run.line.cancelled_by:
             label = _("Cancelled by %(name)s") % {"name": name}
-        return records.state_badge(run.line.outcome.look, label)
+        return base.state_badge(run.line.outcome.look, label)
 
     @admin.display(description=_("amount"))
     def amount(self, run: Any) -> str:
@@ -113,49 +112,49 @@ class RunAdmin(Records):
 
     @admin.display(description=_("history"))
     def timeline(self, run: Run) -> str:
-        return records.history_link(run.pk)
+        return base.history_link(run.pk)
 
     @admin.display(description=_("see also"))
     def links(self, run: Run) -> str:
         lists = ("approvals_approval", "approvals_decision", "approvals_auditentry")
         return in_a_row(
-            records.history_link(run.pk),
+            base.history_link(run.pk),
             link(_("Run page"), "run", run.pk),
-            *records.related(run.pk, "workflows_checkpoint", *lists),
+            *base.related(run.pk, "workflows_checkpoint", *lists),
         )
 
     @admin.display(description=_("forked from"))
     def original(self, run: Run) -> str:
-        return records.run_link(run.forked_from_id) if run.forked_from_id else "-"
+        return base.run_link(run.forked_from_id) if run.forked_from_id else "-"
 
     @admin.display(description=_("forks"))
     def its_forks(self, run: Run) -> str:
-        return in_a_row(*map(records.run_link, run.forks.values_list("pk", flat=True))) or "-"
+        return in_a_row(*map(base.run_link, run.forks.values_list("pk", flat=True))) or "-"
 
     @admin.display(description=_("input"))
     def given(self, run: Run) -> str:
-        return records.as_json(run.input)
+        return base.as_json(run.input)
 
     @admin.display(description=_("context"))
     def runtime_context(self, run: Run) -> str:
-        return records.as_json(run.context)
+        return base.as_json(run.context)
 
     @admin.display(description=_("state"))
     def latest_state(self, run: Run) -> str:
-        return records.as_json(run.state)
+        return base.as_json(run.state)
 
     @admin.display(description=_("error"))
     def failure(self, run: Run) -> str:
-        return records.as_text(f"{explained(run.error, run.status)}\n\n{run.traceback}".strip())
+        return base.as_text(f"{explained(run.error, run.status)}\n\n{run.traceback}".strip())
 
 
 @admin.register(Checkpoint)
 class CheckpointAdmin(Records):
     list_display = ("checkpoint_id", "of_run", "step", "inside", "branch", "created_at", "links")
     list_filter = (
-        records.by_workflow("run__workflow"),
+        base.by_workflow("run__workflow"),
         "abandoned",
-        ("created_at", records.ByDate),
+        ("created_at", base.ByDate),
     )
     search_help_text = _("A run's key, ID or input, or a checkpoint ID.")
     ordering = ("-id",)
@@ -177,7 +176,7 @@ class CheckpointAdmin(Records):
 
     @admin.display(description=_("run"))
     def of_run(self, checkpoint: Any) -> str:
-        return records.run_link(checkpoint.run_id, checkpoint.run_title)
+        return base.run_link(checkpoint.run_id, checkpoint.run_title)
 
     @admin.display(description=_("subgraph"))
     def inside(self, checkpoint: Checkpoint) -> str:
@@ -185,9 +184,7 @@ class CheckpointAdmin(Records):
 
     @admin.display(description=_("abandoned"))
     def branch(self, checkpoint: Checkpoint) -> str:
-        return (
-            records.state_badge("superseded", str(_("Abandoned"))) if checkpoint.abandoned else "-"
-        )
+        return base.state_badge("superseded", str(_("Abandoned"))) if checkpoint.abandoned else "-"
 
     @admin.display(description=_("see also"))
     def links(self, checkpoint: Checkpoint) -> str:

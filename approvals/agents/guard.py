@@ -16,10 +16,10 @@ from langgraph.errors import GraphBubbleUp, GraphInterrupt
 from langgraph.graph import StateGraph
 from langgraph.types import Command
 
-from approvals.agents.placement import Middleware, Placed
-from approvals.agents.reviews import follow_review, is_edit_of
-from workflows.refusing import delivery
-from workflows.withholding import NOT_RUN, SKIPPED
+from approvals.agents.order_check import Middleware, Placed
+from approvals.agents.reviewer_edits import follow_review, is_edit_of
+from workflows.hidden_results import NOT_RUN, SKIPPED
+from workflows.refused_answers import delivery
 
 logger = logging.getLogger(__name__)
 

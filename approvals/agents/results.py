@@ -11,10 +11,10 @@ from langgraph.types import Command, interrupt
 from pydantic import Discriminator
 from typing_extensions import TypedDict
 
-from approvals.agents.placement import Middleware, Placed
-from approvals.agents.witness import witness
-from workflows.values import jsonable
-from workflows.withholding import NOT_RUN, UNREVIEWED, muted
+from approvals.agents.executed_args import witness
+from approvals.agents.order_check import Middleware, Placed
+from workflows.hidden_results import NOT_RUN, UNREVIEWED, muted
+from workflows.lib.values import jsonable
 
 Result = ToolMessage | Command[Any]
 STOPPED = "A reviewer withheld this result and stopped the agent."

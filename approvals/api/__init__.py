@@ -1,1 +1,1 @@
-"""The API's routes. `hitl_site.api` mounts them, and sees to tokens and errors."""
+"""The API's routes. `hitl_site.api.root` mounts them, and sees to tokens and errors."""

@@ -10,15 +10,15 @@ from django.db.models import QuerySet, prefetch_related_objects
 from django.utils.translation import gettext as _
 from typing_extensions import TypedDict
 
-from approvals import agreement
 from approvals.api.requests import ApprovalStatus
+from approvals.inbox import quorum
+from approvals.inbox.hidden_results import SECRET_KIND, is_secret, payload_for, question_for
 from approvals.models import Approval, Decision, Priority
-from approvals.people import load_roles
 from approvals.questions import Action
-from approvals.secrecy import SECRET_KIND, is_secret, payload_for, question_for
+from approvals.users.roles import load_roles
+from workflows.db.compiled import prepared
+from workflows.lib.values import jsonable
 from workflows.models import Run
-from workflows.prepared import prepared
-from workflows.values import jsonable
 
 
 class ActionOut(TypedDict):
@@ -146,8 +146,8 @@ def _approval(user: User, approval: Approval, decisions: list[Decision]) -> Appr
 
 
 def _rules(approval: Approval, voters: list[User], secret: bool) -> list[RuleOut]:
-    proposal = agreement.proposal_of(approval)
-    refused = proposal and agreement.refuses(approval.question, proposal)
+    proposal = quorum.proposal_of(approval)
+    refused = proposal and quorum.refuses(approval.question, proposal)
     # The reason quotes the value at fault, which may be the hidden result.
     hidden_problem = _("A policy could not be applied.") if secret else ""
     return [
@@ -160,7 +160,7 @@ def _rules(approval: Approval, voters: list[User], secret: bool) -> list[RuleOut
             agreed=each.agreed,
             missing=each.missing if approval.is_pending else 0,
         )
-        for each in agreement.standings(approval, [] if refused else voters)
+        for each in quorum.standings(approval, [] if refused else voters)
     ]
 
 

@@ -7,14 +7,16 @@ from django.db.models import QuerySet
 from ninja import Query, Router
 from typing_extensions import TypedDict
 
-from approvals import services, undoing
 from approvals.api.approval_objects import ApprovalOut, describe, describe_all, with_details
 from approvals.api.requests import NO_FIELDS, ApprovalQuery, Fields, NewDecision, Request
+from approvals.inbox import undo as undoing
+from approvals.inbox.decide import decide as decide_item
+from approvals.inbox.decide import get_approval as get_item
 from approvals.models import Approval, Decision
-from approvals.people import Roles, roles_of
 from approvals.questions import NOTHING
-from approvals.search.finding import find_items
-from workflows.prepared import prepared
+from approvals.search.queries import find_items
+from approvals.users.roles import Roles, roles_of
+from workflows.db.compiled import prepared
 
 router = Router(tags=["approvals"])
 
@@ -55,13 +57,13 @@ def _page(roles: Roles, offset: int, limit: int, /, **filters: Any) -> QuerySet[
 
 @router.get("/approvals/{uuid:approval_id}", response=ApprovalOut)
 def get_approval(request: Request, approval_id: UUID) -> ApprovalOut:
-    return describe(request.auth, services.get_approval(request.auth, approval_id))
+    return describe(request.auth, get_item(request.auth, approval_id))
 
 
 @router.post("/approvals/{uuid:approval_id}/decisions", response={201: ApprovalOut})
 def decide(request: Request, approval_id: UUID, body: NewDecision) -> ApprovalOut:
     """Of simultaneous decisions one is accepted. The others get 409, with who decided what."""
-    approval = services.decide(
+    approval = decide_item(
         approval_id,
         request.auth,
         body.action,

@@ -7,9 +7,9 @@ from ninja import Query, Router, Status
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from approvals import history
 from approvals.api.requests import Fields, Paging, Request
 from approvals.api.runs import RunOut, describe
+from approvals.runs import forks
 from workflows.history import timeline
 
 router = Router(tags=["history"])
@@ -40,7 +40,7 @@ class History(TypedDict):
 @router.get("/runs/{uuid:run_id}/history", response=History)
 def get_history(request: Request, run_id: UUID, query: Query[Paging]) -> dict[str, Any]:
     """The top-level checkpoints, oldest first. For admins and auditors."""
-    run = history.readable_run(request.auth, run_id)
+    run = forks.readable_run(request.auth, run_id)
     page = timeline.read_page(run_id, query.offset, query.limit, most_nested=None)
     items = [entry.as_json() for entry in page.entries]
     return {"items": items, "count": page.count, "pruned": run.pruned_at is not None}
@@ -49,5 +49,5 @@ def get_history(request: Request, run_id: UUID, query: Query[Paging]) -> dict[st
 @router.post("/runs/{uuid:run_id}/fork", response={201: RunOut})
 def fork_run(request: Request, run_id: UUID, body: NewFork) -> Status[RunOut]:
     """A new run from a checkpoint. Edited, or after an answer, it first waits for approval."""
-    fork = history.fork(request.auth, run_id, body.checkpoint, body.values)
+    fork = forks.fork(request.auth, run_id, body.checkpoint, body.values)
     return Status(201, describe(request.auth, fork))

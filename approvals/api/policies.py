@@ -9,11 +9,11 @@ from typing_extensions import TypedDict
 
 from approvals.api.requests import PolicyQuery, Request
 from approvals.models import Policy
-from approvals.people import roles_of
 from approvals.policies import editing
-from workflows import jsontext
+from approvals.users.roles import roles_of
 from workflows.errors import Forbidden, Invalid, NotFound
-from workflows.values import column_text
+from workflows.lib import strict_json
+from workflows.lib.values import column_text
 
 router = Router(tags=["policies"])
 
@@ -85,7 +85,7 @@ def get_policy(request: Request, name: str) -> dict[str, Any]:
 def put_policy(request: Request, name: str) -> dict[str, Any]:
     """Creates or replaces it, with any group that it names. Open approvals keep their rules."""
     _require_admin(request)
-    if not isinstance(body := jsontext.parse(request.body), dict):
+    if not isinstance(body := strict_json.parse(request.body), dict):
         raise Invalid(_("The body must be a JSON object."))
     return editing.describe(editing.save_policy(name, body, request.auth))
 

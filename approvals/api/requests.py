@@ -9,10 +9,10 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
-from approvals.live.lists import MOST_COUNTED, count_up_to
+from approvals.display.pagination import MOST_COUNTED, count_up_to
+from approvals.inbox.undo import MOST_SECONDS
 from approvals.models import Approval
 from approvals.search.words import MOST_TYPED
-from approvals.undoing import MOST_SECONDS
 from workflows.models import Run
 
 T = TypeVar("T")

@@ -9,7 +9,7 @@ from ninja import Query, Router, Status
 from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
 
-from approvals import runs
+from approvals.api.long_poll import answer_at_rest
 from approvals.api.requests import (
     NO_FIELDS,
     Cancellation,
@@ -20,8 +20,8 @@ from approvals.api.requests import (
     RunQuery,
     RunStatus,
 )
-from approvals.api.waiting import answer_at_rest
-from approvals.search.finding import find_runs
+from approvals.runs import actions as run_actions
+from approvals.search.queries import find_runs
 from workflows.models import Run
 
 router = Router(tags=["runs"])
@@ -75,21 +75,23 @@ def summarise(run: Run) -> RunSummary:
 
 
 def describe(user: User, run: Run) -> RunOut:
-    return {**summarise(run), "state": runs.state_for(user, run)}
+    return {**summarise(run), "state": run_actions.state_for(user, run)}
 
 
 @router.post("/runs", response={201: RunOut, 200: RunOut})
 def start_run(request: Request, body: NewRun) -> Status[RunOut]:
     """The same workflow, key and input again give 200 and the same run."""
     user = request.auth
-    run, new = runs.start(user, body.workflow, body.input, key=body.key, context=body.context)
+    run, new = run_actions.start(
+        user, body.workflow, body.input, key=body.key, context=body.context
+    )
     return Status(201 if new else 200, describe(user, run))
 
 
 @router.get("/runs", response=RunList)
 def list_runs(request: Request, query: Query[RunQuery]) -> RunList:
     """Newest first."""
-    found = runs.visible_runs(request.auth).filter(**query.filters()).brief()
+    found = run_actions.visible_runs(request.auth).filter(**query.filters()).brief()
     if query.q:
         found = found.filter(find_runs(query.q).on())
     return RunList(items=[summarise(run) for run in query.page(found)], count=query.count(found))
@@ -98,7 +100,7 @@ def list_runs(request: Request, query: Query[RunQuery]) -> RunList:
 @router.get("/runs/{uuid:run_id}", response=RunOut)
 def get_run(request: Request, run_id: UUID, query: Query[Waiting]) -> RunOut:
     """With `wait`, in seconds, it answers as soon as the run is neither queued nor running."""
-    run = runs.get_run(request.auth, run_id)
+    run = run_actions.get_run(request.auth, run_id)
     if query.wait and run.status in Run.ACTIVE:
         answer_at_rest(request, run_id, query.wait)
     return describe(request.auth, run)
@@ -107,22 +109,22 @@ def get_run(request: Request, run_id: UUID, query: Query[Waiting]) -> RunOut:
 @router.post("/runs/{uuid:run_id}/input", response=RunOut)
 def continue_run(request: Request, run_id: UUID, body: NextTurn) -> RunOut:
     """The next turn of a chat that is done."""
-    return describe(request.auth, runs.send_message(request.auth, run_id, body.input))
+    return describe(request.auth, run_actions.send_message(request.auth, run_id, body.input))
 
 
 @router.post("/runs/{uuid:run_id}/cancel", response=RunOut)
 def cancel_run(request: Request, run_id: UUID, body: Cancellation = NO_REASON) -> RunOut:
     """Ends the run, and withdraws its pending approvals."""
-    return describe(request.auth, runs.cancel(request.auth, run_id, body.reason or ""))
+    return describe(request.auth, run_actions.cancel(request.auth, run_id, body.reason or ""))
 
 
 @router.post("/runs/{uuid:run_id}/retry", response=RunOut)
 def retry_run(request: Request, run_id: UUID, body: Fields = NO_FIELDS) -> RunOut:
     """Takes a failed or blocked run on, with the answers already given. For admins."""
-    return describe(request.auth, runs.retry(request.auth, run_id))
+    return describe(request.auth, run_actions.retry(request.auth, run_id))
 
 
 @router.post("/runs/{uuid:run_id}/ask-again", response=RunOut)
 def ask_again(request: Request, run_id: UUID, body: Fields = NO_FIELDS) -> RunOut:
     """Voids the latest answers of a failed or blocked run, and asks for new ones. For admins."""
-    return describe(request.auth, runs.ask_again(request.auth, run_id))
+    return describe(request.auth, run_actions.ask_again(request.auth, run_id))

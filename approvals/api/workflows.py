@@ -6,8 +6,8 @@ from ninja import Query, Router
 from typing_extensions import TypedDict
 
 from approvals.api.requests import Paging, Request
-from workflows import registry
-from workflows.values import jsonable
+from workflows.graphs import registry
+from workflows.lib.values import jsonable
 
 router = Router(tags=["workflows"])
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from approvals.audit.reading import Entries, Unreadable, batches
+from approvals.audit.queries import Entries, Unreadable, batches
 from approvals.models import AuditEntry
-from workflows import jsontext, spreadsheets
+from workflows.lib import csv_export, strict_json
 
 # The parts of `data` that get a column of their own as well, to filter by.
 LIFTED = ("action", "comment")
@@ -25,12 +25,12 @@ class Format:
 def as_json_lines(entries: Entries) -> Iterator[bytes]:
     """Each line is the text that was hashed, with the hash added as its last field."""
     for batch in batches(entries):
-        yield "".join(jsontext.dumps(_fields(each)) + "\n" for each in batch).encode()
+        yield "".join(strict_json.dumps(_fields(each)) + "\n" for each in batch).encode()
 
 
 def as_csv(entries: Entries) -> Iterator[bytes]:
     rows = (_row(_fields(each)) for batch in batches(entries) for each in batch)
-    return spreadsheets.write_csv(COLUMNS, rows)
+    return csv_export.write_csv(COLUMNS, rows)
 
 
 def _fields(entry: AuditEntry | Unreadable) -> dict[str, Any]:
@@ -45,6 +45,6 @@ def _row(fields: dict[str, Any]) -> list[Any]:
 
 
 FORMATS = {
-    "csv": Format(spreadsheets.CONTENT_TYPE, as_csv),
+    "csv": Format(csv_export.CONTENT_TYPE, as_csv),
     "jsonl": Format("application/jsonl; charset=utf-8", as_json_lines),
 }

@@ -1,4 +1,4 @@
-"""Records what happens to runs. Items are recorded by `approvals.events`."""
+"""Records what happens to runs. Items are recorded by `approvals.inbox.events`."""
 
 from typing import Any
 from uuid import UUID
@@ -10,8 +10,8 @@ from django.dispatch import receiver
 from approvals.audit.trail import append, entry, record
 from approvals.models import Approval
 from workflows import signals
+from workflows.db.compiled import prepared
 from workflows.models import Pause, Run
-from workflows.prepared import prepared
 
 # The events of items already say when a run waits, and when it is queued again.
 ROUTINE = {Run.Status.QUEUED, Run.Status.WAITING}

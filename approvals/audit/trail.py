@@ -13,9 +13,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals.models import AuditEntry
+from workflows.db.compiled import insert, prepared
+from workflows.lib.values import jsonable
 from workflows.models import Run
-from workflows.prepared import insert, prepared
-from workflows.values import jsonable
 
 Route = Literal["web", "admin", "api", "command", "system"]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
-from approvals.audit.reading import Unreadable, batches, select
+from approvals.audit.queries import Unreadable, batches, select
 from approvals.audit.trail import START
 from approvals.models import AuditEntry
 

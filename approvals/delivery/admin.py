@@ -9,10 +9,10 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
-from approvals.delivery import endpoints
-from approvals.delivery.forms import EndpointForm
 from approvals.delivery.models import Delivery, Endpoint, Notice
-from approvals.people import roles_of
+from approvals.delivery.webhooks import endpoints
+from approvals.delivery.webhooks.forms import EndpointForm
+from approvals.users.roles import roles_of
 
 if TYPE_CHECKING:
     ModelAdmin = admin.ModelAdmin[Any]

@@ -10,5 +10,11 @@ class DeliveryConfig(AppConfig):
     verbose_name = _("Mail and webhooks")
 
     def ready(self) -> None:
-        for module in ("notices", "mail", "events", "webhooks", "tidying"):
+        for module in (
+            "recipients",
+            "email.sender",
+            "webhooks.payloads",
+            "webhooks.sender",
+            "cleanup",
+        ):
             import_module(f"{self.name}.{module}")

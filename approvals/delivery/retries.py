@@ -3,8 +3,8 @@
 import random
 from datetime import timedelta
 
-from workflows.redaction import redact
-from workflows.values import column_text
+from workflows.lib.redaction import redact
+from workflows.lib.values import column_text
 
 # Seconds to wait after each failed attempt: about two days in all. Mail caps them.
 WAITS = (5, 15, 60, 300, 900, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600, 24 * 3600)

@@ -1,6 +1,6 @@
 """Django forms made from JSON Schema."""
 
+from approvals.forms.fields.base import MISSING
 from approvals.forms.form import SchemaForm
-from approvals.forms.parts import MISSING
 
 __all__ = ["MISSING", "SchemaForm"]

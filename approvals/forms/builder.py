@@ -5,14 +5,14 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from approvals.forms.chosen import Choice, Choices, Options, is_among
-from approvals.forms.groups import MOST_ROWS, Branches, Object, Rows
-from approvals.forms.moment import Moment, is_moment
-from approvals.forms.parts import EMPTY, MISSING, RESHAPE, Constant, Part, Place, Post, brief
-from approvals.forms.typed import Json, Number, Text
-from workflows.schemas import Schema, is_decimal, problems, resolve
-from workflows.schemas.shapes import branches, constants, enum_names, split_null
-from workflows.values import column_text
+from approvals.forms.fields.base import EMPTY, MISSING, RESHAPE, Constant, Part, Place, Post, brief
+from approvals.forms.fields.choices import Choice, Choices, Options, is_among
+from approvals.forms.fields.containers import MOST_ROWS, Branches, Object, Rows
+from approvals.forms.fields.datetime import Moment, is_moment
+from approvals.forms.fields.text import Json, Number, Text
+from workflows.lib.json_schema import Schema, is_decimal, problems, resolve
+from workflows.lib.json_schema.shapes import branches, constants, enum_names, split_null
+from workflows.lib.values import column_text
 
 DEEPEST = 6
 MOST_AT_FIRST = 400

@@ -11,14 +11,14 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 
 from approvals.forms.builder import Builder, TooManyParts
-from approvals.forms.groups import Branches, Object, Rows
-from approvals.forms.parts import MISSING, RESHAPE, Part, Place, Post
-from approvals.forms.typed import Json, Number
-from workflows import jsontext
-from workflows.currencies import may_be_in
+from approvals.forms.fields.base import MISSING, RESHAPE, Part, Place, Post
+from approvals.forms.fields.containers import Branches, Object, Rows
+from approvals.forms.fields.text import Json, Number
 from workflows.errors import Invalid, Problem, Refused
-from workflows.schemas import Schema, problems, resolve
-from workflows.values import column_text
+from workflows.lib import strict_json
+from workflows.lib.currencies import may_be_in
+from workflows.lib.json_schema import Schema, problems, resolve
+from workflows.lib.values import column_text
 
 
 class SchemaForm(forms.Form):
@@ -117,7 +117,7 @@ class SchemaForm(forms.Form):
             "reshape": RESHAPE,
             "has_buttons": any(isinstance(part, Rows | Branches) for part in self.parts),
         }
-        return mark_safe(render_to_string("forms/form.html", context))
+        return mark_safe(render_to_string("hitl/forms/form.html", context))
 
     __str__ = __html__ = render
 
@@ -163,7 +163,7 @@ class SchemaForm(forms.Form):
             return [Problem((), _("This field is required."))]
         try:
             if self.root.touched:
-                jsontext.require_storable(self.value)
+                strict_json.require_storable(self.value)
         except Refused as error:
             return error.problems if isinstance(error, Invalid) else [Problem((), str(error))]
         return problems(self.value, self.schema)

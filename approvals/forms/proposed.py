@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from approvals.agreement import Answer
+from approvals.inbox.quorum import Answer
 from approvals.questions import Action, Question
-from approvals.questions.calls import Call
+from approvals.questions.tool_calls import Call
 
 
 def proposed_edits(question: Question, proposal: Answer | None) -> dict[int, Any]:

@@ -5,14 +5,14 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from approvals.forms.fields.base import MISSING, Post
+from approvals.forms.fields.containers import Object
 from approvals.forms.form import SchemaForm
-from approvals.forms.groups import Object
-from approvals.forms.parts import MISSING, Post
-from approvals.questions.rewording import reworded_schema
+from approvals.questions.translation import reworded_schema
 from workflows.errors import Problem
-from workflows.graphs.inputs import Inputs
-from workflows.phrases import phrasebook_of
-from workflows.schemas import Schema
+from workflows.graphs.inputs.validation import Inputs
+from workflows.lib.json_schema import Schema
+from workflows.lib.phrasebook import phrasebook_of
 
 
 class StartForm:

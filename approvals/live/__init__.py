@@ -1,5 +1,5 @@
-"""The parts of pages that keep themselves up to date. Importing a module registers its regions."""
+"""The parts of pages that keep themselves up to date, and the socket that sends them."""
 
-from approvals.live import batches, history, inbox, picture, queue, runs, shell
+from approvals.live import regions
 
-__all__ = ["batches", "history", "inbox", "picture", "queue", "runs", "shell"]
+__all__ = ["regions"]

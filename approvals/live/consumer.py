@@ -15,14 +15,14 @@ from functools import partial
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
 
-from approvals.access import user_topic
-from approvals.live import regions, rounds
-from approvals.live.regions import Drawn
+from approvals.live import batched_render, registry
+from approvals.live.registry import Drawn
 from approvals.live.schedule import Schedule
-from approvals.live.visitors import SignIn, is_our_page, reader_of
-from workflows import jsontext
+from approvals.live.socket_auth import SignIn, is_our_page, reader_of
+from approvals.users.receivers import user_topic
 from workflows.errors import Refused
-from workflows.live import hub
+from workflows.lib import strict_json
+from workflows.pubsub import hub
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ BAD_MESSAGE, SIGNED_OUT, BROKEN = 4400, 4401, 4500
 
 Drawing = dict[str, Drawn] | None
 Runner = Callable[[Callable[[], Drawing]], Awaitable[Drawing]]
-_at_once: Runner = database_sync_to_async(rounds.alone)
+_at_once: Runner = database_sync_to_async(batched_render.alone)
 
 
 class Socket(AsyncWebsocketConsumer):  # type: ignore[misc]
@@ -57,19 +57,19 @@ class PageConsumer(Socket):
         self.lists, self.others = Schedule(user_topic(user_id)), Schedule(user_topic(user_id))
         await self.accept()
         self.pushers = [
-            asyncio.create_task(self._push_until_closed(self.lists, rounds.in_next_round)),
+            asyncio.create_task(self._push_until_closed(self.lists, batched_render.in_next_round)),
             asyncio.create_task(self._push_until_closed(self.others, _at_once)),
         ]
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         try:
-            message = jsontext.parse(text_data or "")
-            self.turn, self.shown = int(message["turn"]), regions.read_shown(message["regions"])
+            message = strict_json.parse(text_data or "")
+            self.turn, self.shown = int(message["turn"]), registry.read_shown(message["regions"])
         except (Refused, KeyError, TypeError, ValueError):
             await self.close(BAD_MESSAGE)
             return
-        self.lists.follow(name for name in self.shown if regions.is_list(name))
-        self.others.follow(name for name in self.shown if not regions.is_list(name))
+        self.lists.follow(name for name in self.shown if registry.is_list(name))
+        self.others.follow(name for name in self.shown if not registry.is_list(name))
 
     async def disconnect(self, code: int) -> None:
         for pusher in self.pushers:
@@ -109,12 +109,12 @@ class PageConsumer(Socket):
 
     async def _push(self, drawn: dict[str, Drawn], *, always: bool) -> None:
         """Even an empty push now and then lets the page tell a quiet socket from a dead one."""
-        changed, state = regions.changed(drawn, self.shown), (self.turn, hub.is_live)
+        changed, state = registry.changed(drawn, self.shown), (self.turn, hub.is_live)
         if self.turn and (changed or always or state != self.told):
             self.told = state
             self.shown |= {name: each["digest"] for name, each in changed.items()}
             message = {"turn": self.turn, "live": hub.is_live, "regions": changed}
-            await self.send(jsontext.dumps(message))
+            await self.send(strict_json.dumps(message))
 
     @database_sync_to_async  # type: ignore[untyped-decorator]
     def _signed_in(self) -> int | None:
@@ -124,7 +124,7 @@ class PageConsumer(Socket):
     def _draw(self, names: set[str]) -> Drawing:
         user = self.sign_in.user()
         with self.reader.reading():
-            return {name: regions.draw(user, name) for name in names} if user else None
+            return {name: registry.draw(user, name) for name in names} if user else None
 
 
 def _next_recheck(*, in_step: bool) -> float:

@@ -3,8 +3,8 @@
 import time
 from collections.abc import Iterable
 
-from approvals.live.regions import Drawn
-from workflows.live import Subscription, urgent
+from approvals.live.registry import Drawn
+from workflows.pubsub import Subscription, urgent
 
 # A run often comes to rest within this time, and then its steps need not be drawn one by one.
 GATHER_SECONDS = 0.06

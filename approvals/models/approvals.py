@@ -13,18 +13,18 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.models.decisions import Decision
 from approvals.models.policies import Priority
+from approvals.models.rules import Rule
 from approvals.models.search import ItemText
-from approvals.models.wording import Worded, translated
-from approvals.people import Roles, Visitor, roles_of
+from approvals.models.translated import Worded, translated
 from approvals.questions import Asked, Question, read
-from approvals.questions.rewording import reworded
-from approvals.rules import Rule
+from approvals.questions.translation import reworded
 from approvals.search.index import find
 from approvals.search.words import terms_in
+from approvals.users.roles import Roles, Visitor, roles_of
+from workflows.db.compiled import prepared, save
 from workflows.fields import JSONText
+from workflows.lib.values import column_text, jsonable
 from workflows.models import Pause, Run
-from workflows.prepared import prepared, save
-from workflows.values import column_text, jsonable
 
 
 class ApprovalQuerySet(models.QuerySet["Approval"]):

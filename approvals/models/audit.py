@@ -7,8 +7,8 @@ from typing import Any, NoReturn
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from workflows import jsontext
 from workflows.fields import JSONText
+from workflows.lib import strict_json
 
 
 class AppendOnly(TypeError):
@@ -71,4 +71,4 @@ class AuditEntry(models.Model):
         }
 
     def hash_after(self, previous: str) -> str:
-        return hashlib.sha256((previous + jsontext.dumps(self.content())).encode()).hexdigest()
+        return hashlib.sha256((previous + strict_json.dumps(self.content())).encode()).hexdigest()

@@ -6,7 +6,7 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from approvals.models.wording import Worded, translated
+from approvals.models.translated import Worded, translated
 from workflows.fields import JSONText
 
 
@@ -35,7 +35,7 @@ class Decision(Worded):
     # Everything that shows or counts decisions goes by this alone.
     void = models.BooleanField(_("void"), default=False)
     at = models.DateTimeField(_("at"), default=timezone.now)
-    # What it changed on its item, for `approvals.undoing`. None if it was sent at once.
+    # What it changed on its item, for `approvals.inbox.undo`. None if it was sent at once.
     before = JSONText()
     # Taken back by then, it was a slip, and the votes that it cleared count again.
     undo_until = models.DateTimeField(null=True, blank=True)

@@ -4,8 +4,8 @@ import operator
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from approvals.questions.common import as_number
-from workflows import jsontext
+from approvals.questions.helpers import as_number
+from workflows.lib import strict_json
 
 ORDERINGS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 
@@ -17,7 +17,7 @@ _ABSENT = object()
 class CannotCompare(Exception):
     def __init__(self, field: str, value: Any, condition: str) -> None:
         super().__init__(
-            f"“{field}” is {jsontext.dumps(value)[:80]}, which cannot be tested by {condition}"
+            f"“{field}” is {strict_json.dumps(value)[:80]}, which cannot be tested by {condition}"
         )
 
 
@@ -33,7 +33,7 @@ def all_hold(conditions: Iterable[dict[str, Any]], subject: Subject) -> bool:
         if verdict is False:
             return False
         if verdict is None:
-            doubt = doubt or CannotCompare(field, found, f"“{op} {jsontext.dumps(wanted)[:80]}”")
+            doubt = doubt or CannotCompare(field, found, f"“{op} {strict_json.dumps(wanted)[:80]}”")
     if doubt:
         raise doubt
     return True

@@ -9,14 +9,14 @@ from pydantic import AfterValidator, BaseModel, Field, ValidationError, model_va
 
 from approvals import audit
 from approvals.models import Policy, Priority
-from approvals.people import REVIEWERS
 from approvals.policies.conditions import ORDERINGS
 from approvals.questions import KINDS, OWN_KINDS
-from approvals.questions.common import as_number
-from workflows import jsontext
+from approvals.questions.helpers import as_number
+from approvals.users.roles import REVIEWERS
 from workflows.errors import Invalid, NotFound, Problem
-from workflows.graphs.hints import problems_in
-from workflows.values import column_text
+from workflows.graphs.inputs.type_hints import problems_in
+from workflows.lib import strict_json
+from workflows.lib.values import column_text
 
 YEAR = 365 * 24 * 3600
 Scalar = str | bool | int | float | None
@@ -106,7 +106,7 @@ def check_policy(name: str, data: Any) -> PolicySpec:
     if not name or name != column_text(name, 100).strip() or "/" in name:
         message = _("A policy's name is 1 to 100 characters, with no slash.")
         raise Invalid([Problem(("name",), message)])
-    jsontext.require_storable(data)
+    strict_json.require_storable(data)
     if isinstance(data, dict) and data.get("name") == name:
         data = {key: value for key, value in data.items() if key != "name"}
     try:

@@ -3,19 +3,19 @@
 import logging
 from dataclasses import replace
 
-from approvals.questions.agent_inbox import AGENT_INBOX
-from approvals.questions.ask import ASK
-from approvals.questions.debugging import BREAKPOINT, DEBUG
-from approvals.questions.elicitation import ELICITATION
-from approvals.questions.fork import FORK
-from approvals.questions.gate import GATE
-from approvals.questions.middleware import TOOL_APPROVAL, TOOL_BATCH
-from approvals.questions.model import NOTHING, Action, Asked, Effect, Kind, Question
-from approvals.questions.open import OPEN, read_open
-from approvals.questions.order import ORDER
-from approvals.questions.review import REVIEW, VALIDATION
-from approvals.questions.tools import TOOL_CALL, TOOL_RESULT
-from approvals.questions.typed import CHOICE, SCHEMA, TEXT
+from approvals.questions.base import NOTHING, Action, Asked, Effect, Kind, Question
+from approvals.questions.kinds.agent_inbox import AGENT_INBOX
+from approvals.questions.kinds.ask import ASK
+from approvals.questions.kinds.debug import BREAKPOINT, DEBUG
+from approvals.questions.kinds.fork import FORK
+from approvals.questions.kinds.gate import GATE
+from approvals.questions.kinds.langchain_hitl import TOOL_APPROVAL, TOOL_BATCH
+from approvals.questions.kinds.mcp_elicitation import ELICITATION
+from approvals.questions.kinds.open import OPEN, read_open
+from approvals.questions.kinds.order import ORDER
+from approvals.questions.kinds.review import REVIEW, VALIDATION
+from approvals.questions.kinds.schema import CHOICE, SCHEMA, TEXT
+from approvals.questions.kinds.tools import TOOL_CALL, TOOL_RESULT
 
 __all__ = ["KINDS", "NOTHING", "OWN_KINDS", "Action", "Asked", "Effect", "Question", "read"]
 

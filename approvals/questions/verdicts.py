@@ -6,9 +6,9 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from approvals.questions.calls import Call, summarise
-from approvals.questions.common import money_in
-from approvals.questions.model import NOTHING, Action, Question, pick
+from approvals.questions.base import NOTHING, Action, Question, pick
+from approvals.questions.helpers import money_in
+from approvals.questions.tool_calls import Call, summarise
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.dispatch import receiver
 
-from approvals.events import item_changed
+from approvals.inbox.events import item_changed
 from approvals.models import Approval, Comment, Decision, ItemText, RunText
 from approvals.search import texts
 from workflows import signals
+from workflows.db.compiled import insert, prepared, update
 from workflows.models import Run
-from workflows.prepared import insert, prepared, update
 
 # These change no text and no status. Any other event has the item read again.
 WORDLESS = {

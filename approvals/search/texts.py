@@ -13,11 +13,10 @@ from django.conf import settings
 from django.utils import translation
 from django.utils.translation import gettext_noop
 
+from approvals.inbox.hidden_results import SECRET_KIND
 from approvals.search.tokens import tokens_of
 from approvals.search.words import SHORT_ID, fold, search_text, spaced
-from approvals.secrecy import SECRET_KIND
-from approvals.templatetags.labels import workflow_label
-from workflows.withholding import unreviewed_calls, withhold
+from workflows.hidden_results import unreviewed_calls, withhold
 
 # By the tone of the decision, or else by the item's status.
 OUTCOME_OF = {"approve": "approved", "reject": "rejected", "neutral": "answered"}
@@ -105,6 +104,8 @@ def _run_words(run: Any, input: Any) -> str:
 @functools.cache
 def _workflow_names(workflow: str, graph: str) -> list[str]:
     """Kept for imports of many rows. A translation belongs to the `graph` that has the name."""
+    from approvals.templatetags.hitl import workflow_label  # The tags import this module.
+
     return _in_each_language(lambda: workflow_label(workflow))
 
 

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from workflows.values import column_text
+from workflows.lib.values import column_text
 
 MOST_CHARACTERS = 4000
 MOST_A_VALUE = 500

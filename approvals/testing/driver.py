@@ -13,15 +13,15 @@ from approvals import services
 from approvals.models import Approval
 from approvals.questions import NOTHING
 from approvals.testing.snapshots import Question, Snapshot
-from workflows import registry
-from workflows.engine.consumer import work_until_idle
+from workflows.engine.serve import work_until_idle
 from workflows.errors import Invalid
+from workflows.graphs import registry
+from workflows.graphs.langgraph_json import find_project
 from workflows.graphs.loading import LoadError, use_paths
 from workflows.graphs.workflow import Workflow
 from workflows.models import Run
-from workflows.project import find_project
-from workflows.services import continue_run, retry_run
-from workflows.starting import start_run
+from workflows.runs.control import continue_run, retry_run
+from workflows.runs.start import start_run
 
 
 def start(source: Any, input: Any, context: Any) -> Snapshot:

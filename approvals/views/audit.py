@@ -11,17 +11,17 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_safe
 
-from approvals.audit import reading, wording
+from approvals.audit import labels, queries
 from approvals.audit.exporting import FORMATS
 from approvals.audit.verifying import Verification
-from approvals.live.lists import capped_count, page_of
+from approvals.display.pagination import capped_count, page_of
 from approvals.models import Approval, AuditEntry
-from approvals.people import roles_of
-from approvals.templatetags.labels import workflow_label
+from approvals.templatetags.hitl import workflow_label
+from approvals.users.roles import roles_of
+from approvals.views.base import Request, page
 from approvals.views.downloads import download
-from approvals.views.pages import Request, page
-from workflows import registry
 from workflows.errors import Forbidden, Invalid, NotFound
+from workflows.graphs import registry
 from workflows.models import Run
 
 ISO_DAY = ["%Y-%m-%d"]
@@ -44,7 +44,7 @@ class Filters(forms.Form):
     actor = forms.CharField(label=gettext_lazy("Person"))
     about = forms.ChoiceField(
         label=gettext_lazy("Events"),
-        choices=[("", gettext_lazy("All")), *((k, v[0]) for k, v in wording.TOPICS.items())],
+        choices=[("", gettext_lazy("All")), *((k, v[0]) for k, v in labels.TOPICS.items())],
     )
 
     def __init__(self, data: Any) -> None:
@@ -56,20 +56,20 @@ class Filters(forms.Form):
         """Also takes a workflow's label, since that is what the list shows."""
         given: str = self.cleaned_data["workflow"]
         named = [each for each in registry.workflows() if workflow_label(each) == given]
-        return named[0] if named and not reading.select(workflow=given).exists() else given
+        return named[0] if named and not queries.select(workflow=given).exists() else given
 
     def clean(self) -> None:
         since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
         if since and until and since > until:
             self.add_error("until", _("This is before the first day."))
 
-    def entries(self) -> reading.Entries:
+    def entries(self) -> queries.Entries:
         given = self.cleaned_data
-        found = reading.select(given["since"], given["until"], given["workflow"])
+        found = queries.select(given["since"], given["until"], given["workflow"])
         if given["about"]:
-            found = found.filter(wording.TOPICS[given["about"]][1])
+            found = found.filter(labels.TOPICS[given["about"]][1])
         if given["run"]:
-            found = found.filter(reading.about_run(given["run"]))
+            found = found.filter(queries.about_run(given["run"]))
         return found.filter(actor=given["actor"]) if given["actor"] else found
 
 
@@ -90,13 +90,13 @@ def trail(request: Request) -> HttpResponse:
     filters = Filters(request.GET)
     context: dict[str, Any] = {"filters": filters, "workflows": list(registry.workflows())}
     if not filters.is_valid():
-        return render(request, "audit/trail.html", context, status=Invalid.status)
+        return render(request, "hitl/audit/trail.html", context, status=Invalid.status)
     entries = filters.entries()
     numbers = page_of(entries.reverse().values_list("number", flat=True), request.GET)
-    loaded = reading.load(numbers.rows)
+    loaded = queries.load(numbers.rows)
     about = {each.approval_id for each in loaded if isinstance(each, AuditEntry)}
     items = Approval.objects.only("title", "translations").in_bulk(about)
-    lines = [wording.line(each, items) for each in reversed(loaded)]
+    lines = [labels.line(each, items) for each in reversed(loaded)]
     # Only a convenience: an entry outlives its run.
     runs = Run.objects.brief().in_bulk([each.entry.run_id for each in lines if each.entry])
     context |= {
@@ -106,19 +106,19 @@ def trail(request: Request) -> HttpResponse:
         "filtered": any(filters.cleaned_data.values()),
         "lines": [(each, each.entry and runs.get(each.entry.run_id)) for each in lines],
     }
-    return render(request, "audit/trail.html", context)
+    return render(request, "hitl/audit/trail.html", context)
 
 
 @require_safe
 @page
 def entry(request: Request, number: int) -> HttpResponse:
     _require_reader(request)
-    if number >= 2**63 or not (found := reading.load([number])):
+    if number >= 2**63 or not (found := queries.load([number])):
         raise NotFound(_("There is no such entry."))
-    line = wording.line(found[0])
+    line = labels.line(found[0])
     run_id = line.entry and line.entry.run_id
     run = run_id and Run.objects.brief().filter(pk=run_id).first()
-    return render(request, "audit/entry.html", {"line": line, "run": run})
+    return render(request, "hitl/audit/entry.html", {"line": line, "run": run})
 
 
 @require_safe
@@ -138,7 +138,7 @@ def verify(request: Request) -> HttpResponse:
             "lacks_head": check.earlier_head and check.earlier_at is None,
         }
     status = Invalid.status if form.errors else 200
-    return render(request, "audit/verify.html", context, status=status)
+    return render(request, "hitl/audit/verify.html", context, status=status)
 
 
 @require_safe

@@ -11,12 +11,13 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
-from approvals import bulk, services
-from approvals.bulk import BulkAction
-from approvals.live.answers import answers_to
+from approvals.display.last_answer import answers_to
+from approvals.inbox import bulk
+from approvals.inbox.bulk import BulkAction
+from approvals.inbox.decide import require_comment
 from approvals.models import Approval
+from approvals.views.base import Request, by_script, page, typed_text
 from approvals.views.inbox import listing_of
-from approvals.views.pages import Request, by_script, page, typed_text
 from workflows.errors import Invalid
 
 
@@ -33,7 +34,7 @@ def apply(request: Request) -> HttpResponse:
     action, shown = _posted(request)
     reason = typed_text(request, "reason")
     try:
-        services.require_comment(reason)
+        require_comment(reason)
         if not reason and bulk.needs_reason(bulk.foresee(request.user, shown, action), action):
             raise Invalid(_("Give a reason. Some of these workflows need one."))
     except Invalid as error:
@@ -61,7 +62,7 @@ def send_now(request: Request) -> HttpResponse:
         return redirect(reverse("inbox") + listing_of(request).suffix)
     items = [each.approval for each in reports if each.approval]
     context = {"answers": answers_to(request.user, items), "listing": listing_of(request)}
-    return render(request, "approvals/last.html", context)
+    return render(request, "hitl/inbox/last.html", context)
 
 
 def numbered_items(request: Request, name: str) -> dict[UUID, int]:
@@ -118,6 +119,6 @@ def _confirmation(
 
 
 def _show(request: Request, step: str, context: dict[str, Any]) -> HttpResponse:
-    panel = f"approvals/bulk/{step}.html"
+    panel = f"hitl/inbox/bulk/{step}.html"
     context |= {"listing": listing_of(request), "panel": panel, "swaps": by_script(request)}
-    return render(request, panel if by_script(request) else "approvals/inbox.html", context)
+    return render(request, panel if by_script(request) else "hitl/inbox/inbox.html", context)

@@ -8,20 +8,22 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from approvals import agreement, runs, services
-from approvals.forms.parts import RESHAPE
+from approvals.forms.actions import Offer, from_proposal, offers_of
+from approvals.forms.fields.base import RESHAPE
+from approvals.inbox import quorum
+from approvals.inbox.decide import decide, get_approval, may_decide, why_closed
 from approvals.models import Approval, Decision
-from approvals.questions.model import pick
+from approvals.questions.base import pick
+from approvals.runs import actions as run_actions
+from approvals.views.base import Request, by_script, page, show_again, typed_text
 from approvals.views.inbox import move_on, show_current, show_item
-from approvals.views.offers import Offer, from_proposal, offers_of
-from approvals.views.pages import Request, by_script, page, show_again, typed_text
 from approvals.views.runs import reason_from
 from workflows.errors import Conflict, Forbidden, Refused
 
 
 @page
 @require_POST
-def decide(request: Request, approval_id: UUID) -> HttpResponse:
+def post_decision(request: Request, approval_id: UUID) -> HttpResponse:
     approval = _theirs(request, approval_id)
     offers, offer = _posted(request, approval)
     try:
@@ -34,7 +36,7 @@ def decide(request: Request, approval_id: UUID) -> HttpResponse:
         if not offer.confirmed:
             offer.error = _("Not sent yet. Read the warning, then confirm or change your text.")
             return _again(request, approval, offers, offer, 422)
-        services.decide(
+        decide(
             approval.pk,
             request.user,
             *offer.answer(),
@@ -45,7 +47,7 @@ def decide(request: Request, approval_id: UUID) -> HttpResponse:
         )
     except Refused as error:
         offer.refuse(error)
-        approval = services.get_approval(request.user, approval_id)
+        approval = get_approval(request.user, approval_id)
         return _again(request, approval, offers, offer, error.status)
     return move_on(request, approval_id)
 
@@ -72,7 +74,7 @@ def cancel(request: Request, approval_id: UUID) -> HttpResponse:
     approval = _theirs(request, approval_id)
     try:
         _require_current(request, approval)
-        runs.cancel(request.user, approval.run_id, reason_from(request))
+        run_actions.cancel(request.user, approval.run_id, reason_from(request))
     except Refused as error:
         reason = request.POST.get("reason", "")
         response = show_item(request, approval, cancel_error=str(error), reason=reason)
@@ -86,9 +88,9 @@ def agree(request: Request, approval_id: UUID) -> HttpResponse:
     """Sends the proposal's own action and value. The version says which proposal was read."""
     approval = _theirs(request, approval_id)
     _require_current(request, approval)
-    if not (proposal := agreement.proposal_of(approval)):
+    if not (proposal := quorum.proposal_of(approval)):
         raise Conflict(_("This item has changed since you opened it. Look at it again."))
-    services.decide(
+    decide(
         approval.pk,
         request.user,
         proposal.action,
@@ -114,8 +116,8 @@ def reload(request: Request, approval_id: UUID) -> HttpResponse:
 
 
 def _theirs(request: Request, approval_id: UUID) -> Approval:
-    approval = services.get_approval(request.user, approval_id)
-    if not services.may_decide(request.user, approval):
+    approval = get_approval(request.user, approval_id)
+    if not may_decide(request.user, approval):
         raise Forbidden(_("You may read this item, but not decide it."))
     return approval
 
@@ -129,7 +131,7 @@ def _posted(request: Request, approval: Approval) -> tuple[list[Offer], Offer]:
 def _require_current(request: Request, approval: Approval) -> None:
     """Said before any fault in the fields, which no longer matters. The service checks again."""
     if not approval.is_pending:
-        raise Conflict(services.why_closed(approval))
+        raise Conflict(why_closed(approval))
     if request.POST.get("version") != str(approval.version):
         raise Conflict(_("This item has changed since you opened it. Look at it again."))
 

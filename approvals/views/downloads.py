@@ -7,7 +7,7 @@ from django.db import connection
 from django.http import HttpRequest, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
-from workflows import database
+from workflows.db import threads as db_threads
 
 
 def download(
@@ -24,5 +24,5 @@ def download(
 
 
 async def _in_turn(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
-    while (chunk := await database.acall(next, chunks, None)) is not None:
+    while (chunk := await db_threads.acall(next, chunks, None)) is not None:
         yield chunk

@@ -14,16 +14,16 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 from django_htmx.http import push_url, reswap, retarget, trigger_client_event
 
-from approvals import teamwork
-from approvals.live import proposals, rounds
-from approvals.live.listing import Listing
-from approvals.live.regions import as_id
+from approvals.forms.actions import from_proposal, offers_of
+from approvals.inbox import claims, proposals
+from approvals.inbox.decide import get_approval, may_decide
+from approvals.inbox.filters import Listing
+from approvals.inbox.hidden_results import question_for
+from approvals.live import batched_render
+from approvals.live.registry import as_id
 from approvals.models import Approval
-from approvals.people import roles_of
-from approvals.secrecy import question_for
-from approvals.services import get_approval, may_decide
-from approvals.views.offers import from_proposal, offers_of
-from approvals.views.pages import Request, by_script, page
+from approvals.users.roles import roles_of
+from approvals.views.base import Request, by_script, page
 
 MOST_ASSIGNEES = 500
 
@@ -41,7 +41,7 @@ def home(request: Request) -> HttpResponse:
 @page
 @require_safe
 def inbox(request: Request) -> HttpResponse:
-    return render(request, "approvals/inbox.html", {"listing": listing_of(request)})
+    return render(request, "hitl/inbox/inbox.html", {"listing": listing_of(request)})
 
 
 @page
@@ -57,7 +57,7 @@ def item(request: Request, approval_id: UUID) -> HttpResponse:
 @page
 @require_safe
 def decided(request: Request) -> HttpResponse:
-    return render(request, "approvals/decided.html", {"listing": listing_of(request)})
+    return render(request, "hitl/inbox/decided.html", {"listing": listing_of(request)})
 
 
 def listing_of(request: Request) -> Listing:
@@ -119,17 +119,17 @@ def _context(request: Request, approval: Approval, **posted: Any) -> dict[str, A
     context = {
         "approval": approval,
         "question": question,
-        "body_template": [f"approvals/kinds/{question.kind}.html", "approvals/parts.html"],
+        "body_template": [f"hitl/inbox/kinds/{question.kind}.html", "hitl/inbox/parts.html"],
         "listing": listing_of(request),
         "seen": f"{approval.pk}?seen={proposals.stamp(approval)}",
         "may_comment": theirs,
     }
     if approval.is_pending and theirs:
-        people = teamwork.eligible(approval).values_list("username", flat=True)
+        people = claims.eligible(approval).values_list("username", flat=True)
         context["assignees"] = people[:MOST_ASSIGNEES]
     if not posted and not (approval.is_pending and theirs):
         return context
-    names = [f"approvals/actions/{question.kind}.html", "approvals/actions.html"]
+    names = [f"hitl/inbox/actions/{question.kind}.html", "hitl/inbox/actions.html"]
     offers = posted.get("offers") or offers_of(question, refused=approval.refused)
     offers = from_proposal(offers, approval)
     if proposals.departs(approval) and proposals.approve_backs_it(question):
@@ -141,8 +141,8 @@ def _context(request: Request, approval: Approval, **posted: Any) -> dict[str, A
 
 
 def _render(request: Request, context: dict[str, Any]) -> HttpResponse:
-    template = "approvals/pane.html" if by_script(request) else "approvals/inbox.html"
-    return rounds.alone(lambda: render(request, template, context))
+    template = "hitl/inbox/pane.html" if by_script(request) else "hitl/inbox/inbox.html"
+    return batched_render.alone(lambda: render(request, template, context))
 
 
 def _query_of(address: str) -> str:

@@ -4,10 +4,10 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from approvals.display import charts
+from approvals.inbox.statistics import Overview
 from approvals.models import Approval
-from approvals.overview import charts
-from approvals.overview.figures import Overview
-from approvals.views.pages import Request, page
+from approvals.views.base import Request, page
 
 PERIODS = {"7": 7, "30": 30, "90": 90}
 
@@ -28,4 +28,4 @@ def overview(request: Request) -> HttpResponse:
         "ages": charts.ages(found.ages),
         "workflows": charts.by_workflow(found.workflows),
     }
-    return render(request, "overview/page.html", context)
+    return render(request, "hitl/overview/page.html", context)

@@ -4,8 +4,8 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from approvals.live import regions, rounds
-from approvals.views.pages import Request, by_script, page
+from approvals.live import batched_render, registry
+from approvals.views.base import Request, by_script, page
 
 
 @never_cache
@@ -19,6 +19,8 @@ def poll(request: HttpRequest) -> HttpResponse:
 
 @page
 def _changes(request: Request) -> HttpResponse:
-    shown = regions.read_shown(request.GET.dict())
-    drawn = rounds.alone(lambda: {name: regions.draw(request.user, name) for name in shown})
-    return JsonResponse({"regions": regions.changed(drawn, shown)})
+    shown = registry.read_shown(request.GET.dict())
+    drawn = batched_render.alone(
+        lambda: {name: registry.draw(request.user, name) for name in shown}
+    )
+    return JsonResponse({"regions": registry.changed(drawn, shown)})

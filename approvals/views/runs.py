@@ -10,13 +10,13 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from approvals import runs
-from approvals.live.runs import ATTENTION, filtered_runs, may_chat, offers_for
-from approvals.people import roles_of
-from approvals.services import MAX_COMMENT_LENGTH
-from approvals.views.pages import Request, by_script, go_to, page, show_again, typed_text
-from workflows import registry
+from approvals.inbox.decide import MAX_COMMENT_LENGTH
+from approvals.live.regions.runs import ATTENTION, filtered_runs, may_chat, offers_for
+from approvals.runs import actions as run_actions
+from approvals.users.roles import roles_of
+from approvals.views.base import Request, by_script, go_to, page, show_again, typed_text
 from workflows.errors import Conflict, Invalid, TooLarge
+from workflows.graphs import registry
 from workflows.models import Run
 
 
@@ -33,7 +33,7 @@ def run_list(request: Request) -> HttpResponse:
         "workflow": workflow,
         "workflows": sorted({*registry.workflows(), *registry.failures(), workflow} - {""}),
     }
-    return render(request, "workflows/runs.html", context)
+    return render(request, "hitl/runs/runs.html", context)
 
 
 @page
@@ -45,9 +45,9 @@ def run_detail(request: Request, run_id: UUID) -> HttpResponse:
 @page
 @require_POST
 def cancel(request: Request, run_id: UUID) -> HttpResponse:
-    runs.get_run(request.user, run_id)
+    run_actions.get_run(request.user, run_id)
     try:
-        runs.cancel(request.user, run_id, reason_from(request))
+        run_actions.cancel(request.user, run_id, reason_from(request))
     except (Conflict, Invalid) as error:
         reason = request.POST.get("reason", "")
         response = _show(request, run_id, cancel_error=str(error), reason=reason)
@@ -58,7 +58,7 @@ def cancel(request: Request, run_id: UUID) -> HttpResponse:
 @page
 @require_POST
 def send_message(request: Request, run_id: UUID) -> HttpResponse:
-    runs.get_run(request.user, run_id)
+    run_actions.get_run(request.user, run_id)
     try:
         _send_once(request, run_id)
     except (Conflict, Invalid, TooLarge) as error:
@@ -77,7 +77,9 @@ def _send_once(request: Request, run_id: UUID) -> None:
         raise Invalid(_("Write a message."))
     turn = Run.objects.lock(run_id).turn
     # After the service's own checks, whose refusals say more. Raising undoes its work.
-    runs.send_message(request.user, run_id, {"messages": [{"role": "user", "content": text}]})
+    run_actions.send_message(
+        request.user, run_id, {"messages": [{"role": "user", "content": text}]}
+    )
     if request.POST.get("turn") != str(turn):
         raise Conflict(_("The conversation has moved on. Read it, and send this again if need be."))
 
@@ -85,14 +87,14 @@ def _send_once(request: Request, run_id: UUID) -> None:
 @page
 @require_POST
 def retry(request: Request, run_id: UUID) -> HttpResponse:
-    runs.retry(request.user, run_id)
+    run_actions.retry(request.user, run_id)
     return go_to(request, reverse("run", args=[run_id]))
 
 
 @page
 @require_POST
 def ask_again(request: Request, run_id: UUID) -> HttpResponse:
-    runs.ask_again(request.user, run_id)
+    run_actions.ask_again(request.user, run_id)
     return go_to(request, reverse("run", args=[run_id]))
 
 
@@ -105,7 +107,7 @@ def reason_from(request: Request) -> str:
 
 
 def _show(request: Request, run_id: UUID, **posted: Any) -> HttpResponse:
-    run = runs.get_run(request.user, run_id)
+    run = run_actions.get_run(request.user, run_id)
     context = {
         "run": run,
         "offers": offers_for(request.user, run),
@@ -113,4 +115,4 @@ def _show(request: Request, run_id: UUID, **posted: Any) -> HttpResponse:
         # These forms wait out of sight, for the run may fail while the page is open.
         "may_need_retry": roles_of(request.user).is_admin and run.status not in Run.ENDED,
     }
-    return render(request, "workflows/run.html", context | posted)
+    return render(request, "hitl/runs/run.html", context | posted)

@@ -13,14 +13,14 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_safe
 
-from approvals import runs
 from approvals.forms.start import StartForm
-from approvals.people import roles_of
-from approvals.views.pages import Request, go_to, page, show_again, typed_text
-from workflows import registry
+from approvals.runs import actions as run_actions
+from approvals.users.roles import roles_of
+from approvals.views.base import Request, go_to, page, show_again, typed_text
 from workflows.errors import Conflict, Invalid, NotFound, TooLarge
+from workflows.graphs import registry
+from workflows.lib.values import same
 from workflows.models import Run
-from workflows.values import same
 
 RECENT_RUNS = 20
 
@@ -28,18 +28,18 @@ RECENT_RUNS = 20
 @page
 @require_safe
 def choose(request: Request) -> HttpResponse:
-    runs.require_requester(request.user)
+    run_actions.require_requester(request.user)
     context = {
         "workflows": list(registry.workflows().values()),
         "failures": list(registry.failures().items()) if roles_of(request.user).is_admin else [],
     }
-    return render(request, "workflows/choose.html", context)
+    return render(request, "hitl/runs/choose.html", context)
 
 
 @page
 @require_http_methods(["GET", "HEAD", "POST"])
 def start(request: Request, name: str) -> HttpResponse:
-    runs.require_requester(request.user)
+    run_actions.require_requester(request.user)
     if not (workflow := registry.workflows().get(name)):
         raise NotFound(_("There is no such workflow, or it could not be loaded."))
     posted = request.method == "POST"
@@ -67,7 +67,7 @@ def start(request: Request, name: str) -> HttpResponse:
         "key_error": key_error,
         "opened": opened.isoformat(),
     }
-    response = render(request, "workflows/start.html", context)
+    response = render(request, "hitl/runs/start.html", context)
     return show_again(request, response, "start-run", status) if posted else response
 
 
@@ -90,4 +90,4 @@ def _start_once(
         for run in since.filter(key=None).only("input")[:RECENT_RUNS]:
             if same(run.input, input):
                 return run, False
-    return runs.start(user, workflow, input, key=key)
+    return run_actions.start(user, workflow, input, key=key)

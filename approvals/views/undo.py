@@ -8,11 +8,11 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
-from approvals import undoing
-from approvals.services import get_approval
+from approvals.inbox import undo as undoing
+from approvals.inbox.decide import get_approval
+from approvals.views.base import Request, by_script, page
 from approvals.views.bulk import numbered_items
 from approvals.views.inbox import item_url, open_item
-from approvals.views.pages import Request, by_script, page
 from workflows.errors import Invalid
 
 

@@ -5,8 +5,8 @@ from uuid import UUID
 
 from langgraph.types import Command
 
-from workflows import database
 from workflows.checkpoints.codec import decode
+from workflows.db import threads as db_threads
 from workflows.engine import leases
 from workflows.engine.attempt import Attempt
 from workflows.models import Pause
@@ -26,7 +26,7 @@ def _no_probe() -> None:
     async def send_again(self: Attempt, workflow: Any, graph: Any, input: Any) -> None:
         if input is None:
             given = Pause.objects.filter(run=self.lease.run, is_breakpoint=False)
-            pauses: list[Any] = await database.acall(list, given.exclude(answer=None))
+            pauses: list[Any] = await db_threads.acall(list, given.exclude(answer=None))
             if resume := {each.interrupt_id: decode(bytes(each.answer)) for each in pauses}:
                 input = Command(resume=resume)
         await call(self, workflow, graph, input)

@@ -18,9 +18,9 @@ from approvals.search.tokens import tokens_of
 from approvals.services import decide
 from benchmarks.speed.graphs import order
 from tests.support import eventually
-from workflows.engine.consumer import work_until_idle
+from workflows.engine.serve import work_until_idle
 from workflows.models import Heartbeat, Pause, Run
-from workflows.starting import new_run, queue_new, start_run
+from workflows.runs.start import new_run, queue_new, start_run
 
 PENDING_SHARE = 0.1
 # Above the numbers of the rows that are copied.

@@ -5,13 +5,13 @@ import asyncio
 from benchmarks.speed import graphs, workloads
 from workflows.checkpoints.saver import DjangoSaver
 from workflows.engine import leases
-from workflows.engine.consumer import work_until_idle
-from workflows.engine.journal import Journal
-from workflows.engine.ledger import Ledger
-from workflows.engine.saver import RunSaver
+from workflows.engine.commit.buffer import Journal
+from workflows.engine.commit.run_saver import RunSaver
+from workflows.engine.interrupts import Ledger
+from workflows.engine.serve import work_until_idle
 from workflows.models import Run
-from workflows.services import continue_run
-from workflows.starting import new_run, queue_new, start_run
+from workflows.runs.control import continue_run
+from workflows.runs.start import new_run, queue_new, start_run
 
 
 def cycles(most: int) -> None:

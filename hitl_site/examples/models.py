@@ -13,10 +13,10 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import LLMResult
 
-from hitl_site import environment
+from hitl_site.config import environment
 from hitl_site.examples import is_scripted
 from hitl_site.examples.scripted.model import ScriptedModel
-from workflows.redaction import redact
+from workflows.lib.redaction import redact
 
 # Between two pauses. LangGraph would let a model repeat a refused call thousands of times.
 MOST_STEPS = 60

@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext_noop as _
 
-from workflows import phrases
+from workflows.lib import phrasebook
 
 # By the part of a question in which they stand, so that a user's text is never taken for one.
 # A label names or describes the workflow, a node, a field or an option, as pages spell it.
@@ -146,4 +146,4 @@ PHRASES = {
 def register() -> None:
     for name, by_part in PHRASES.items():
         for part, known in by_part.items():
-            phrases.register(f"{__package__}.{name}:graph", part, known)
+            phrasebook.register(f"{__package__}.{name}:graph", part, known)

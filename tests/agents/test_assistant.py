@@ -2,7 +2,7 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 
-from hitl_site import mail
+from hitl_site.config import email
 from hitl_site.examples import assistant
 from hitl_site.examples.scratch import SAMPLE_FILES
 from tests.agents.bundled import chat, decide_each, last_words, results
@@ -122,7 +122,7 @@ def test_a_bad_header_is_refused_before_anyone_is_asked(play, ran, mailoutbox):
 
 
 def test_without_a_mail_server_nothing_is_said_to_be_sent(drive, ran, settings, capsys):
-    settings.EMAIL_BACKEND = mail.server().backend
+    settings.EMAIL_BACKEND = email.server().backend
     run = drive("assistant", chat("Greet team@example.com")).decide("approve")
     assert "no mail server is set" in last_words(run)
     assert "To: team@example.com" in capsys.readouterr().out
@@ -138,7 +138,7 @@ def test_without_a_mail_server_nothing_is_said_to_be_sent(drive, ran, settings, 
 )
 def test_the_mail_server_is_read_from_its_url(monkeypatch, url, read):
     monkeypatch.setenv("HITL_EMAIL_URL", url)
-    server = mail.server()
+    server = email.server()
     assert (server.scheme, server.port, server.user, server.password) == read
     assert (server.host, ".smtp." in server.backend) == ("mail.example.com", True)
 
@@ -147,7 +147,7 @@ def test_the_mail_server_is_read_from_its_url(monkeypatch, url, read):
 def test_a_bad_mail_url_is_refused_without_its_password(monkeypatch, url):
     monkeypatch.setenv("HITL_EMAIL_URL", url)
     with pytest.raises(ImproperlyConfigured, match="HITL_EMAIL_URL") as error:
-        mail.server()
+        email.server()
     assert "hush" not in str(error.value)
 
 
@@ -155,4 +155,4 @@ def test_a_bad_mail_url_is_refused_without_its_password(monkeypatch, url):
 def test_a_bad_sender_is_refused(monkeypatch, sender):
     monkeypatch.setenv("HITL_EMAIL_FROM", sender)
     with pytest.raises(ImproperlyConfigured, match="HITL_EMAIL_FROM"):
-        mail.sender()
+        email.sender()

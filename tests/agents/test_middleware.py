@@ -13,14 +13,14 @@ from langgraph.graph import MessagesState
 from langgraph.types import Command, interrupt
 
 from approvals.agents import ReviewResults, ToolGuard
-from approvals.live import regions
-from approvals.runs import state_for
-from approvals.secrecy import messages_for, payload_for, question_for
+from approvals.inbox.hidden_results import messages_for, payload_for, question_for
+from approvals.live import registry
+from approvals.runs.actions import state_for
 from tests.agents.bundled import decide_each
 from tests.agents.scripts import HELLO, Playback, calls
 from tests.driving import chain
 from tests.pages import press, signed_in, words
-from workflows.engine.progress import Progress
+from workflows.engine.streaming import Progress
 from workflows.errors import Invalid
 from workflows.graphs.fingerprints import fingerprint
 from workflows.models import Run
@@ -120,7 +120,7 @@ def test_the_outcome_of_an_agents_item_shows_its_last_words(rig, review, admin):
     run = rig.start([calls(PAY)], review)
     item = run.item
     run.decide("approve")
-    shown = words(regions.draw(admin, f"outcome:{item.pk}").html)
+    shown = words(registry.draw(admin, f"outcome:{item.pk}").html)
     assert shown.endswith("Done.")
     assert "Middleware" not in shown
 

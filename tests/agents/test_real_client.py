@@ -14,9 +14,9 @@ from hitl_site.examples import is_scripted, refund
 from tests.agents.bundled import chat, decide_each, last_words
 from tests.agents.provider import DROP, Provider, call, end, words
 from tests.driving import Driven, chain
-from workflows import registry
-from workflows.engine.progress import Progress
-from workflows.starting import start_run
+from workflows.engine.streaming import Progress
+from workflows.graphs import registry
+from workflows.runs.start import start_run
 
 pytest.importorskip("langchain_openai", reason="Install the extra: pip install '.[openai]'")
 

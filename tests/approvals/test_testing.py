@@ -18,7 +18,7 @@ from approvals.testing import Refused, start
 from tests.driving import chain
 from tests.support.environment import clean_environment
 from tests.support.processes import Port
-from workflows import registry
+from workflows.graphs import registry
 
 PAGE = Path(__file__).parents[2] / "docs" / "your-own-graph.md"
 MORE_TESTS = """

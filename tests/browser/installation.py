@@ -6,7 +6,7 @@ from django.contrib.auth.models import Group, User
 from django.db import transaction
 from django.test import Client
 
-from hitl_site.tokens import issue_token
+from hitl_site.accounts.tokens import issue_token
 
 GROUPS = {
     "first": "Reviewers",

@@ -53,7 +53,7 @@ def test_the_pages_outside_the_desk(site, new_page, inspect):
         page.set_content(render_to_string(template))
         inspect(page, template)
     context = {"status": 401, "message": "Nothing was sent.", "typed": ["Worth keeping"]}
-    page.set_content(render_to_string("refused.html", context))
+    page.set_content(render_to_string("hitl/refused.html", context))
     inspect(page, "signed out")
 
 

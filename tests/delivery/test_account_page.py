@@ -4,8 +4,8 @@ import pytest
 from axes.models import AccessAttempt
 
 from approvals.models import AuditEntry
-from hitl_site.accounts import wants_mail
-from hitl_site.tokens import account_for, issue_token
+from hitl_site.accounts.services import wants_mail
+from hitl_site.accounts.tokens import account_for, issue_token
 from tests.fixtures import PASSWORD
 from tests.pages import signed_in, words
 

@@ -3,8 +3,8 @@
 import pytest
 from django.contrib.auth.models import Permission
 
-from approvals.delivery import webhooks
 from approvals.delivery.models import Delivery, Endpoint, Notice
+from approvals.delivery.webhooks import sender
 from approvals.models import AuditEntry
 from tests.delivery.receiver import status
 from tests.pages import signed_in
@@ -66,10 +66,10 @@ def test_unusable_addresses_are_refused(admin):
 def test_a_resend_has_the_same_id_and_is_audited(admin, hook, refund):
     receiver = hook()
     refund()
-    webhooks.drain(receiver.endpoint.pk)
+    sender.drain(receiver.endpoint.pk)
     row = Delivery.objects.get()
     act(signed_in(admin), LOG, "resend", row)
-    webhooks.drain(receiver.endpoint.pk)
+    sender.drain(receiver.endpoint.pk)
     assert receiver.ids == [row.webhook_id] * 2
     assert trail() == [{"event": "webhook.resent", "data": {"deliveries": [row.webhook_id]}}]
 
@@ -79,7 +79,7 @@ def test_an_auditor_reads_the_logs_but_no_secret_and_changes_nothing(auditor, pe
     receiver, client = hook(), as_staff(auditor)
     receiver.answer = status(200, f"<b>Checked with {receiver.secret} at {receiver.url}")
     refund()
-    webhooks.drain(receiver.endpoint.pk)
+    sender.drain(receiver.endpoint.pk)
     row, mail = Delivery.objects.get(), "/admin/delivery/notice/"
     pages = [LOG, f"{LOG}?q=Refund&endpoint__id__exact={row.endpoint_id}", mail]
     for url in [*pages, f"{mail}{Notice.objects.get().pk}/change/", f"{LOG}{row.pk}/change/"]:

@@ -5,7 +5,7 @@ import re
 from django.urls import reverse
 from django.utils import timezone
 
-from approvals.delivery import mail
+from approvals.delivery.email import sender
 from approvals.delivery.models import Mailbox
 from tests.agents.bundled import decide_each
 from tests.agents.scripts import HELLO
@@ -42,9 +42,9 @@ def test_pages_lists_and_mail_give_each_calls_verdict_with_its_arguments(
         assert line in (shown := words(client.get(path))), path
         assert "2 of 3 calls approved" in shown, path
 
-    mail.send_mail()
+    sender.send_mail()
     Mailbox.objects.update(due_at=timezone.now())
-    mail.send_mail()
+    sender.send_mail()
     [letter] = smtp.take()
     lines = [line.strip() for line in text_of(letter).splitlines()]
     assert lines[lines.index(rejected) + 1] == "Reason: Paid before."

@@ -6,16 +6,17 @@ from django.db import connection, transaction
 from django.utils import timezone
 from langgraph.types import interrupt
 
-from approvals import teamwork
-from approvals.deadlines import fire_due
-from approvals.delivery import letters, mail
+from approvals.delivery.cleanup import tidy_outbox
+from approvals.delivery.email import message as letters
+from approvals.delivery.email import sender
 from approvals.delivery.links import remember_address
 from approvals.delivery.models import Mailbox, Notice
-from approvals.delivery.tidying import tidy_outbox
+from approvals.inbox import claims
+from approvals.inbox.deadlines import fire_due
+from approvals.inbox.undo import undo
 from approvals.policies.editing import save_policy
 from approvals.services import decide
-from approvals.undoing import undo
-from hitl_site.accounts import set_mail
+from hitl_site.accounts.services import set_mail
 from tests.delivery.servers import text_of, twice_at_once
 from tests.driving import chain, later
 from tests.pages import asking
@@ -27,7 +28,7 @@ def post(smtp):
 
     def send():
         Mailbox.objects.update(due_at=timezone.now())
-        mail.send_mail()
+        sender.send_mail()
         messages = smtp.take()
         by_name = {each["To"].partition("@")[0]: each for each in messages}
         assert len(by_name) == len(messages)
@@ -100,7 +101,7 @@ def test_assignment_reminder_and_escalation(person, refund, post):
     first, _, _ = person("first", "Reviewers"), person("second", "Reviewers"), person("l", "leads")
     item = refund().item
     post()
-    teamwork.assign(first, item.pk, "second")
+    claims.assign(first, item.pk, "second")
     assert subjects(post()) == {"second": "Assigned to you: Refund?"}
     with later(minutes=50):
         fire_due()
@@ -183,12 +184,12 @@ def test_a_flood_becomes_one_digest(person, refund, smtp, monkeypatch):
     person("reviewer", "Reviewers")
     for number in range(4):
         refund(title=f"Refund {number}")
-        mail.send_mail()
+        sender.send_mail()
     assert [each["Subject"] for each in smtp.take()] == [
         "[HITL Desk] Needs your decision: Refund 0"
     ]
     with later(minutes=4):
-        mail.send_mail()
+        sender.send_mail()
     (digest,) = smtp.take()
     assert digest["Subject"] == "[HITL Desk] Updates on 3 items"
     assert all(words in text_of(digest) for words in ["Refund 1", "Refund 2", "And 1 more"])
@@ -199,14 +200,14 @@ def test_mail_waits_for_a_server_that_is_down(person, refund, smtp):
     person("reviewer", "Reviewers")
     smtp.stop()
     refund()
-    mail.send_mail()
+    sender.send_mail()
     notice = Notice.objects.get()
     assert (notice.status, notice.attempts) == ("pending", 1)
     assert "ConnectionRefusedError" in notice.error
     assert (Mailbox.objects.get().due_at - notice.tried_at).total_seconds() >= 5
     smtp.start()
     with later(seconds=10):
-        mail.send_mail()
+        sender.send_mail()
     assert (len(smtp.messages), statuses()) == (1, ["sent"])
 
 
@@ -239,18 +240,18 @@ def test_one_bad_address_stops_nobody_elses_mail(person, refund, post):
 def test_two_senders_send_each_message_once(person, refund, smtp):
     people = [person(f"reviewer{number}", "Reviewers") for number in range(8)]
     refund()
-    twice_at_once(mail.send_mail)
+    twice_at_once(sender.send_mail)
     assert sorted(each["To"] for each in smtp.messages) == [each.email for each in people]
 
 
 def test_a_dead_senders_mail_goes_when_its_lease_ends(person, refund, smtp):
     reviewer = person("reviewer", "Reviewers")
     refund()
-    assert mail.claim(reviewer.pk)
-    mail.send_mail()
+    assert sender.claim(reviewer.pk)
+    sender.send_mail()
     assert smtp.messages == []
     with later(minutes=5):
-        mail.send_mail()
+        sender.send_mail()
     assert len(smtp.messages) == 1
 
 
@@ -259,7 +260,7 @@ def test_no_connection_is_held_while_sending(person, refund, smtp, monkeypatch):
     refund()
     held = []
     monkeypatch.setattr("smtplib.SMTP.sendmail", lambda *args: held.append(connection.connection))
-    mail.send_mail()
+    sender.send_mail()
     assert held == [None]
 
 

@@ -10,28 +10,29 @@ from langgraph.types import interrupt
 from standardwebhooks.webhooks import WebhookVerificationError
 
 from approvals.api import approvals, runs
-from approvals.deadlines import fire_due
-from approvals.delivery import retries, webhooks
+from approvals.delivery import retries
+from approvals.delivery.cleanup import tidy_outbox
 from approvals.delivery.models import Delivery, Endpoint, new_secret
-from approvals.delivery.posting import MOST_BYTES_READ, Result
-from approvals.delivery.tidying import tidy_outbox
+from approvals.delivery.webhooks import sender
+from approvals.delivery.webhooks.http import MOST_BYTES_READ, Result
+from approvals.inbox.deadlines import fire_due
+from approvals.inbox.undo import undo
 from approvals.models import Approval
 from approvals.services import decide
-from approvals.undoing import undo
 from tests.delivery.receiver import drip, flood, hang, status
 from tests.delivery.servers import twice_at_once
 from tests.driving import chain, later
 from tests.pages import asking
 from tests.support.processes import Port
 from workflows.models import Run
-from workflows.services import cancel_run
+from workflows.runs.control import cancel_run
 from workflows.signals import run_changed
 
 
 def send(receiver):
     """As if all waits were over."""
     receiver.endpoint.deliveries.filter(due_at__gt=timezone.now()).update(due_at=timezone.now())
-    webhooks.drain(receiver.endpoint.pk)
+    sender.drain(receiver.endpoint.pk)
     return receiver.events
 
 
@@ -164,13 +165,13 @@ def test_a_dead_and_a_hanging_receiver_delay_no_other(hook, refund, settings, ev
     try:
         for count in (1, 2, 3):
             refund()
-            eventually(lambda n=count: webhooks.send_webhooks() or len(good.requests) == n)
+            eventually(lambda n=count: sender.send_webhooks() or len(good.requests) == n)
             eventually(lambda: hanging.requests)
         assert len(hanging.requests) == 1
         eventually(dead.endpoint.deliveries.filter(error__startswith="ConnectError").exists)
     finally:
         hanging.released.set()
-        for lane in webhooks._lanes.values():
+        for lane in sender._lanes.values():
             lane.join()
         closed.release()
 
@@ -180,18 +181,18 @@ def test_two_senders_send_each_row_once(hook):
     rows = Delivery.objects.bulk_create(
         Delivery(endpoint=receiver.endpoint, event="run.done", body="{}") for _ in range(30)
     )
-    twice_at_once(lambda: webhooks.drain(receiver.endpoint.pk))
+    twice_at_once(lambda: sender.drain(receiver.endpoint.pk))
     assert sorted(receiver.ids) == sorted(row.webhook_id for row in rows)
 
 
 def test_a_lapsed_lease_is_taken_over_and_its_late_result_ignored(hook, refund):
     receiver = hook()
     refund()
-    stalled = webhooks.claim(receiver.endpoint.pk)
-    assert webhooks.claim(receiver.endpoint.pk) is None
+    stalled = sender.claim(receiver.endpoint.pk)
+    assert sender.claim(receiver.endpoint.pk) is None
     with later(minutes=1):
-        webhooks.drain(receiver.endpoint.pk)
-    webhooks.record(stalled, Result(None, "", "Too late."))
+        sender.drain(receiver.endpoint.pk)
+    sender.record(stalled, Result(None, "", "Too late."))
     assert (Delivery.objects.get().status, receiver.ids) == ("sent", [stalled.webhook_id])
 
 

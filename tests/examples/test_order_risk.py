@@ -4,10 +4,10 @@ import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 
 from hitl_site.examples.order_risk import builder
-from workflows import jsontext
 from workflows.errors import Invalid
+from workflows.lib import strict_json
 from workflows.models import Run
-from workflows.starting import start_run
+from workflows.runs.start import start_run
 
 
 def order(amount, **more):
@@ -31,7 +31,7 @@ def test_above_the_limit_waits(drive, amount):
 
 def test_a_json_number_is_never_rounded_under_the_limit():
     with pytest.raises(Invalid, match="would be rounded"):
-        jsontext.parse('{"amount": 10000.000000000000001}')
+        strict_json.parse('{"amount": 10000.000000000000001}')
 
 
 def test_approval_executes_the_order(drive):

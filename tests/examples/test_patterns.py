@@ -10,8 +10,8 @@ from langgraph.types import Command
 
 from hitl_site.examples import EXAMPLES
 from hitl_site.examples.samples import SAMPLES
-from workflows import registry
 from workflows.errors import Invalid
+from workflows.graphs import registry
 
 KINDS = {
     "feedback": "open",

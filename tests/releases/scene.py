@@ -17,7 +17,7 @@ TOKEN = "hitl_" + "0" * 43
 FIXED_TOKEN = f"""
 from unittest import mock
 from django.contrib.auth.models import User
-from hitl_site.tokens import issue_token
+from hitl_site.accounts.tokens import issue_token
 with mock.patch("secrets.token_urlsafe", return_value={TOKEN[5:]!r}):
     issue_token(User.objects.get(username="admin"))
 """

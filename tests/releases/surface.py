@@ -91,13 +91,13 @@ def _options(path, parser):
 
 def _settings():
     root = FOLDER.parents[1]
-    sources = [*(root / "hitl_site").rglob("*.py"), root / "workflows/project.py"]
+    sources = [*(root / "hitl_site").rglob("*.py"), root / "workflows/graphs/langgraph_json.py"]
     names = {name for file in sources for name in re.findall(r'"(HITL_\w+)"', file.read_text())}
     return (f"setting {name}" for name in names)
 
 
 def _api():
-    document = importlib.import_module("hitl_site.api").api.get_openapi_schema()
+    document = importlib.import_module("hitl_site.api.root").api.get_openapi_schema()
     known = document["components"]["schemas"]
     for route, methods in document["paths"].items():
         for method, operation in methods.items():

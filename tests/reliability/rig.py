@@ -18,7 +18,7 @@ HELD = {
 SIGN_IN = """
 from django.contrib.auth.models import User
 from django.test import Client
-from hitl_site.tokens import issue_token
+from hitl_site.accounts.tokens import issue_token
 user, client = User.objects.create(username="admin", is_superuser=True), Client()
 client.force_login(user)
 print(issue_token(user, "tests"), client.session.session_key)

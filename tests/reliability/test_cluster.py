@@ -15,7 +15,7 @@ from benchmarks.chaos.shapes import answer_to
 from tests.conftest import skip_if_missing
 from tests.reliability.rig import Rig
 from tests.support import Desk, Postgres, eventually
-from workflows import live
+from workflows import pubsub
 from workflows.engine.leases import FAIL_AFTER, SUSPECT_AFTER
 
 TABLES = ["workflows_checkpoint", "workflows_write", "workflows_step", "workflows_pause"]
@@ -200,7 +200,7 @@ def test_without_redis_runs_still_finish_and_pages_know_it(rig):
         push(lambda message: message["live"])
     with redis.Redis.from_url(rig.desk.redis.url) as client:
         # Both workers listen for wake-ups again.
-        eventually(lambda: client.pubsub_numsub(live.WORKER_CHANNEL)[0][1] == 2)
+        eventually(lambda: client.pubsub_numsub(pubsub.WORKER_CHANNEL)[0][1] == 2)
 
 
 def test_everything_outlives_a_crash_of_postgres(rig):

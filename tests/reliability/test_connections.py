@@ -7,7 +7,8 @@ from django.db import connection, transaction
 
 from tests.support import eventually
 from tests.support.postgres import Pooler
-from workflows import database, plans
+from workflows.db import postgres_prepare
+from workflows.db import threads as db_threads
 from workflows.models import Run
 
 pytestmark = pytest.mark.skipif(connection.vendor != "postgresql", reason="Runs with --postgres.")
@@ -16,7 +17,7 @@ pytestmark = pytest.mark.skipif(connection.vendor != "postgresql", reason="Runs 
 @pytest.fixture(autouse=True)
 def threads(transactional_db):
     yield
-    database.close()
+    db_threads.close()
 
 
 def test_a_worker_frozen_inside_a_transaction_loses_its_locks_and_its_writes(settings):
@@ -24,25 +25,25 @@ def test_a_worker_frozen_inside_a_transaction_loses_its_locks_and_its_writes(set
     run = Run.objects.create(workflow="any")
     locked, thawed = threading.Event(), threading.Event()
 
-    @database.leased_transaction()
+    @db_threads.leased_transaction()
     def freeze():
         Run.objects.filter(pk=run.pk).update(error="stale")
         locked.set()
         thawed.wait(60)
 
-    frozen = database.submit(freeze)
+    frozen = db_threads.submit(freeze)
     try:
         assert locked.wait(60)
         Run.objects.filter(pk=run.pk).update(title="taken over")
         assert not frozen.done()
     finally:
         thawed.set()
-    assert isinstance(frozen.exception(), database.UNREACHABLE)
+    assert isinstance(frozen.exception(), db_threads.UNREACHABLE)
     assert Run.objects.values_list("title", "error").get() == ("taken over", "")
 
 
 def test_connections_that_ended_while_idle_fail_no_job():
-    together = threading.Barrier(database.POSTGRES_THREADS)
+    together = threading.Barrier(db_threads.POSTGRES_THREADS)
 
     def backend():
         together.wait(60)
@@ -50,7 +51,7 @@ def test_connections_that_ended_while_idle_fail_no_job():
         return connection.connection.info.backend_pid
 
     def on_every_thread():
-        jobs = [database.submit(backend) for _ in range(database.POSTGRES_THREADS)]
+        jobs = [db_threads.submit(backend) for _ in range(db_threads.POSTGRES_THREADS)]
         return [job.result() for job in jobs]
 
     def still_there(pids):
@@ -77,16 +78,16 @@ def test_a_plan_made_for_a_small_table_is_not_kept_for_a_large_one(monkeypatch):
 
     assert [whole_table_reads() for _ in range(10)][-1] == 1
     Run.objects.bulk_create(Run(workflow="any") for _ in range(1000))
-    monkeypatch.setattr(plans, "KEEP_SECONDS", 0)
+    monkeypatch.setattr(postgres_prepare, "KEEP_SECONDS", 0)
     assert whole_table_reads() == 0
 
 
 CYCLES = """
 from approvals.models import Approval
 from approvals.services import decide
-from workflows.engine.consumer import work_until_idle
+from workflows.engine.serve import work_until_idle
 from workflows.models import Run
-from workflows.starting import start_run
+from workflows.runs.start import start_run
 
 for number in range(10):
     start_run("order_risk", {"order_id": number, "amount": "50000"})

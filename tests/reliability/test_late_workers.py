@@ -8,12 +8,12 @@ from langgraph.func import entrypoint, task
 from langgraph.types import interrupt
 
 from tests.driving import Driven, chain
-from workflows import database
+from workflows.db import threads as db_threads
 from workflows.engine import attempt, leases
 from workflows.engine.attempt import Attempt
-from workflows.engine.halts import LeaseLost
+from workflows.engine.exceptions import LeaseLost
 from workflows.models import Checkpoint, Run, Step, Write
-from workflows.starting import start_run
+from workflows.runs.start import start_run
 
 
 def claim_and_freeze():
@@ -27,7 +27,7 @@ def wake(lease):
     try:
         return asyncio.run(Attempt(lease).run()).halt
     finally:
-        database.close()
+        db_threads.close()
 
 
 def test_its_answer_does_not_reach_the_next_question(drive):

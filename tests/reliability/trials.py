@@ -21,19 +21,20 @@ from django.db import connection
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.utils import timezone
 
-from approvals.deadlines import fire_due
+from approvals.inbox.deadlines import fire_due
+from approvals.inbox.undo import undo
 from approvals.models import Approval
 from approvals.services import decide
-from approvals.undoing import undo
 from benchmarks.chaos.log import Log
 from benchmarks.chaos.shapes import answer_to
 from tests.driving import later
-from workflows import database
-from workflows.engine import fence, leases
-from workflows.engine.consumer import work_until_idle
-from workflows.engine.ledger import CONTROL
+from workflows.db import threads as db_threads
+from workflows.engine import leases
+from workflows.engine.commit import sql as commit_sql
+from workflows.engine.interrupts import CONTROL
+from workflows.engine.serve import work_until_idle
 from workflows.models import Run, Write
-from workflows.starting import start_run
+from workflows.runs.start import start_run
 
 # A commit is named for the function that it is made in.
 COMMITS = {
@@ -55,7 +56,7 @@ MOST_ROUNDS = 20
 def main(shapes):
     """Prints the runs that had a process killed under them."""
     # One run needs no more, and each would cost every child a connection.
-    database.POSTGRES_THREADS = 1
+    db_threads.POSTGRES_THREADS = 1
     User.objects.get_or_create(username="admin", is_superuser=True)
     # This also fills the caches that each child would otherwise fill for itself.
     counts = {shape: count_commits(shape) for shape in shapes}
@@ -192,7 +193,7 @@ def request_decision(item, user, body):
 @contextlib.contextmanager
 def watching_commits(watcher):
     """`watcher` is given each commit to make, with its kind and its number among that kind."""
-    commit, send, counts = BaseDatabaseWrapper._commit, fence._in_one_trip, Counter()
+    commit, send, counts = BaseDatabaseWrapper._commit, commit_sql._in_one_trip, Counter()
 
     def watched(make):
         callers = [frame.f_code.co_name for frame, _ in traceback.walk_stack(sys._getframe())]
@@ -208,6 +209,6 @@ def watching_commits(watcher):
 
     with (
         mock.patch.object(BaseDatabaseWrapper, "_commit", lambda db: watched(lambda: commit(db))),
-        mock.patch.object(fence, "_in_one_trip", watched_trip),
+        mock.patch.object(commit_sql, "_in_one_trip", watched_trip),
     ):
         yield counts

@@ -5,7 +5,7 @@ from django.contrib.auth import authenticate
 from django.contrib.auth.models import Group, User
 from django.core.management import CommandError, call_command
 
-from hitl_site.tokens import account_for
+from hitl_site.accounts.tokens import account_for
 
 pytestmark = pytest.mark.django_db(transaction=True)
 

@@ -9,10 +9,10 @@ import pytest
 from hitl_site import cli
 from hitl_site.examples.samples import ORDERS
 from tests.support.processes import Port
-from workflows.redaction import redact
+from workflows.lib.redaction import redact
 
 DEMO = """
-from hitl_site.database import prepare_database
+from hitl_site.server.migrate import prepare_database
 from hitl_site.demo import prepare_demo
 from workflows.models import Run
 prepare_database(migrate_postgres=True)

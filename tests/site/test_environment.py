@@ -3,7 +3,7 @@
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from hitl_site import environment
+from hitl_site.config import environment
 
 
 @pytest.mark.parametrize("url", ["https://desk.example.com", "http://[::1]:8000"])

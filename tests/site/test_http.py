@@ -11,16 +11,17 @@ import pytest
 from django.contrib.staticfiles import finders
 from django.http import HttpResponse
 
-from approvals.api import waiting
-from hitl_site import handler, health
+from approvals.api import long_poll
+from hitl_site.accounts.tokens import issue_token
 from hitl_site.asgi import application
-from hitl_site.body_limit import BodyLimit
-from hitl_site.tokens import issue_token
+from hitl_site.monitoring import health
+from hitl_site.server import handler
+from hitl_site.server.body_limit import BodyLimit
 from tests.api_client import ORDER
-from workflows import database
-from workflows.live import hub
-from workflows.services import cancel_run
-from workflows.starting import start_run
+from workflows.db import threads as db_threads
+from workflows.pubsub import hub
+from workflows.runs.control import cancel_run
+from workflows.runs.start import start_run
 
 MB = 2**20
 NEW = {"workflow": "order_risk", "input": ORDER}
@@ -102,7 +103,7 @@ def get_waiting(admin):
             return await client.get(url, headers=headers)
 
     yield get
-    database.close()
+    db_threads.close()
 
 
 def test_a_wait_that_runs_out_gives_the_run_as_it_is(get_waiting):
@@ -114,7 +115,7 @@ def test_a_wait_that_runs_out_gives_the_run_as_it_is(get_waiting):
 def test_more_requests_can_wait_than_there_are_threads(
     get_waiting, eventually, monkeypatch, woken_by
 ):
-    monkeypatch.setattr(waiting, "POLL_SECONDS", 600 if woken_by == "hub" else 0.05)
+    monkeypatch.setattr(long_poll, "POLL_SECONDS", 600 if woken_by == "hub" else 0.05)
     run, _ = start_run("order_risk", ORDER)
     callers = handler.THREADS + 1
 

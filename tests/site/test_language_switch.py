@@ -5,8 +5,8 @@ from uuid import uuid4
 
 import pytest
 
+from hitl_site.accounts.tokens import issue_token
 from hitl_site.models import Token
-from hitl_site.tokens import issue_token
 from tests.html_forms import find_form
 from tests.pages import press, signed_in
 

@@ -12,11 +12,11 @@ from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
 from approvals.models import Approval
-from hitl_site.sign_in import client_address
-from hitl_site.tokens import issue_token
+from hitl_site.accounts.throttle import client_address
+from hitl_site.accounts.tokens import issue_token
 from tests.fixtures import PASSWORD
 from workflows.models import Heartbeat, Run
-from workflows.starting import start_run
+from workflows.runs.start import start_run
 
 pytestmark = pytest.mark.usefixtures("transactional_db")
 

@@ -12,7 +12,7 @@ from django.db import connection
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from hitl_site.refusals import vet_server
+from hitl_site.server.preflight import vet_server
 from tests.support.waiting import TIMEOUT
 
 PUBLIC = "https://desk.example.com"

@@ -7,7 +7,7 @@ import pytest
 from django.db import OperationalError, connection, transaction
 
 from approvals.services import decide
-from hitl_site.logs import Formatter, OneLinePerOutage, note_database_works
+from hitl_site.config.logging import Formatter, OneLinePerOutage, note_database_works
 from tests.driving import chain
 
 LARGE = {"order_id": "ORD-PRIVATE", "amount": "50000"}

@@ -7,15 +7,16 @@ from django.db import transaction
 from django.test import Client
 from django.urls import reverse
 
-from approvals import uploads, urls
-from approvals.live import regions
+from approvals import urls
+from approvals.live import registry
 from approvals.policies.editing import save_policy
-from hitl_site import account_page
+from approvals.runs import uploads
+from hitl_site.accounts import views
+from hitl_site.accounts.tokens import issue_token
 from hitl_site.models import Token
-from hitl_site.tokens import issue_token
 from tests.pages import ORDER, signed_in
-from workflows.batches.tables import Options
 from workflows.history import timeline
+from workflows.imports.tables import Options
 from workflows.models import Run
 
 # The run is the requester's, and a policy sends its item to finance and not to Reviewers.
@@ -134,11 +135,11 @@ def visit(client, name, things):
 
 
 def test_the_tables_leave_nothing_out():
-    ours = {each.name for each in [*urls.urlpatterns, *account_page.urlpatterns]}
+    ours = {each.name for each in [*urls.urlpatterns, *views.urlpatterns]}
     run_admin = django_admin.site.get_model_admin(Run).get_urls()
     ours |= {f"admin:{each.name}" for each in run_admin if (each.name or "").startswith("run-")}
     assert ours - {"login", "logout"} == PAGES.keys() - {"admin:index"}
-    assert regions._sources.keys() == REGIONS.keys()
+    assert registry._sources.keys() == REGIONS.keys()
 
 
 @pytest.mark.parametrize("role", GROUPS)
@@ -151,9 +152,9 @@ def test_what_each_role_is_let_into(role, people, things):
     names = {
         kind: f"{kind}:{argument.format_map(things)}" for kind, (argument, _) in REGIONS.items()
     }
-    shown = {kind for kind, name in names.items() if regions.draw(people[role], name).topics}
+    shown = {kind for kind, name in names.items() if registry.draw(people[role], name).topics}
     assert shown == {kind for kind, (_, allowed) in REGIONS.items() if role in allowed}
-    assert ("ORD-001" in regions.draw(people[role], "queue").html) == (role in READERS)
+    assert ("ORD-001" in registry.draw(people[role], "queue").html) == (role in READERS)
 
     models = {each._meta.model_name: each._meta for each in django_admin.site._registry}
     lists = {n: reverse(f"admin:{meta.app_label}_{n}_changelist") for n, meta in models.items()}

@@ -7,8 +7,8 @@ from django.core.management import call_command
 from pydantic import BaseModel
 
 from tests.driving import chain
-from workflows.batches.checking import BadRows
 from workflows.errors import Refused
+from workflows.imports.validation import BadRows
 from workflows.models import Run
 
 pytestmark = pytest.mark.django_db(transaction=True)

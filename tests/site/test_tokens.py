@@ -3,8 +3,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from hitl_site.accounts.tokens import account_for, issue_token
 from hitl_site.models import Token
-from hitl_site.tokens import account_for, issue_token
 
 
 def test_a_token_is_stored_only_as_a_digest(reviewer):

@@ -6,7 +6,7 @@ import sys
 from django.contrib.auth.models import Group, User
 from django.db import transaction
 
-from hitl_site.tokens import issue_token
+from hitl_site.accounts.tokens import issue_token
 
 
 @transaction.atomic

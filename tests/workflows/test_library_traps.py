@@ -19,15 +19,16 @@ from typing_extensions import TypedDict
 
 from approvals.ask import ask
 from approvals.models import Approval, Decision
-from hitl_site import environment
+from hitl_site.config import environment
 from tests.driving import chain
 from tests.pages import asking
-from workflows import database, live
-from workflows.checkpoints import threads
+from workflows import pubsub
+from workflows.checkpoints import copy_delete
 from workflows.checkpoints.codec import SERDE
 from workflows.checkpoints.saver import DjangoSaver
+from workflows.db import threads as db_threads
 from workflows.errors import Invalid
-from workflows.schemas import problems
+from workflows.lib.json_schema import problems
 
 
 @pytest.mark.parametrize("answer", [2**64, {"a": [object()]}], ids=type)
@@ -60,7 +61,7 @@ def test_a_payload_that_json_columns_refuse_is_shown_and_found(drive):
 def test_an_answer_to_a_missing_thread_does_not_pass_for_delivered(drive):
     paid = []
     run = drive(chain(("ask", lambda state: {"log": [interrupt("q")]}), ("pay", paid.append)))
-    threads.delete(run.id)
+    copy_delete.delete(run.id)
     run.answer("yes")
     assert run.status in ("failed", "blocked"), run
     assert paid == []
@@ -131,11 +132,11 @@ def test_a_delta_channel_is_read_without_a_call_for_each_checkpoint(drive, monke
 
     graph = chain(*((f"n{n}", lambda state: {"log": [1]}) for n in range(10)), state=State)
     thread = {"configurable": {"thread_id": str(drive(graph, {"log": []}).id)}}
-    submit, jobs = database.submit, []
-    monkeypatch.setattr(database, "submit", lambda *job: jobs.append(job) or submit(*job))
+    submit, jobs = db_threads.submit, []
+    monkeypatch.setattr(db_threads, "submit", lambda *job: jobs.append(job) or submit(*job))
     graph.checkpointer = DjangoSaver()
     assert graph.get_state(thread).values["log"] == [1] * 10
-    database.close()
+    db_threads.close()
     assert len(jobs) <= 3
 
 
@@ -162,4 +163,4 @@ def test_an_idle_redis_connection_outlasts_the_gap_between_pings(monkeypatch):
     monkeypatch.setenv("HITL_REDIS_URL", "redis://127.0.0.1")
     [host] = environment.channel_layer()["CONFIG"]["hosts"]
     unopened = ConnectionPool.from_url(host.pop("address"), **host).make_connection()
-    assert unopened.socket_timeout > live.SILENCE_SECONDS
+    assert unopened.socket_timeout > pubsub.SILENCE_SECONDS

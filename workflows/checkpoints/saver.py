@@ -20,12 +20,13 @@ from langgraph.checkpoint.base import (
     get_serializable_checkpoint_metadata,
 )
 
-from workflows import database
-from workflows.checkpoints import reading, store, threads
+from workflows.checkpoints import copy_delete, loading
+from workflows.checkpoints import sql as checkpoint_sql
 from workflows.checkpoints.codec import SERDE, encode
+from workflows.checkpoints.loading import config_for, namespace_of, thread_of
 from workflows.checkpoints.packing import Node, pack
-from workflows.checkpoints.reading import config_for, namespace_of, thread_of
-from workflows.checkpoints.store import CheckpointRow, Rows, WriteRow
+from workflows.checkpoints.sql import CheckpointRow, Rows, WriteRow
+from workflows.db import threads as db_threads
 
 Writes = Sequence[tuple[str, Any]]
 
@@ -36,10 +37,10 @@ class DjangoSaver(BaseCheckpointSaver[int]):
     serde = SERDE
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        return database.call(self._get, config)
+        return db_threads.call(self._get, config)
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        return await database.acall(self._get, config)
+        return await db_threads.acall(self._get, config)
 
     def put(
         self,
@@ -58,7 +59,7 @@ class DjangoSaver(BaseCheckpointSaver[int]):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
-        await database.result(self._put(config, checkpoint, metadata, new_versions))
+        await db_threads.result(self._put(config, checkpoint, metadata, new_versions))
         return config_for(thread_of(config), namespace_of(config), checkpoint["id"])
 
     def put_writes(
@@ -69,52 +70,52 @@ class DjangoSaver(BaseCheckpointSaver[int]):
     async def aput_writes(
         self, config: RunnableConfig, writes: Writes, task_id: str, task_path: str = ""
     ) -> None:
-        await database.result(self._put_writes(config, writes, task_id, task_path))
+        await db_threads.result(self._put_writes(config, writes, task_id, task_path))
 
     def get_delta_channel_history(
         self, *, config: RunnableConfig, channels: Sequence[str]
     ) -> Mapping[str, DeltaChannelHistory]:
-        return database.call(reading.delta_history, config, channels, self.serde)
+        return db_threads.call(loading.delta_history, config, channels, self.serde)
 
     async def aget_delta_channel_history(
         self, *, config: RunnableConfig, channels: Sequence[str]
     ) -> Mapping[str, DeltaChannelHistory]:
-        return await database.acall(reading.delta_history, config, channels, self.serde)
+        return await db_threads.acall(loading.delta_history, config, channels, self.serde)
 
     def delete_thread(self, thread_id: str) -> None:
-        database.call(threads.delete, UUID(str(thread_id)))
+        db_threads.call(copy_delete.delete, UUID(str(thread_id)))
 
     async def adelete_thread(self, thread_id: str) -> None:
-        await database.acall(threads.delete, UUID(str(thread_id)))
+        await db_threads.acall(copy_delete.delete, UUID(str(thread_id)))
 
     def copy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
-        database.call(threads.copy, UUID(str(source_thread_id)), UUID(str(target_thread_id)))
+        db_threads.call(copy_delete.copy, UUID(str(source_thread_id)), UUID(str(target_thread_id)))
 
     async def acopy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
         await asyncio.to_thread(self.copy_thread, source_thread_id, target_thread_id)
 
     def prune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
-        method = {"keep_latest": threads.keep_latest, "delete": threads.delete}[strategy]
+        method = {"keep_latest": copy_delete.keep_latest, "delete": copy_delete.delete}[strategy]
         for thread_id in thread_ids:
-            database.call(method, UUID(str(thread_id)))
+            db_threads.call(method, UUID(str(thread_id)))
 
     async def aprune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
         await asyncio.to_thread(self.prune, thread_ids, strategy=strategy)
 
     def delete_for_runs(self, run_ids: Sequence[str]) -> None:
         """LangGraph's "run" is one call of a graph, named by `run_id` in its metadata."""
-        database.call(threads.delete_by_metadata, "run_id", run_ids)
+        db_threads.call(copy_delete.delete_by_metadata, "run_id", run_ids)
 
     async def adelete_for_runs(self, run_ids: Sequence[str]) -> None:
-        await database.acall(threads.delete_by_metadata, "run_id", run_ids)
+        await db_threads.acall(copy_delete.delete_by_metadata, "run_id", run_ids)
 
     def _get(self, config: RunnableConfig) -> CheckpointTuple | None:
         thread = thread_of(config)
         rows = self._load(thread, namespace_of(config), get_checkpoint_id(config))
-        return next(reading.tuples(thread, rows, self.serde), None)
+        return next(loading.tuples(thread, rows, self.serde), None)
 
     def _load(self, thread: UUID, namespace: str, checkpoint_id: str | None) -> Rows:
-        return store.load_one(thread, namespace, checkpoint_id)
+        return checkpoint_sql.load_one(thread, namespace, checkpoint_id)
 
     def _put(
         self,
@@ -123,13 +124,13 @@ class DjangoSaver(BaseCheckpointSaver[int]):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> Future[None]:
-        return database.submit(_save, thread_of(config), self._pack(config, checkpoint, metadata))
+        return db_threads.submit(_save, thread_of(config), self._pack(config, checkpoint, metadata))
 
     def _put_writes(
         self, config: RunnableConfig, writes: Writes, task_id: str, task_path: str
     ) -> Future[None]:
         rows = self._pack_writes(config, writes, task_id, task_path)
-        return database.submit(_save, thread_of(config), rows)
+        return db_threads.submit(_save, thread_of(config), rows)
 
     def _pack(
         self,
@@ -174,8 +175,8 @@ class DjangoSaver(BaseCheckpointSaver[int]):
         before: RunnableConfig | None = None,
         limit: int | None = None,
     ) -> AsyncIterator[CheckpointTuple]:
-        pages = reading.pages(config, filter, before, limit, self.serde)
-        while (page := await database.acall(next, pages, None)) is not None:
+        pages = loading.pages(config, filter, before, limit, self.serde)
+        while (page := await db_threads.acall(next, pages, None)) is not None:
             for each in page:
                 yield each
 
@@ -187,11 +188,11 @@ class DjangoSaver(BaseCheckpointSaver[int]):
         before: RunnableConfig | None = None,
         limit: int | None = None,
     ) -> Iterator[CheckpointTuple]:
-        pages = reading.pages(config, filter, before, limit, self.serde)
-        while (page := database.call(next, pages, None)) is not None:
+        pages = loading.pages(config, filter, before, limit, self.serde)
+        while (page := db_threads.call(next, pages, None)) is not None:
             yield from page
 
 
 def _save(thread: UUID, rows: Rows) -> None:
     with transaction.atomic():
-        store.save(thread, rows)
+        checkpoint_sql.save(thread, rows)

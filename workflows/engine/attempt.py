@@ -15,30 +15,32 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.errors import GraphDrained, is_invalid_resume
 from langgraph.types import Command
 
-from workflows import reasons, registry
+from workflows import langgraph_internals
 from workflows.checkpoints.codec import decode
-from workflows.engine import guards, workarounds
+from workflows.engine import resume_checks
 from workflows.engine.breakpoints import unapproved_fork, uncrossed_breakpoint
-from workflows.engine.drafts import draft_pauses
-from workflows.engine.halts import Blocked, Failed, Halt, Released, explain, trace
-from workflows.engine.journal import Entry, Journal
+from workflows.engine.commit.buffer import Entry, Journal
+from workflows.engine.commit.run_saver import RunSaver
+from workflows.engine.exceptions import Blocked, Failed, Halt, Released, explain, trace
+from workflows.engine.interrupts import Ledger
 from workflows.engine.leases import Lease
-from workflows.engine.ledger import Ledger
-from workflows.engine.progress import Progress
-from workflows.engine.saver import RunSaver
+from workflows.engine.new_pauses import draft_pauses
+from workflows.engine.streaming import Progress
 from workflows.errors import Refused
+from workflows.graphs import registry
 from workflows.graphs.structure import Graph
 from workflows.graphs.workflow import Workflow
 from workflows.keys import PLACES
+from workflows.lib.values import digest
 from workflows.models import Outline, Pause
-from workflows.refusing import DELIVERIES
-from workflows.values import digest
+from workflows.refused_answers import DELIVERIES
+from workflows.runs import stop_messages
 
 logger = logging.getLogger(__name__)
 
 PROGRESS_SECONDS = 0.1
 
-workarounds.allow_subgraphs_without_checkpoints()
+langgraph_internals.allow_subgraphs_without_checkpoints()
 
 
 @dataclass
@@ -85,9 +87,9 @@ class Attempt:
         try:
             workflow = registry.get(self.lease.run.workflow)
         except Refused as error:
-            raise Blocked(reasons.NOT_SERVED % {"error": error}) from None
+            raise Blocked(stop_messages.NOT_SERVED % {"error": error}) from None
         async with workflow.open(self._saver, self._config) as graph:
-            guards.require_same_code(graph, self.lease.pauses)
+            resume_checks.require_same_code(graph, self.lease.pauses)
             self.outline = Outline(digest(workflow.outline), workflow.outline)
             answers = self._ready_answers()
             if (given := self.lease.run.next_input) is not None:
@@ -111,7 +113,7 @@ class Attempt:
 
     async def _stop_before_probe(self, graph: Graph, answers: list[Pause]) -> Pause | None:
         """A probe passes any breakpoint, so it is made only once someone has allowed that."""
-        guards.require_next_nodes(graph, await self._saver.aget_tuple(self._config))
+        resume_checks.require_next_nodes(graph, await self._saver.aget_tuple(self._config))
         if allowed := [pause for pause in answers if pause.is_breakpoint]:
             await asyncio.wrap_future(self.journal.add(Entry(consumed=allowed)))
         fork = await unapproved_fork(graph, self._config, self.lease.run)

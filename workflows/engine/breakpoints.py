@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from langchain_core.runnables import RunnableConfig
 from langgraph.constants import START
 
-from workflows import database
-from workflows.engine.drafts import conversation
+from workflows.db import threads as db_threads
+from workflows.engine.new_pauses import conversation
 from workflows.graphs.fingerprints import fingerprint
 from workflows.graphs.structure import Graph, has_breakpoints
+from workflows.lib.values import digest, jsonable
 from workflows.models import Pause, Run
-from workflows.values import digest, jsonable
 
 
 async def uncrossed_breakpoint(graph: Graph, config: RunnableConfig) -> Pause | None:
@@ -33,7 +33,7 @@ async def uncrossed_breakpoint(graph: Graph, config: RunnableConfig) -> Pause | 
     crossed = Pause.objects.filter(
         run_id=place["thread_id"], interrupt_id=interrupt_id, status=Pause.Status.CONSUMED
     )
-    if not (before or after) or await database.acall(crossed.exists):
+    if not (before or after) or await db_threads.acall(crossed.exists):
         return None
     payload = {"before": before, "after": after, "next": following, "state": jsonable(state.values)}
     return Pause(
@@ -55,7 +55,7 @@ async def unapproved_fork(graph: Graph, config: RunnableConfig, run: Run) -> Pau
     if run.fork_question is None:
         return None
     approved = Pause.objects.filter(run=run, interrupt_id=Pause.FORK, status=Pause.Status.CONSUMED)
-    if await database.acall(approved.exists):
+    if await db_threads.acall(approved.exists):
         return None
     latest = await graph.aget_state(config)
     return Pause(

@@ -14,10 +14,12 @@ from django.db.models import Expression, F, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from workflows import database, live, reasons
+from workflows import pubsub
+from workflows.db import threads as db_threads
+from workflows.db.compiled import prepared, update
 from workflows.models import Heartbeat, Pause, Run, Step
-from workflows.prepared import prepared, update
-from workflows.transitions import move, requeue
+from workflows.runs import stop_messages
+from workflows.runs.transitions import move, requeue
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +47,7 @@ def claim(most: int, take_suspect: bool, expects_work: bool = False) -> list[Lea
     # Looking first spares an idle worker SQLite's write lock.
     if not (expects_work or _any_due(take_suspect)):
         return []
-    with database.leased_transaction():
+    with db_threads.leased_transaction():
         runs = _lock_due(take_suspect, most)
         spare = [run for run in runs if run.recoveries >= SUSPECT_AFTER][1:]
         runs = [run for run in runs if run not in spare]
@@ -65,7 +67,7 @@ def claim(most: int, take_suspect: bool, expects_work: bool = False) -> list[Lea
         )
         resumed = [run.pk for run in runs if run.attempts]
         pauses = live_pauses(run_ids=resumed) if resumed else []
-        live.publish(live.RUNS, *(live.run_topic(run.pk) for run in runs))
+        pubsub.publish(pubsub.RUNS, *(pubsub.run_topic(run.pk) for run in runs))
     return [
         Lease(run, token, [each for each in pauses if each.run_id == run.pk], run.needs_probe)
         for run in runs
@@ -96,7 +98,7 @@ def live_pauses(*, run_ids: list[UUID]) -> QuerySet[Pause]:
 def renew(worker: UUID, leases: Collection[Lease]) -> set[tuple[UUID, UUID | None]]:
     """Show that the worker is alive. Returns the runs that it still holds, each with its token."""
     held: set[tuple[UUID, UUID | None]] = set()
-    with database.leased_transaction():
+    with db_threads.leased_transaction():
         for lease in leases:
             ours = Run.objects.filter(pk=lease.run.pk, lease_token=lease.token)
             if ours.update(lease_expires_at=_expiry()):
@@ -116,7 +118,7 @@ def sweep() -> None:
     """Take back the runs of workers that have gone silent."""
     expired = Run.objects.filter(lease_expires_at__lt=Now()).order_by()
     for run_id in list(expired.values_list("pk", flat=True)):
-        with database.leased_transaction():
+        with db_threads.leased_transaction():
             locked = expired.brief().select_for_update(skip_locked=True, no_key=True)
             if run := locked.filter(pk=run_id).first():
                 _recover(run)
@@ -125,7 +127,7 @@ def sweep() -> None:
 def release(run: Run) -> None:
     """For a run whose status stays as it is. The caller holds its lock."""
     Run.objects.filter(pk=run.pk).update(**NO_LEASE)
-    live.publish(live.run_topic(run.pk))
+    pubsub.publish(pubsub.run_topic(run.pk))
 
 
 def stop_steps(run: Run) -> None:
@@ -143,7 +145,7 @@ def _recover(run: Run) -> None:
         requeue(run, event="recovered", recoveries=count, **NO_LEASE)
     else:
         logger.error("run=%s lost its worker %d times, and has failed", run.pk, count)
-        error = reasons.WORKER_DIED % {"count": count}
+        error = stop_messages.WORKER_DIED % {"count": count}
         move(run, Run.Status.FAILED, note=error, error=error, recoveries=count, **NO_LEASE)
 
 

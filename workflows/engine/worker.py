@@ -10,12 +10,13 @@ from uuid import uuid4
 
 from django.conf import settings
 
-from workflows import database, reasons
+from workflows.db import threads as db_threads
 from workflows.engine import leases
 from workflows.engine.attempt import Attempt, Outcome
+from workflows.engine.exceptions import Failed, Halt, LeaseLost, Released, explain, trace
+from workflows.engine.finish import settle
 from workflows.engine.graph_loop import GraphLoop
-from workflows.engine.halts import Failed, Halt, LeaseLost, Released, explain, trace
-from workflows.engine.settling import settle
+from workflows.runs import stop_messages
 
 logger = logging.getLogger(__name__)
 
@@ -73,7 +74,7 @@ class Worker:
             for loop in {self._graphs, *(job.loop for job in self._jobs)}:
                 loop.close()
         with self._surviving():
-            await database.acall(leases.sign_off, self.id)
+            await db_threads.acall(leases.sign_off, self.id)
 
     async def _claim(self, woken: bool, until_idle: bool) -> bool:
         claimed = []
@@ -81,7 +82,7 @@ class Worker:
         if room := self.concurrency - len(self._jobs):
             has_suspect = any(job.attempt.lease.is_suspect for job in self._jobs)
             with self._surviving():
-                claimed = await database.acall(leases.claim, room, not has_suspect, woken)
+                claimed = await db_threads.acall(leases.claim, room, not has_suspect, woken)
                 has_suspect |= any(lease.is_suspect for lease in claimed)
                 self._may_have_left_some = len(claimed) == room or has_suspect or until_idle
         for lease in claimed:
@@ -93,8 +94,8 @@ class Worker:
         run_id = job.attempt.lease.run.pk
         try:
             outcome = await self._outcome(job)
-            await database.acall(settle, job.attempt, outcome)
-        except (LeaseLost, *database.UNREACHABLE) as error:
+            await db_threads.acall(settle, job.attempt, outcome)
+        except (LeaseLost, *db_threads.UNREACHABLE) as error:
             logger.warning(
                 "run=%s is left to another worker: %s", run_id, explain(error.__cause__ or error)
             )
@@ -102,7 +103,7 @@ class Worker:
             logger.exception("run=%s could not be settled", run_id)
             with self._surviving():
                 failure = Outcome(Failed(explain(error)), trace(error))
-                await database.acall(settle, job.attempt, failure)
+                await db_threads.acall(settle, job.attempt, failure)
         finally:
             del self._jobs[job]
             if job.loop is not self._graphs and all(j.loop is not job.loop for j in self._jobs):
@@ -116,11 +117,11 @@ class Worker:
         either: list[asyncio.Future[Outcome] | asyncio.Future[Halt]] = [work, job.abandoned]
         await asyncio.wait(either, timeout=limit, return_when=asyncio.FIRST_COMPLETED)
         if work.cancelled():
-            return Outcome(Failed(reasons.TASK_CANCELLED))
+            return Outcome(Failed(stop_messages.TASK_CANCELLED))
         if work.done():
             return work.result()
         busy = ", ".join(f"“{name}”" for name in job.attempt.journal.tracker.running()) or "The run"
-        job.abandon(Failed(reasons.TIME_LIMIT % {"nodes": busy, "limit": f"{limit:g}"}))
+        job.abandon(Failed(stop_messages.TIME_LIMIT % {"nodes": busy, "limit": f"{limit:g}"}))
         work.cancel()
         return Outcome(job.abandoned.result())
 
@@ -146,13 +147,13 @@ class Worker:
                 if time.monotonic() - renewed_at >= interval:
                     await self._renew()
                     renewed_at = time.monotonic()
-                await database.acall(leases.sweep)
+                await db_threads.acall(leases.sweep)
             self._leave_stalled_loop()
             await asyncio.sleep(min(SWEEP_SECONDS, interval / 2))
 
     async def _renew(self) -> None:
         jobs = {job: job.attempt.lease for job in self._jobs}
-        held = await database.acall(leases.renew, self.id, list(jobs.values()))
+        held = await db_threads.acall(leases.renew, self.id, list(jobs.values()))
         for job, lease in jobs.items():
             if (lease.run.pk, lease.token) not in held:
                 job.abandon(LeaseLost("Another worker has the run."))
@@ -175,7 +176,7 @@ class Worker:
         """Whatever goes wrong in one round, there must be a next one."""
         try:
             yield
-        except database.UNREACHABLE:
+        except db_threads.UNREACHABLE:
             if not self._database_is_down:
                 logger.warning("The database is out of reach. The worker keeps trying.")
             self._database_is_down = True

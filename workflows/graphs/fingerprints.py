@@ -12,8 +12,8 @@ from collections.abc import Iterator, Sequence
 from types import CodeType
 from typing import Any
 
-from workflows.graphs.functions import Definition, first_line, functions_of, names_in, reached_from
 from workflows.graphs.structure import Graph, nodes_along, tools_of
+from workflows.graphs.user_code import Definition, first_line, functions_of, names_in, reached_from
 
 SEPARATOR = "|"
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from workflows.project import Project
+from workflows.graphs.langgraph_json import Project
 
 OUR_PACKAGES = ("workflows", "approvals")
 INSTALLED = Path(traceback.__file__).parent

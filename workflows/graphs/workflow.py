@@ -17,11 +17,11 @@ from langgraph.graph import StateGraph
 from langgraph.pregel import Pregel
 
 from workflows.graphs.fingerprints import remember_sources
-from workflows.graphs.inputs import Inputs
+from workflows.graphs.inputs.validation import Inputs
+from workflows.graphs.langgraph_json import Project
 from workflows.graphs.loading import LoadError, describe, import_target
 from workflows.graphs.outline import Shape, outline_of
 from workflows.graphs.structure import Graph, has_breakpoints, subgraphs
-from workflows.project import Project
 
 MAX_NAME_LENGTH = 200
 

@@ -8,19 +8,19 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from langgraph.checkpoint.base.id import uuid6
 
-from workflows import jsontext, schemas
-from workflows.checkpoints import store
+from workflows.checkpoints import sql as checkpoint_sql
 from workflows.checkpoints.codec import PLAIN_SERDE, SERDE, decode, encode
 from workflows.checkpoints.packing import pack, unpack
-from workflows.checkpoints.store import CheckpointRow, Rows
+from workflows.checkpoints.sql import CheckpointRow, Rows
 from workflows.errors import Invalid, Problem
-from workflows.graphs import chat
+from workflows.graphs.inputs import chat
 from workflows.graphs.workflow import Workflow
 from workflows.history import states
-from workflows.history.diff import ABSENT
-from workflows.history.validating import field_schema, require_fit, validated
+from workflows.history.validation import field_schema, require_fit, validated
+from workflows.lib import json_schema, strict_json
+from workflows.lib.json_diff import ABSENT
+from workflows.lib.values import REBUILT, jsonable, keep_types, part, same
 from workflows.models import Run
-from workflows.values import REBUILT, jsonable, keep_types, part, same
 
 
 def editable_state(run_id: UUID, row: CheckpointRow) -> dict[str, Any]:
@@ -33,7 +33,7 @@ def editable_state(run_id: UUID, row: CheckpointRow) -> dict[str, Any]:
 
 def stored_values(run_id: UUID, row: CheckpointRow) -> dict[str, Any]:
     """The same fields with their decimals and dates, which the JSON copy shows as text."""
-    blobs = store.load_blobs(run_id, row.values.values())
+    blobs = checkpoint_sql.load_blobs(run_id, row.values.values())
     values = {name: unpack(node, PLAIN_SERDE, blobs) for name, node in row.values.items()}
     given = values.get(states.START)
     return values | given if isinstance(given, dict) else values
@@ -41,7 +41,7 @@ def stored_values(run_id: UUID, row: CheckpointRow) -> dict[str, Any]:
 
 def edited(workflow: Workflow, run_id: UUID, row: CheckpointRow, values: Any) -> Rows | None:
     """A child of `row` that holds the values. None if they change nothing. Raises `Invalid`."""
-    jsontext.require_storable(values)
+    strict_json.require_storable(values)
     if not isinstance(values, dict):
         raise Invalid([Problem(("values",), _("This must be a JSON object."))])
     shown = editable_state(run_id, row)
@@ -49,7 +49,7 @@ def edited(workflow: Workflow, run_id: UUID, row: CheckpointRow, values: Any) ->
     if not values:
         return None
 
-    blobs = store.load_blobs(run_id, row.values.values())
+    blobs = checkpoint_sql.load_blobs(run_id, row.values.values())
     real = {name: unpack(node, SERDE, blobs) for name, node in row.values.items()}
     given = real.get(states.START)
     inputs = (
@@ -109,7 +109,7 @@ def _typed(workflow: Workflow, name: str, value: Any, old: Any) -> Any:
     elif isinstance(old, Decimal):
         schema = {"anyOf": [{"type": "number"}, {"type": "string"}]}
     else:
-        kind = None if old is ABSENT else schemas.infer(jsonable(old)).get("type")
+        kind = None if old is ABSENT else json_schema.infer(jsonable(old)).get("type")
         schema = {"type": [kind, "null"]} if kind else {}
     require_fit(name, value, schema)
     typed = workflow.inputs.field(name, value) if old is ABSENT else keep_types(value, old)

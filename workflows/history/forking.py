@@ -8,14 +8,17 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from workflows import jsontext, live, registry, signals
-from workflows.checkpoints import reading, store, threads
-from workflows.checkpoints.store import CheckpointRow, Rows
+from workflows import pubsub, signals
+from workflows.checkpoints import copy_delete, loading
+from workflows.checkpoints import sql as checkpoint_sql
+from workflows.checkpoints.sql import CheckpointRow, Rows
 from workflows.errors import Conflict, Invalid, NotFound, Problem
+from workflows.graphs import registry
+from workflows.hidden_results import unreviewed_calls, withhold
 from workflows.history import edits, states
-from workflows.history.diff import Change, changes
+from workflows.lib import strict_json
+from workflows.lib.json_diff import Change, changes
 from workflows.models import Checkpoint, Pause, Run, Step, Write
-from workflows.withholding import unreviewed_calls, withhold
 
 # A larger field is left out of the approval's copy of the state, but never out of its changes.
 LARGEST_FIELD = 50_000
@@ -47,7 +50,7 @@ def plan_fork(run_id: UUID, checkpoint_id: str, values: Any = None) -> Plan:
     start = _starting_point(run_id, checkpoint_id)
     workflow = registry.get(original.workflow)
     edit = None if values is None else edits.edited(workflow, run_id, start, values)
-    line = [start, *reading.ancestors(reading.config_for(run_id, "", start.checkpoint_id))]
+    line = [start, *loading.ancestors(loading.config_for(run_id, "", start.checkpoint_id))]
     earlier = {row.checkpoint_id for row in line[1:]}
 
     # An edit that the original made at this point was never approved for this run.
@@ -104,11 +107,11 @@ def fork_run(
         forked_at=start,
         fork_question=_question(plan) if plan.needs_approval else None,
     )
-    threads.copy(original.pk, fork.pk, plan.past | {start})
+    copy_delete.copy(original.pk, fork.pk, plan.past | {start})
     # These hold what happened after the checkpoint, answers included.
     Write.objects.filter(run=fork, checkpoint_id=start).delete()
     if plan.edit:
-        store.save(fork.pk, plan.edit)
+        checkpoint_sql.save(fork.pk, plan.edit)
     steps = [step for step in original.steps.all() if step.checkpoint_id in plan.past]
     for step in steps:
         step.pk, step.run = uuid4(), fork
@@ -120,9 +123,11 @@ def fork_run(
         "checkpoint": start,
         "changes": [c.as_json() for c in plan.changes],
     }
-    signals.run_changed.send(Run, run=fork, event="forked", actor=actor, note=jsontext.dumps(about))
-    live.publish(live.RUNS, live.run_topic(original.pk))
-    live.wake_workers()
+    signals.run_changed.send(
+        Run, run=fork, event="forked", actor=actor, note=strict_json.dumps(about)
+    )
+    pubsub.publish(pubsub.RUNS, pubsub.run_topic(original.pk))
+    pubsub.wake_workers()
     return fork
 
 
@@ -153,7 +158,7 @@ def _subgraph_checkpoints(run_id: UUID, tops: set[str]) -> set[str]:
     return {
         each.checkpoint_id
         for each in inner.iterator()
-        if states.metadata_of(store.row_of(each)).get("parents", {}).get("") in tops
+        if states.metadata_of(checkpoint_sql.row_of(each)).get("parents", {}).get("") in tops
     }
 
 
@@ -162,7 +167,7 @@ def _shown(value: Any) -> Any:
 
 
 def _question(plan: Plan) -> dict[str, Any]:
-    small = {k: v for k, v in plan.state.items() if jsontext.size_of(v) <= LARGEST_FIELD}
+    small = {k: v for k, v in plan.state.items() if strict_json.size_of(v) <= LARGEST_FIELD}
     question = {
         "type": "fork",
         "title": plan.original.title,

@@ -8,8 +8,9 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from workflows import live, registry, signals
-from workflows.checkpoints import threads
+from workflows import pubsub, signals
+from workflows.checkpoints import copy_delete
+from workflows.graphs import registry
 from workflows.models import Run
 from workflows.models.runs import RunQuerySet
 
@@ -36,9 +37,9 @@ def prune(runs: RunQuerySet) -> Iterator[UUID]:
             # It may have taken a message since it was listed.
             if not runs.filter(pk=run_id).update(pruned_at=timezone.now()):
                 continue
-            threads.delete(run_id)
+            copy_delete.delete(run_id)
             signals.run_changed.send(Run, run=run, event="pruned", actor=None, note="")
-            live.publish(live.run_topic(run_id))
+            pubsub.publish(pubsub.run_topic(run_id))
         yield run_id
 
 

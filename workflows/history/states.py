@@ -6,14 +6,15 @@ from uuid import UUID
 
 from django.utils.translation import gettext as _
 
-from workflows.checkpoints import reading, store
+from workflows.checkpoints import loading
+from workflows.checkpoints import sql as checkpoint_sql
 from workflows.checkpoints.codec import PLAIN_SERDE, decode
 from workflows.checkpoints.packing import Blobs, Node, count_items, unpack
-from workflows.checkpoints.store import CheckpointRow
+from workflows.checkpoints.sql import CheckpointRow
 from workflows.errors import NotFound
-from workflows.history.diff import ABSENT, Change, changes, list_changes
+from workflows.lib.json_diff import ABSENT, Change, changes, list_changes
+from workflows.lib.values import column_text, jsonable
 from workflows.models import Checkpoint
-from workflows.values import column_text, jsonable
 
 # An @entrypoint has no state but these two.
 START, END = "__start__", "__end__"
@@ -23,8 +24,8 @@ INTERNAL = ("__", "branch:", "join:")
 
 def find(run_id: UUID, checkpoint_id: str) -> CheckpointRow:
     stored = Checkpoint.objects.filter(run_id=run_id, checkpoint_id=column_text(checkpoint_id))
-    if found := stored.values_list(*reading.COLUMNS).first():
-        return store.checkpoint_row(*found)
+    if found := stored.values_list(*loading.COLUMNS).first():
+        return checkpoint_sql.checkpoint_row(*found)
     raise NotFound(_("This run has no such checkpoint."))
 
 
@@ -51,11 +52,11 @@ def plain(node: Node, blobs: Blobs) -> Any:
 
 def state_at(run_id: UUID, row: CheckpointRow) -> dict[str, Any]:
     fields = fields_of(row)
-    blobs = store.load_blobs(run_id, fields.values())
+    blobs = checkpoint_sql.load_blobs(run_id, fields.values())
     state = {name: plain(node, blobs) for name, node in fields.items()}
     if deltas := delta_fields(row):
-        config = reading.config_for(run_id, row.namespace, row.checkpoint_id)
-        for name, past in reading.delta_history(config, deltas, PLAIN_SERDE).items():
+        config = loading.config_for(run_id, row.namespace, row.checkpoint_id)
+        for name, past in loading.delta_history(config, deltas, PLAIN_SERDE).items():
             seed = [_without_snapshot(past["seed"])] if "seed" in past else []
             state[name] = joined([*seed, *(jsonable(write[2]) for write in past["writes"])])
     return state

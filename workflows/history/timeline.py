@@ -9,11 +9,11 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from workflows.checkpoints import store
-from workflows.checkpoints.store import CheckpointRow
+from workflows.checkpoints import sql as checkpoint_sql
+from workflows.checkpoints.sql import CheckpointRow
 from workflows.graphs.structure import NodePath, path_of
 from workflows.history import states
-from workflows.history.diff import Change, changes
+from workflows.lib.json_diff import Change, changes
 from workflows.models import Checkpoint, Step
 
 PAGE = 50
@@ -132,7 +132,7 @@ def _with_input(run_id: UUID, checkpoint_id: str) -> tuple[dict[str, Any], dict[
     fields = given if isinstance(given, dict) else {name: given}
     # Only the graph's reducers know how an input joins the state. The next checkpoint shows that.
     for child in Checkpoint.objects.filter(run_id=run_id, parent_id=checkpoint_id)[:1]:
-        if states.metadata_of(row := store.row_of(child)).get("source") == "loop":
+        if states.metadata_of(row := checkpoint_sql.row_of(child)).get("source") == "loop":
             applied = states.state_at(run_id, row)
             fields = {key: applied.get(key, value) for key, value in fields.items()}
     return state, fields
@@ -143,12 +143,16 @@ def _entries(
 ) -> tuple[list[Entry], dict[str, CheckpointRow]]:
     wanted = {each.parent_id for each in stored}
     parents = Checkpoint.objects.filter(run_id=run_id, checkpoint_id__in=wanted)
-    rows = {each.checkpoint_id: store.row_of(each) for each in [*parents, *stored]}
+    rows = {each.checkpoint_id: checkpoint_sql.row_of(each) for each in [*parents, *stored]}
     differences = [states.Difference(rows.get(c.parent_id), rows[c.checkpoint_id]) for c in stored]
     deltas = {name for row in rows.values() for name in states.delta_fields(row)}
-    writes = [w for w in store.load_writes(run_id, wanted if deltas else []) if w.channel in deltas]
+    writes = [
+        w
+        for w in checkpoint_sql.load_writes(run_id, wanted if deltas else [])
+        if w.channel in deltas
+    ]
     nodes = [node for each in differences for node in each.nodes()]
-    blobs = store.load_blobs(run_id, nodes + [write.value for write in writes])
+    blobs = checkpoint_sql.load_blobs(run_id, nodes + [write.value for write in writes])
 
     updates = defaultdict(list)
     for write in writes:

@@ -11,8 +11,8 @@ from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from workflows.db.compiled import prepared
 from workflows.fields import JSONText
-from workflows.prepared import prepared
 
 
 class Outline(models.Model):

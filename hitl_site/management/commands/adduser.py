@@ -10,10 +10,10 @@ from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError
 from django.db import IntegrityError
 
-from approvals.people import GROUPS
-from hitl_site.accounts import add_account
-from hitl_site.database import prepare_database
-from workflows.values import column_text
+from approvals.users.roles import GROUPS
+from hitl_site.accounts.services import add_account
+from hitl_site.server.migrate import prepare_database
+from workflows.lib.values import column_text
 
 MAX_GROUP_LENGTH = 150
 

@@ -7,10 +7,10 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 from approvals.audit.exporting import FORMATS
-from approvals.audit.reading import select
+from approvals.audit.queries import select
 from approvals.audit.verifying import Verification
-from hitl_site.database import prepare_database
-from workflows.values import column_text
+from hitl_site.server.migrate import prepare_database
+from workflows.lib.values import column_text
 
 
 class Command(BaseCommand):

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.commands import migrate
 
-from hitl_site.database import schema_lock
+from hitl_site.server.migrate import schema_lock
 
 
 class Command(migrate.Command):

@@ -7,9 +7,9 @@ from django.core.management.base import BaseCommand, CommandError
 from django.utils import timezone
 from tqdm import tqdm
 
-from hitl_site.database import prepare_database
 from hitl_site.examples import scratch
 from hitl_site.management.wording import count_runs
+from hitl_site.server.migrate import prepare_database
 from workflows.history.pruning import prunable, prune, pruned_among
 
 CENTURY = 36_500

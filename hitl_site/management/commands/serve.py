@@ -7,12 +7,12 @@ from django.contrib.auth.models import User
 from django.core.management.base import BaseCommand, CommandError
 
 from approvals.delivery.links import remember_address
-from hitl_site.database import prepare_database
 from hitl_site.demo import prepare_demo
 from hitl_site.management.wording import NO_PROJECT
-from hitl_site.refusals import vet_other_servers, vet_server
-from hitl_site.server import serve
-from hitl_site.startup import exit_now, load_workflows
+from hitl_site.server.daphne import serve
+from hitl_site.server.migrate import prepare_database
+from hitl_site.server.preflight import vet_other_servers, vet_server
+from hitl_site.server.startup import exit_now, load_workflows
 
 EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 

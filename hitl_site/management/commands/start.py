@@ -8,14 +8,16 @@ from django.conf import settings
 from django.core.management.base import BaseCommand
 from tqdm import tqdm
 
-from hitl_site.database import prepare_database
 from hitl_site.management.wording import NO_PROJECT, count_runs
-from workflows import jsontext, registry, starting
-from workflows.batches import importing
-from workflows.batches.checking import check_file
-from workflows.batches.tables import MOST_BYTES, Options
+from hitl_site.server.migrate import prepare_database
 from workflows.errors import Invalid
+from workflows.graphs import registry
+from workflows.imports import start as import_start
+from workflows.imports.tables import MOST_BYTES, Options
+from workflows.imports.validation import check_file
+from workflows.lib import strict_json
 from workflows.models import Heartbeat
+from workflows.runs import start as run_start
 
 # Shown only on a terminal, and only when the work takes a moment.
 progress_bar = partial(tqdm, unit=" rows", disable=None, leave=False, delay=0.3)
@@ -49,7 +51,7 @@ class Command(BaseCommand):
                 raise Invalid(f"{error} {NO_PROJECT}") from None
         prepare_database(migrate_postgres=False)
         if options["file"] is None:
-            input = jsontext.parse(options["input"])
+            input = strict_json.parse(options["input"])
             started = self.start_one(workflow, input, options["key"], dry_run)
         else:
             reading = Options(**{each.name: options[each.name] for each in fields(Options)})
@@ -61,12 +63,12 @@ class Command(BaseCommand):
 
     def start_one(self, workflow: str, input: Any, key: str | None, dry_run: bool) -> int:
         if dry_run:
-            starting.check_start(workflow, input, key=key)
-            if key and starting.clashing_keys(workflow, {key: input}):
-                raise starting.KeyTaken(key)
-            self.stdout.write(jsontext.dumps(input))
+            run_start.check_start(workflow, input, key=key)
+            if key and run_start.clashing_keys(workflow, {key: input}):
+                raise run_start.KeyTaken(key)
+            self.stdout.write(strict_json.dumps(input))
             return 0
-        run, new = starting.start_run(workflow, input, key=key)
+        run, new = run_start.start_run(workflow, input, key=key)
         if new:
             self.stdout.write(f"Started run {run.pk}.")
         else:
@@ -88,15 +90,15 @@ class Command(BaseCommand):
             self.stderr.write(note, str)
         if dry_run:
             for row in file.rows:
-                self.stdout.write(jsontext.dumps(row.input))
+                self.stdout.write(strict_json.dumps(row.input))
             return 0
         if not file.rows:
             self.stdout.write("Started nothing. The file has no rows below its header.")
             return 0
 
-        batch = importing.open_batch(file, path.name, again=again)
+        batch = import_start.open_batch(file, path.name, again=again)
         with progress_bar(desc="Starting", total=len(file.rows)) as bar:
-            result = importing.start_rows(batch, file.rows, bar.update)
+            result = import_start.start_rows(batch, file.rows, bar.update)
         said = [f"Started {count_runs(result.started) if result.started else 'nothing'}."]
         if result.existing and options.key:
             said.append(f"The file's keys match {count_runs(result.existing)} started before.")

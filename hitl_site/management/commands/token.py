@@ -5,9 +5,9 @@ from django.contrib.auth.models import User
 from django.core.management.base import BaseCommand, CommandError
 
 from approvals import audit
-from hitl_site.accounts import create_token
-from hitl_site.database import prepare_database
-from workflows.values import column_text
+from hitl_site.accounts.services import create_token
+from hitl_site.server.migrate import prepare_database
+from workflows.lib.values import column_text
 
 
 class Command(BaseCommand):

@@ -5,10 +5,10 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from hitl_site.database import prepare_database
-from hitl_site.refusals import vet_worker
-from hitl_site.startup import exit_now, load_workflows
-from workflows.engine.consumer import serve_worker
+from hitl_site.server.migrate import prepare_database
+from hitl_site.server.preflight import vet_worker
+from hitl_site.server.startup import exit_now, load_workflows
+from workflows.engine.serve import serve_worker
 from workflows.engine.worker import Worker
 
 

@@ -1,0 +1,91 @@
+"""Holds a request until its run comes to rest, with no thread and no database connection.
+
+A view has a thread for as long as it runs. So the view only asks for the wait, which happens here,
+outside Django. The request is then put to Django again, and its token and rights are checked
+afresh.
+"""
+
+import asyncio
+import contextlib
+from dataclasses import dataclass
+from functools import partial
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from approvals.api.asgi_types import Application, Message, Receive, Scope, Send
+from workflows.db import threads as db_threads
+from workflows.db.compiled import prepared
+from workflows.models import Run
+from workflows.pubsub import hub, run_topic, urgent
+
+SCOPE_KEY = "hitl.wait"
+POLL_SECONDS = 1
+
+
+@dataclass
+class Wait:
+    run_id: UUID | None = None
+    seconds: float = 0
+    abandoned: bool = False
+
+
+def answer_at_rest(request: HttpRequest, run_id: UUID, seconds: float) -> None:
+    """Have this response dropped, and the view called once more when the wait is over."""
+    if wait := getattr(request, "scope", {}).get(SCOPE_KEY):
+        wait.run_id, wait.seconds = run_id, seconds
+
+
+class WaitForRuns:
+    def __init__(self, application: Application) -> None:
+        self.application = application
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        wait = Wait()
+
+        async def listen() -> Message:
+            message = await receive()
+            wait.abandoned = message["type"] == "http.disconnect"
+            return message
+
+        async def send_unless_waiting(message: Message) -> None:
+            if wait.run_id is None:
+                await send(message)
+
+        await self.application({**scope, SCOPE_KEY: wait}, listen, send_unless_waiting)
+        if wait.run_id is None or wait.abandoned:
+            return
+        # The body has been read, so all that is left to hear is that the caller has gone.
+        tasks = [asyncio.create_task(listen()), asyncio.create_task(_rest(wait.run_id))]
+        try:
+            await asyncio.wait(tasks, timeout=wait.seconds, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+        if not wait.abandoned:
+            await self.application(scope, _with_empty_body(receive), send)
+
+
+async def _rest(run_id: UUID) -> None:
+    # If the database is lost, the view is the one to say so.
+    at_rest = urgent(run_topic(run_id))
+    with hub.subscribe(at_rest) as changes, contextlib.suppress(*db_threads.UNREACHABLE):
+        while await db_threads.acall(partial(_if_active, run_id=run_id)):
+            await changes.changes(POLL_SECONDS)
+
+
+@prepared
+def _if_active(*, run_id: UUID) -> QuerySet[Run, str]:
+    active = Run.objects.filter(pk=run_id, status__in=Run.ACTIVE)
+    return active.order_by().values_list("status", flat=True)
+
+
+def _with_empty_body(receive: Receive) -> Receive:
+    first: list[Message] = [{"type": "http.request", "body": b""}]
+
+    async def replay() -> Message:
+        return first.pop() if first else await receive()
+
+    return replay

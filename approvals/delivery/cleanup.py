@@ -1,0 +1,23 @@
+"""Deletes old rows of the outbox."""
+
+from datetime import timedelta
+
+from django.db.models import Q
+from django.utils import timezone
+
+from approvals.delivery.models import Delivery, Notice
+from workflows import periodic
+
+KEPT = timedelta(days=30)
+# Few at a time, so that no decision waits long for SQLite's write lock.
+BATCH = 500
+
+
+@periodic.every(seconds=3600)
+def tidy_outbox() -> None:
+    limit = timezone.now() - KEPT
+    # A row that was resent lately is still of interest.
+    old = Q(created_at__lt=limit) & ~Q(tried_at__gte=limit)
+    for rows in (Notice.objects.filter(old), Delivery.objects.filter(old, due_at__lt=limit)):
+        while batch := list(rows.values_list("pk", flat=True)[:BATCH]):
+            rows.filter(pk__in=batch).delete()

@@ -1,0 +1,118 @@
+"""Sends notices. A sender leases a person's mailbox, and sends all that waits as one message."""
+
+import logging
+import smtplib
+import uuid
+from datetime import timedelta
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.db import connection, transaction
+from django.db.models import F, Min, Q, QuerySet
+from django.utils import timezone
+
+from approvals.delivery import retries
+from approvals.delivery.email.message import compose
+from approvals.delivery.models import Mailbox, Notice, Status
+from approvals.delivery.recipients import REACHABLE
+from approvals.models import Approval
+from workflows import periodic
+from workflows.db import threads as db_threads
+from workflows.models import Run
+
+logger = logging.getLogger(__name__)
+
+Kind = Notice.Kind
+# EMAIL_TIMEOUT bounds each exchange with the server, and a message takes about this many.
+EXCHANGES = 12
+NO_SUCH_RECIPIENT = {550, 551, 553}
+# Short, because a backoff also holds the person's newer mail.
+LONGEST_WAIT = timedelta(minutes=5)
+GIVE_UP_AFTER = timedelta(days=2)
+
+
+@periodic.every(seconds=1)
+def send_mail() -> None:
+    waiting = _ready().values("user")
+    # Read first, so that an idle worker never takes SQLite's write lock.
+    ready = User.objects.filter(pk__in=waiting).exclude(mailbox__due_at__gt=timezone.now())
+    for user_id in list(ready.values_list("pk", flat=True)):
+        if lease := claim(user_id):
+            _send(user_id, lease)
+
+
+@transaction.atomic
+def claim(user_id: int) -> uuid.UUID | None:
+    Mailbox.objects.get_or_create(user_id=user_id)
+    now, lease = timezone.now(), uuid.uuid4()
+    mailbox = Mailbox.objects.filter(pk=user_id, due_at__lte=now)
+    if not mailbox.select_for_update(skip_locked=True).first():
+        return None
+    waiting = _ready().filter(user=user_id)
+    if not waiting.update(lease=lease, attempts=F("attempts") + 1, tried_at=now):
+        return None
+    mailbox.update(lease=lease, due_at=now + timedelta(seconds=EXCHANGES * settings.EMAIL_TIMEOUT))
+    return lease
+
+
+def _ready() -> QuerySet[Notice]:
+    return Notice.objects.filter(status=Status.PENDING).exclude(not_before__gt=timezone.now())
+
+
+def _send(user_id: int, lease: uuid.UUID) -> None:
+    held = Notice.objects.filter(user=user_id, status=Status.PENDING, lease=lease)
+    user = User.objects.filter(REACHABLE, pk=user_id).first()
+    (held.exclude(_still_true(user)) if user else held).update(status=Status.DROPPED)
+    failure, wait = None, timedelta()
+    try:
+        if user and (message := compose(user, held)):
+            connection.close()  # The pool can use it while we wait for the mail server.
+            message.send()
+            wait = timedelta(seconds=settings.HITL_EMAIL_DIGEST_SECONDS)
+    except db_threads.UNREACHABLE:
+        raise
+    except Exception as error:
+        failure = error
+    with transaction.atomic():
+        # The mailbox first, which is the order in which `claim` locks.
+        mailbox = Mailbox.objects.filter(pk=user_id, lease=lease)
+        if not mailbox.select_for_update().first():
+            return
+        if failure:
+            wait = _note_failure(user, held, failure)
+        else:
+            held.update(status=Status.SENT, error="")
+        mailbox.update(lease=None, due_at=timezone.now() + wait)
+
+
+def _still_true(user: User) -> Q:
+    theirs = Approval.objects.routed_to(user).pending().not_answered_by(user)
+    decided = Approval.objects.visible_to(user).filter(
+        status=Approval.Status.DECIDED, undo_until=None
+    )
+    return (
+        Q(kind__lt=Kind.ASSIGNED, approval__in=theirs)
+        | Q(kind=Kind.ASSIGNED, approval__in=theirs.claimed_by(user))
+        | Q(kind=Kind.DECIDED, approval__in=decided)
+        | Q(kind=Kind.STUCK, approval__in=decided.filter(run__status__in=Run.STUCK))
+    )
+
+
+def _note_failure(user: User | None, held: QuerySet[Notice], error: Exception) -> timedelta:
+    """Returns how long to wait."""
+    why = retries.explain(error)
+    held.update(error=why)
+    spent = held if _is_final(error) else held.filter(created_at__lt=timezone.now() - GIVE_UP_AFTER)
+    if lost := spent.update(status=Status.FAILED):
+        logger.error("Gave up mailing %d notices to %s: %s", lost, user, why)
+    if attempts := held.aggregate(fewest=Min("attempts"))["fewest"]:
+        logger.warning("Mail to %s failed, and will be tried again: %s", user, why)
+        return min(retries.wait_after(attempts), LONGEST_WAIT)
+    return timedelta()
+
+
+def _is_final(error: Exception) -> bool:
+    if isinstance(error, smtplib.SMTPRecipientsRefused):
+        return all(code in NO_SUCH_RECIPIENT for code, _text in error.recipients.values())
+    return isinstance(error, ValidationError)

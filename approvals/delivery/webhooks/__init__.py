@@ -1,0 +1,1 @@
+"""Sends signed events to other systems."""

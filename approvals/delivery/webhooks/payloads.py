@@ -1,0 +1,103 @@
+"""Turns changes into webhook deliveries, in their own transaction. With no endpoint, one query."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib.auth.models import AnonymousUser
+from django.db.models import QuerySet
+from django.dispatch import receiver
+from django.urls import reverse
+from django.utils import timezone
+
+from approvals.delivery.links import base_url
+from approvals.delivery.models import Delivery, Endpoint, Event
+from approvals.inbox.events import is_final_decision, item_changed
+from approvals.inbox.hidden_results import SECRET_KIND, payload_for
+from approvals.models import Approval
+from workflows.db.compiled import prepared
+from workflows.lib import strict_json
+from workflows.lib.values import jsonable
+from workflows.models import Run
+from workflows.signals import run_changed
+
+EVENTS = frozenset(Event.values)
+
+
+@receiver(item_changed)
+def queue_item(approval: Approval, event: str, **kwargs: Any) -> None:
+    if event == "created":
+        _queue(Event.APPROVAL_CREATED.value, approval.workflow, lambda: _item(approval))
+    elif is_final_decision(approval, event):
+        _queue(Event.APPROVAL_DECIDED.value, approval.workflow, lambda: _item(approval))
+
+
+@receiver(run_changed)
+def queue_run(run: Run, event: str, **kwargs: Any) -> None:
+    _queue(f"run.{event}", run.workflow, lambda: _run(run))
+
+
+def _queue(event: str, workflow: str, describe: Callable[[], dict[str, Any]]) -> None:
+    if event not in EVENTS:
+        return
+    if endpoints := [each for each in _active() if each.wants(event, workflow)]:
+        stamp = timezone.now().isoformat()
+        body = strict_json.dumps({"type": event, "timestamp": stamp, "data": describe()})
+        Delivery.objects.bulk_create(
+            Delivery(endpoint=each, event=event, workflow=workflow, body=body) for each in endpoints
+        )
+
+
+@prepared
+def _active() -> QuerySet[Endpoint]:
+    return Endpoint.objects.filter(active=True)
+
+
+def _item(approval: Approval) -> dict[str, Any]:
+    """In the API's words. A replaced tool result, or a comment on one, may quote it."""
+    secret = approval.kind == SECRET_KIND
+    return {
+        "id": str(approval.pk),
+        "run": str(approval.run_id),
+        "workflow": approval.workflow,
+        "node": approval.node,
+        "status": str(approval.status),
+        "version": approval.version,
+        "kind": approval.kind,
+        "title": approval.title,
+        "payload": payload_for(AnonymousUser(), approval),
+        "decisions": [
+            {
+                "by": each.by or None,
+                "action": each.action,
+                "value": None if secret else each.value,
+                "comment": "" if secret else each.comment,
+                "at": jsonable(each.at),
+            }
+            for each in approval.decisions.filter(void=False)
+        ],
+        "created_at": jsonable(approval.created_at),
+        "run_key": approval.run.key,
+        "url": _link("item", approval),
+    }
+
+
+def _run(run: Run) -> dict[str, Any]:
+    """Without the state, which can be large and can hold a result that is under review."""
+    return {
+        "id": str(run.pk),
+        "workflow": run.workflow,
+        "key": run.key,
+        "status": str(run.status),
+        "error": run.error or None,
+        "usage": {
+            "input_tokens": run.input_tokens,
+            "output_tokens": run.output_tokens,
+            "steps": run.step_count,
+        },
+        "created_at": jsonable(run.created_at),
+        "url": _link("run", run),
+    }
+
+
+def _link(page: str, subject: Approval | Run) -> str | None:
+    return base + reverse(page, args=[subject.pk]) if (base := base_url()) else None

@@ -1,0 +1,88 @@
+"""Sends deliveries. Each endpoint has its own thread in each worker, so none delays another."""
+
+import asyncio
+import logging
+import threading
+import uuid
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+
+from approvals.delivery import retries
+from approvals.delivery.models import Delivery, Endpoint, Status
+from approvals.delivery.webhooks.http import Result, post
+from workflows import periodic
+from workflows.db import threads as db_threads
+
+logger = logging.getLogger(__name__)
+
+LEASE_MARGIN_SECONDS = 30
+_lanes: dict[int, threading.Thread] = {}
+
+
+@periodic.every(seconds=1)
+def send_webhooks() -> None:
+    ready = Endpoint.objects.filter(Exists(_due().filter(endpoint=OuterRef("pk"))), active=True)
+    for key in [key for key, lane in _lanes.items() if not lane.is_alive()]:
+        del _lanes[key]
+    for key in set(ready.values_list("pk", flat=True)) - _lanes.keys():
+        _lanes[key] = threading.Thread(target=_lane, args=[key], name="hitl-webhook", daemon=True)
+        _lanes[key].start()
+
+
+def drain(endpoint_id: int) -> None:
+    """Stops at a failure, so that a dead receiver's backlog costs one attempt a second."""
+    with asyncio.Runner() as runner:
+        while delivery := claim(endpoint_id):
+            connection.close()  # The pool can use it while we wait for the receiver.
+            result = runner.run(post(delivery))
+            record(delivery, result)
+            if result.error:
+                return
+
+
+@transaction.atomic
+def claim(endpoint_id: int) -> Delivery | None:
+    due = _due().filter(endpoint=endpoint_id, endpoint__active=True).select_related("endpoint")
+    delivery = due.select_for_update(skip_locked=True, of=["self"]).order_by("due_at").first()
+    if delivery:
+        span = timedelta(seconds=settings.HITL_WEBHOOK_TIMEOUT_SECONDS + LEASE_MARGIN_SECONDS)
+        delivery.lease, delivery.tried_at = uuid.uuid4(), timezone.now()
+        delivery.due_at = delivery.tried_at + span
+        delivery.attempts += 1
+        delivery.save(update_fields=["lease", "tried_at", "due_at", "attempts"])
+    return delivery
+
+
+def record(delivery: Delivery, result: Result) -> None:
+    status = Status.SENT
+    if result.error:
+        status = Status.PENDING if delivery.attempts < retries.MOST_ATTEMPTS else Status.FAILED
+    still_ours = Delivery.objects.filter(pk=delivery.pk, lease=delivery.lease).update(
+        status=status,
+        lease=None,
+        due_at=timezone.now() + retries.wait_after(delivery.attempts),
+        error=result.error,
+        response_status=result.status,
+        response_text=result.text,
+    )
+    if still_ours and status == Status.FAILED:
+        logger.error("Gave up the webhook %s to %s: %s", delivery, delivery.endpoint, result.error)
+
+
+def _due() -> QuerySet[Delivery]:
+    return Delivery.objects.filter(status=Status.PENDING, due_at__lte=timezone.now())
+
+
+def _lane(endpoint_id: int) -> None:
+    try:
+        drain(endpoint_id)
+    except db_threads.UNREACHABLE:
+        pass  # The worker has already said so.
+    except Exception:
+        logger.exception("Webhooks to endpoint %s failed, and will be tried again.", endpoint_id)
+    finally:
+        connection.close()

@@ -1,0 +1,1 @@
+"""Puts values into shape for pages and mail. Nothing here changes anything."""

@@ -1,0 +1,66 @@
+"""Middleware tells the model of a review in a tool's result. This tells people the same."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from workflows.hidden_results import SKIPPED
+
+# The words of LangChain's HumanInTheLoopMiddleware. An agent's author may replace the first ones.
+STOCK_NOTICE = (
+    "Note: a human reviewer replaced this tool call before it ran. The call recorded in your "
+    "message is the one you produced, not the one that executed. This was intentional and "
+    "authorized. Do not re-issue your original call."
+)
+EDITED = re.compile(r"(.{1,1000}?) Executed instead: \S+ with arguments (?=\{)", re.DOTALL)
+BEFORE_RESULT = re.compile(r"\.(\n\nTool response:\n?|\Z)")
+REJECTED = re.compile(
+    r"User rejected the tool call for `[^`]+` with (?:reason: (.*)|id .*)", re.DOTALL
+)
+
+
+@dataclass(frozen=True)
+class Note:
+    words: str
+    # The arguments with which the tool ran, if a reviewer changed them.
+    args: Any = None
+
+
+def take_note(message: dict[str, Any]) -> tuple[Note | None, Any]:
+    """What a tool's message says of a review, and the rest of its content."""
+    content = message["content"]
+    first, *others = content if isinstance(content, list) and content else [content]
+    text = first.get("text") if isinstance(first, dict) else first
+    if not isinstance(text, str) or not (found := _edit(text) or _stop(message, text)):
+        return None, content
+    note, rest = found
+    return note, [rest, *others]
+
+
+def _edit(text: str) -> tuple[Note, str] | None:
+    if not (opening := EDITED.match(text)):
+        return None
+    try:
+        args, end = json.JSONDecoder().raw_decode(text, opening.end())
+    except (ValueError, RecursionError):
+        return None
+    if not (gap := BEFORE_RESULT.match(text, end)):
+        return None
+    # Other words may be the tool's own, and nothing that a tool returned is hidden.
+    kept = "" if opening[1] == STOCK_NOTICE else f"{opening[1]}\n\n"
+    return Note(_("A reviewer changed this call to:"), args), kept + text[gap.end() :]
+
+
+def _stop(message: dict[str, Any], text: str) -> tuple[Note, str] | None:
+    by_reviewer = "hitl_interrupt_decision" in str(message.get("additional_kwargs"))
+    if message.get("status") != "error":
+        supplied = _("The tool did not run. A reviewer supplied this result:")
+        return (Note(supplied), text) if by_reviewer else None
+    if rejected := REJECTED.fullmatch(text):
+        return Note(_("A reviewer rejected this call, so it did not run.")), rejected[1] or ""
+    if text == SKIPPED:
+        return Note(_("Not run, because another call of this turn was refused.")), ""
+    return None

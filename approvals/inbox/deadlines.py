@@ -1,0 +1,93 @@
+"""Reminders, escalations, default actions, lapsed claims and the end of the time to undo.
+
+Each is marked as done in the transaction that does it, under the run's lock. So it fires once,
+with any number of workers and after any downtime.
+"""
+
+import logging
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from approvals.inbox.decide import decide, lock_item
+from approvals.inbox.events import happened
+from approvals.inbox.undo import deliver
+from approvals.models import Approval
+from approvals.models.rules import Rule
+from approvals.questions import NOTHING
+from workflows import periodic
+from workflows.db import threads as db_threads
+from workflows.errors import Conflict, Refused
+
+logger = logging.getLogger(__name__)
+
+
+@periodic.every(seconds=1)
+def fire_due() -> None:
+    due = Approval.objects.filter(timer_at__lte=timezone.now()).order_by("timer_at")
+    for approval_id in list(due.values_list("pk", flat=True)[:1000]):
+        try:
+            _fire(approval_id)
+        except db_threads.UNREACHABLE:
+            raise
+        except Exception:
+            logger.exception("The deadline of item %s failed. The others go on.", approval_id)
+
+
+@transaction.atomic
+def _fire(approval_id: UUID) -> None:
+    approval, now = lock_item(None, approval_id), timezone.now()
+    if not approval.is_pending:
+        if approval.undo_until and approval.undo_until <= now:
+            deliver(approval)
+        return
+    if approval.claim_expires_at and approval.claim_expires_at <= now:
+        holder = approval.claimed_by and approval.claimed_by.get_username()
+        approval.claimed_by = approval.claim_expires_at = None
+        happened(approval, "lapsed", holder=holder)
+    for rule in approval.rules:
+        if rule.due_at and rule.due_at <= now and not rule.due_handled:
+            rule.due_handled = True
+            approval.save_routing()
+            if _act_on_deadline(approval, rule):
+                return
+    if reminders := [rule for rule in approval.rules if rule.remind_at and rule.remind_at <= now]:
+        for rule in reminders:
+            rule.remind_at = None
+        happened(approval, "reminded", due_at=approval.due_at)
+    approval.save_routing()
+
+
+def _act_on_deadline(approval: Approval, rule: Rule) -> bool:
+    """Whether this settled the item."""
+    if rule.escalate_to:
+        rule.groups |= rule.escalate_to
+        approval.claimed_by = approval.claim_expires_at = None
+        approval.save_routing()
+        names, ids = list(rule.escalate_to.values()), list(rule.escalate_to)
+        happened(approval, "escalated", policy=rule.policy, to=names, group_ids=ids)
+        return False
+    why = ""
+    if rule.default_action:
+        try:
+            _take_default(approval, rule.default_action["action"], rule.default_action.get("value"))
+        except Refused as error:
+            why = str(error)
+        else:
+            return True
+    happened(approval, "overdue", policy=rule.policy, default_action_failed=why or None)
+    return False
+
+
+def _take_default(approval: Approval, name: str, value: object) -> None:
+    one_person = len(approval.rules) == 1 and approval.rules[0].needed == 1
+    if name != "reject" and (approval.proposal or not one_person):
+        raise Conflict("Where several people must agree, a deadline can only reject.")
+    # One policy may cover questions whose `reject` takes a reason and others whose does not.
+    if isinstance(value, str) and approval.question.action(name).schema is None:
+        decide(approval.pk, None, name, comment=value, version=approval.version)
+    else:
+        decide(
+            approval.pk, None, name, NOTHING if value is None else value, version=approval.version
+        )

@@ -1,0 +1,55 @@
+"""Everything that happens to an item goes through here, inside the transaction that does it."""
+
+from typing import Any, Literal
+
+from django.contrib.auth.models import User
+from django.dispatch import Signal
+
+from approvals import audit
+from approvals.models import Approval
+from workflows import pubsub
+
+Event = Literal[
+    "created",
+    # A person answered. "decided" follows once enough people agree.
+    "voted",
+    "decided",
+    # A person took their answer back.
+    "undone",
+    # The time to undo a decision is over, and its run has it. Only for one that was delayed.
+    "delivered",
+    # The graph refused the answer, so the item is pending again.
+    "reopened",
+    "superseded",
+    "cancelled",
+    "claimed",
+    "released",
+    "lapsed",
+    "assigned",
+    "commented",
+    "reminded",
+    "escalated",
+    "overdue",
+]
+
+# approval, event, actor, data. For the outbox.
+item_changed = Signal()
+
+
+def happened(approval: Approval, event: Event, actor: User | None = None, **data: Any) -> None:
+    item_changed.send(Approval, approval=approval, event=event, actor=actor, data=data)
+    about = {"run_id": approval.run_id, "workflow": approval.workflow, "approval_id": approval.pk}
+    audit.record(f"approval.{event}", actor, **about, data=data)
+    announce(approval)
+
+
+def is_final_decision(approval: Approval, event: str) -> bool:
+    """Whether this is the moment to tell the world of a decision: it can no longer be undone."""
+    return event in ("decided", "delivered") and approval.undo_until is None
+
+
+INBOX = "inbox"
+
+
+def announce(approval: Approval) -> None:
+    pubsub.publish(INBOX, pubsub.run_topic(approval.run_id))

@@ -1,0 +1,55 @@
+"""A tool's result under review is only for those who may decide it, and for auditors."""
+
+from dataclasses import replace
+from typing import Any
+from uuid import UUID
+
+from django.utils.translation import gettext as _
+
+from approvals.models import Approval
+from approvals.questions import Asked, Question, read
+from approvals.questions.translation import reworded
+from approvals.users.roles import Visitor, roles_of
+from workflows.hidden_results import unreviewed_calls, withhold
+
+SECRET_KIND = "tool_result"
+
+
+def readable(user: Visitor, run_id: UUID, value: Any) -> Any:
+    """A run's state or messages, as this person may read them."""
+    if roles_of(user).reads_everything or not (calls := unreviewed_calls(value)):
+        return value
+    theirs = Approval.objects.routed_to(user).filter(run=run_id, kind=SECRET_KIND)
+    payloads = theirs.values_list("pause__payload", flat=True)
+    return withhold(value, calls - {each.get("tool_call_id") for each in payloads}, _notice())
+
+
+def payload_for(user: Visitor, approval: Approval) -> Any:
+    """Show this, never `approval.pause.payload`."""
+    payload = approval.pause.payload
+    return {**payload, "result": _notice()} if is_secret(user, approval) else payload
+
+
+def question_for(user: Visitor, approval: Approval) -> Question:
+    """Show this. `approval.question` is for deciding."""
+    if not is_secret(user, approval):
+        return approval.question
+    asked = replace(Asked.at(approval.pause), payload=payload_for(user, approval), stored=None)
+    return reworded(read(asked, approval.kind), approval.workflow)
+
+
+def messages_for(user: Visitor, approval: Approval) -> list[Any]:
+    """The end of the conversation when the question was asked."""
+    return list(readable(user, approval.run_id, approval.pause.messages))
+
+
+def is_secret(user: Visitor, approval: Approval) -> bool:
+    """It reads `approval.groups.all()`, so prefetch that for a list."""
+    if approval.kind != SECRET_KIND or roles_of(user).reads_everything:
+        return False
+    routed = roles_of(user).group_ids & {group.pk for group in approval.groups.all()}
+    return approval.admins_only or not routed
+
+
+def _notice() -> str:
+    return _("[This result is hidden, as it is for a reviewer to pass on.]")

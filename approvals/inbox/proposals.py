@@ -1,0 +1,112 @@
+"""The answer that people are behind, put so that the next person can judge it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Any
+
+from django.contrib.auth.models import User
+
+from approvals.inbox.hidden_results import is_secret
+from approvals.inbox.quorum import proposal_of
+from approvals.models import Approval
+from approvals.questions import NOTHING, Asked, Question, read
+from approvals.questions.verdicts import Verdict, verdicts_of
+from workflows.lib.values import same
+
+MOST_CHANGES = 100
+Path = tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Change:
+    path: Path
+    # NOTHING on the side where the field is absent.
+    old: Any
+    new: Any
+
+    @property
+    def is_added(self) -> bool:
+        return self.old is NOTHING
+
+    @property
+    def is_removed(self) -> bool:
+        return self.new is NOTHING
+
+
+@dataclass(frozen=True)
+class Proposal:
+    changes: tuple[Change, ...] = ()
+    # For a batch: what is to happen to each call.
+    verdicts: tuple[Verdict, ...] = ()
+    value: Any = NOTHING
+    # Whether the item's amount is no longer the one that was asked for.
+    new_amount: bool = False
+
+    @property
+    def has_value(self) -> bool:
+        return self.value is not NOTHING
+
+
+def departs(approval: Approval) -> bool:
+    """Whether the answer now proposed is anything but the plain approval."""
+    answer = proposal_of(approval)
+    return answer is not None and (answer.action != "approve" or approval.kind == "choice")
+
+
+def approve_backs_it(question: Question) -> bool:
+    """If not, the page offers "Agree"."""
+    return question.kind != "choice" and any(each.name == "approve" for each in question.actions)
+
+
+def stamp(approval: Approval) -> str:
+    """Changes when a page's buttons would change their meaning.
+
+    The version is not enough: a first answer to a question with no `approve` leaves it alone.
+    """
+    return f"{approval.version}{'p' if departs(approval) else ''}"
+
+
+def describe(user: User, approval: Approval) -> Proposal | None:
+    if not (answer := proposal_of(approval)):
+        return None
+    question = approval.question
+    action = question.action(answer.action)
+    # A replacement may quote the result that is hidden from this person.
+    hidden = answer.action == "edit" and is_secret(user, approval)
+    if answer.value is NOTHING or hidden:
+        return Proposal()
+    if action.rewrite is None:
+        return Proposal(value=answer.value)
+    asked = Asked.at(approval.pause)
+    edited = replace(asked, payload=action.rewrite(asked.payload, answer.value), stored=None)
+    changes = tuple(_changes(question, asked, edited))
+    verdicts = tuple(verdicts_of(question, answer.action, answer.value))
+    if len(changes) > MOST_CHANGES:
+        return Proposal((), verdicts, NOTHING if verdicts else answer.value)
+    new_amount = bool(approval.amount) and Decimal(approval.amount) != question.amount
+    return Proposal(changes, verdicts, new_amount=new_amount)
+
+
+def _changes(question: Question, asked: Asked, edited: Asked) -> Iterator[Change]:
+    calls = question.parts.get("calls", [])
+    if not calls:
+        for change in _differences((), asked.payload, edited.payload):
+            # The first key is only where the payload keeps the part that can be edited.
+            yield replace(change, path=change.path[1:] or change.path)
+        return
+    after = read(edited, question.kind).parts["calls"]
+    for number, (old, new) in enumerate(zip(calls, after, strict=True), 1):
+        name = (f"{number}. {old.name}",) if len(calls) > 1 else ()
+        yield from _differences(name, old.args, new.args)
+
+
+def _differences(path: Path, old: Any, new: Any) -> Iterator[Change]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in old | new:
+            yield from _differences((*path, key), old.get(key, NOTHING), new.get(key, NOTHING))
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        for number, pair in enumerate(zip(old, new, strict=True), 1):
+            yield from _differences((*path, number), *pair)
+    elif old is NOTHING or new is NOTHING or not same(old, new):
+        yield Change(path, old, new)

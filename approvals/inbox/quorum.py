@@ -1,0 +1,119 @@
+"""Who counts towards an item's rules, and which answer they are behind."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
+
+from approvals.models import Approval
+from approvals.models.rules import Rule
+from approvals.questions import NOTHING, Question
+from approvals.users.roles import roles_of
+from workflows.lib.values import digest
+
+# For each rule: the ids of its groups, and of the person who does not count.
+Circles = tuple[tuple[tuple[int, ...], int | None], ...]
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How far one rule is met."""
+
+    rule: Rule
+    agreed: list[str]
+
+    @property
+    def missing(self) -> int:
+        return max(0, self.rule.needed - len(self.agreed))
+
+
+@dataclass(frozen=True)
+class Answer:
+    action: str
+    value: Any = NOTHING
+
+    def stored(self) -> dict[str, Any]:
+        return {"action": self.action} | ({} if self.value is NOTHING else {"value": self.value})
+
+
+def proposal_of(approval: Approval) -> Answer | None:
+    """The answer that is waiting for others to agree, or that settled the item."""
+    stored = approval.proposal
+    return Answer(stored["action"], stored.get("value", NOTHING)) if stored else None
+
+
+def counts_for(user: User, rule: Rule, requester_id: int | None) -> bool:
+    roles = roles_of(user)
+    member = roles.is_admin or bool(roles.group_ids & rule.groups.keys())
+    return member and (rule.allow_self or user.pk != requester_id)
+
+
+def may_agree(user: User, approval: Approval) -> bool:
+    """False for someone who may only reject, because the run is their own."""
+    return any(counts_for(user, rule, approval.run.requester_id) for rule in approval.rules)
+
+
+def standings(approval: Approval, voters: Iterable[User] | None = None) -> list[Standing]:
+    """By the groups that people are in now: a vote stops counting when its voter loses access."""
+    if voters is None:
+        votes = approval.decisions.filter(void=False, user__isnull=False).select_related("user")
+        voters = [vote.user for vote in votes if vote.user]
+    people, requester_id = list(voters), approval.run.requester_id
+    return [
+        Standing(
+            rule, [each.get_username() for each in people if counts_for(each, rule, requester_id)]
+        )
+        for rule in approval.rules
+    ]
+
+
+def still_needed(approval: Approval) -> QuerySet[User]:
+    """The people whose agreement would bring the item closer. Admins only where no group would."""
+    unmet = [standing.rule for standing in standings(approval) if standing.missing]
+    voted = approval.decisions.filter(void=False, user__isnull=False).values("user")
+    return members(circles(approval, unmet)).exclude(pk__in=voted)
+
+
+def circles(approval: Approval, rules: Iterable[Rule]) -> Circles:
+    requester_id = approval.run.requester_id
+    return tuple((tuple(rule.groups), None if rule.allow_self else requester_id) for rule in rules)
+
+
+def members(circles: Circles) -> QuerySet[User]:
+    wanted = Q(pk__in=[])
+    for groups, barred in circles:
+        who = Q(groups__in=groups) if groups else Q(is_superuser=True)
+        wanted |= who & ~Q(pk=barred) if barred else who
+    return User.objects.filter(wanted, is_active=True).distinct()
+
+
+def meant(approval: Approval, given: Answer) -> Answer:
+    """What an answer stands for, in view of those before it. Raises `Invalid`."""
+    question, proposal = approval.question, proposal_of(approval)
+    if proposal is None:
+        return given
+    # A choice's option is always itself, whatever it is called.
+    if given.action == "approve" and given.value in (NOTHING, None) and question.kind != "choice":
+        return proposal
+    if given.action == proposal.action == "submit" and question.batch:
+        question.resume_value(given.action, given.value)
+        pairs = zip(
+            question.batch.rejects(proposal.value), proposal.value, given.value, strict=True
+        )
+        return Answer("submit", [earlier if rejected else now for rejected, earlier, now in pairs])
+    return given
+
+
+def refuses(question: Question, answer: Answer) -> bool:
+    """A refusal settles an item at once."""
+    if answer.action == "submit" and question.batch:
+        return all(question.batch.rejects(answer.value))
+    return answer.action == "reject" or question.action(answer.action).refuses
+
+
+def alike(question: Question, one: Answer, other: Answer) -> bool:
+    """Whether the graph would receive the same from both."""
+    resumes = (question.action(each.action).answer(each.value) for each in (one, other))
+    return len({digest(resume) for resume in resumes}) == 1

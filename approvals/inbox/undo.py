@@ -1,0 +1,166 @@
+"""Taking an answer back, and delivering one that nobody took back.
+
+Both happen under the run's lock, and both clear `Approval.undo_until`. So exactly one of them wins.
+"""
+
+from collections.abc import Collection
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from approvals.inbox import quorum
+from approvals.inbox.before_decision import Before
+from approvals.inbox.decide import cancel_run_for, lock_item, why_closed
+from approvals.inbox.events import happened
+from approvals.models import Approval, Decision
+from approvals.policies import matching
+from workflows.errors import Conflict, Forbidden
+from workflows.models import Run
+from workflows.runs import control as runs
+
+MOST_SECONDS = 3600
+
+
+@transaction.atomic
+def undo(user: User, approval_id: UUID, decision_id: int | None = None) -> Approval:
+    """Withdraw this person's vote, while the item is pending or its delivery still waits.
+
+    With `decision_id`, only that vote: a request that comes twice must not take back another.
+    """
+    approval = lock_item(user, approval_id)
+    votes = approval.backers
+    vote = _own_vote(user, approval, votes, decision_id)
+    was_closed = not approval.is_pending
+    if was_closed and not approval.seconds_to_undo:
+        raise Conflict(_("It is too late to undo this. The time for that has passed."))
+    # A vote from before decisions kept this has nothing to put back.
+    before = Before.load(vote.before) if vote.before else Before.of(approval)
+    closed_it = was_closed and vote == votes[-1]
+    # What forms of the current version have shown. Closing an item shows nothing new on them.
+    shown = before.proposal if closed_it and vote.version == before.version else approval.proposal
+
+    is_slip = closed_it or (vote.undo_until is not None and timezone.now() < vote.undo_until)
+    vote.void, vote.undone_at = True, timezone.now()
+    vote.save(update_fields=["void", "undone_at"])
+    others = [each for each in votes if each != vote]
+    cleared, restored = [], []
+    if vote == votes[0] and not _would_give_the_same(vote, others):
+        cleared = others
+        restored = _drop_proposal(approval, before, restore=is_slip and not others)
+    if is_slip and not approval.holder and User.objects.filter(pk=before.claimed_by or 0).exists():
+        approval.claimed_by_id, approval.assigned_by = before.claimed_by, before.assigned_by
+        approval.claim_expires_at = before.claim_expires_at
+    if _meaning(approval.proposal) != _meaning(shown):
+        approval.version += 1
+    if closed_it or (was_closed and any(each.missing for each in quorum.standings(approval))):
+        approval.status, approval.closed_at = Approval.Status.PENDING, None
+        approval.undo_until = None
+        runs.drop_delayed(approval.run, approval.pause)
+    approval.save_routing()
+    about = {"cleared": [each.by for each in cleared], "restored": [each.by for each in restored]}
+    happened(approval, "undone", user, action=vote.action, version=approval.version, **about)
+    return approval
+
+
+@transaction.atomic
+def send_now(user: User, approval_id: UUID, decision_id: int | None = None) -> Approval:
+    """End the wait for a decision of one's own. Asking again changes nothing."""
+    approval = lock_item(user, approval_id)
+    vote = _own_vote(user, approval, approval.backers, decision_id)
+    if approval.is_pending:
+        raise Conflict(_("Nothing can be sent yet. Someone else must agree too."))
+    if approval.undo_until:
+        if vote != approval.outcome:
+            raise Forbidden(_("Only the person who answered last can end the wait."))
+        deliver(approval, user)
+    return approval
+
+
+def deliver(approval: Approval, actor: User | None = None) -> None:
+    """Give a delayed decision to its run and to the outbox. Hold the run's lock."""
+    approval.undo_until = None
+    approval.save_routing()
+    happened(approval, "delivered", actor)
+    if approval.pause.answer is None:
+        cancel_run_for(approval.backers[-1])
+    else:
+        runs.end_delay(approval.run, approval.pause)
+
+
+@transaction.atomic
+def restart_wait(approval_ids: Collection[UUID], seconds: float) -> None:
+    """Those of these items that can still be undone can now be so for `seconds`."""
+    waiting = Approval.objects.filter(pk__in=approval_ids, undo_until__gt=timezone.now())
+    # In one order, so that two of these cannot deadlock.
+    their_runs = Run.objects.filter(pk__in=waiting.values("run")).order_by("pk")
+    locked = list(their_runs.select_for_update(no_key=True).values_list("pk", flat=True))
+    until = timezone.now() + timedelta(seconds=seconds)
+    waiting.filter(run__in=locked).update(undo_until=until, timer_at=until)
+
+
+def latest_undoable(user: User) -> list[Approval]:
+    """The item that this person answered last, of those whose delivery still waits.
+
+    After a bulk action it is all of its items, as they share one end of the wait.
+    """
+    now = timezone.now()
+    longest = timedelta(seconds=settings.HITL_UNDO_SECONDS)
+    # `timer_at` is the same time as `undo_until`, and has an index.
+    waiting = Approval.objects.routed_to(user).filter(
+        timer_at__range=(now, now + longest),
+        undo_until__isnull=False,
+        decisions__user=user,
+        decisions__void=False,
+    )
+    items = list(waiting.only("undo_until", "title", "translations").order_by("-decisions__id"))
+    return [each for each in items if each.undo_until == items[0].undo_until]
+
+
+def _own_vote(
+    user: User, approval: Approval, votes: list[Decision], decision_id: int | None
+) -> Decision:
+    for vote in votes:
+        if vote.user_id == user.pk and decision_id in (None, vote.pk):
+            return vote
+    if votes and not approval.decisions.filter(user=user).exists():
+        raise Forbidden(_("Only the person who gave an answer can take it back or send it."))
+    if approval.is_pending:
+        raise Conflict(_("You have no answer on this item. It is waiting for one."))
+    raise Conflict(why_closed(approval))
+
+
+def _would_give_the_same(first: Decision, others: list[Decision]) -> bool:
+    """Whether the answer stands without its first voter. An edit goes with its author."""
+    return bool(others) and first.value is None and others[0].action == first.action
+
+
+def _drop_proposal(approval: Approval, before: Before, *, restore: bool) -> list[Decision]:
+    """Go back to the question as it was asked, or with `restore` to the proposal before this one.
+
+    Returns the votes that count again. After the time to undo they stay void, as their voters
+    have had no way to withdraw them since.
+    """
+    approval.decisions.filter(void=False).update(void=True)
+    restored = approval.decisions.filter(pk__in=before.cleared if restore else [])
+    approval.proposal = before.proposal if restored.update(void=False) else None
+    approval.error, approval.priority = before.error, before.priority
+    if len(approval.rules) > before.rule_count:
+        del approval.rules[before.rule_count :]
+        # Its holder may be one of those whom the edit brought in.
+        approval.claimed_by = approval.claim_expires_at = None
+    question = approval.question
+    if answer := quorum.proposal_of(approval):
+        question = matching.as_answered(approval, answer.action, answer.value)[1]
+    approval.show_amount(question)
+    return list(restored)
+
+
+def _meaning(proposal: dict[str, Any] | None) -> dict[str, Any] | None:
+    """What "Approve" or "Agree" would back, where that is not the question as it was asked."""
+    return None if proposal == {"action": "approve"} else proposal

@@ -1,0 +1,98 @@
+"""One change to the inbox makes every open list stale. They are redrawn together, in rounds.
+
+In a round, pages share what they have in common. It also gives way to decisions and runs, which
+need the same interpreter.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+from channels.db import database_sync_to_async
+
+from workflows.pubsub import hub
+
+T = TypeVar("T")
+Job = tuple[Callable[[], Any], asyncio.Future[Any]]
+
+# While a decision makes its way through a run, notices come more often than this.
+LULL_SECONDS = 0.015
+# A round gives way for this long, plus as long as it has spent drawing.
+PATIENCE_SECONDS = 0.1
+
+_shared: ContextVar[dict[Hashable, Any] | None] = ContextVar("shared", default=None)
+_thread = ThreadPoolExecutor(1, "hitl-lists")
+_next: WeakKeyDictionary[asyncio.AbstractEventLoop, list[Job]] = WeakKeyDictionary()
+_runners: set[asyncio.Task[None]] = set()
+
+
+def shared(key: Hashable, make: Callable[[], T]) -> T:
+    """`make()`, or what it gave for this key earlier in the round. Leave the result unchanged."""
+    if (made := _shared.get()) is None:
+        return make()
+    if key not in made:
+        made[key] = make()
+    found: T = made[key]
+    return found
+
+
+def alone(draw: Callable[[], T]) -> T:
+    """A round of its own, here and now, for one page's regions."""
+    return _within({}, draw)
+
+
+async def in_next_round(draw: Callable[[], T]) -> T:
+    """Never in the round under way, which may have read its rows before the change."""
+    loop = asyncio.get_running_loop()
+    if loop not in _next:
+        _next[loop] = []
+        _runners.add(runner := asyncio.create_task(_run_rounds(loop)))
+        runner.add_done_callback(_runners.discard)
+    result: asyncio.Future[T] = loop.create_future()
+    _next[loop].append((draw, result))
+    return await result
+
+
+async def _run_rounds(loop: asyncio.AbstractEventLoop) -> None:
+    on_thread = database_sync_to_async(_within, thread_sensitive=False, executor=_thread)
+    try:
+        while _next[loop]:
+            patience = await _give_way(PATIENCE_SECONDS)
+            jobs, _next[loop] = _next[loop], []
+            made: dict[Hashable, Any] = {}
+            for draw, result in jobs:
+                began = time.monotonic()
+                if not result.cancelled():
+                    await _fulfil(result, on_thread(made, draw))
+                patience = await _give_way(patience + time.monotonic() - began)
+    finally:
+        del _next[loop]
+
+
+async def _fulfil(result: asyncio.Future[Any], drawing: Any) -> None:
+    try:
+        drawn = await drawing
+    except Exception as error:
+        if not result.cancelled():
+            result.set_exception(error)
+    else:
+        if not result.cancelled():
+            result.set_result(drawn)
+
+
+async def _give_way(patience: float) -> float:
+    """Wait for a lull, and return the patience that is left."""
+    deadline = time.monotonic() + patience
+    while (wait := min(hub.news_at + LULL_SECONDS, deadline) - time.monotonic()) > 0:
+        await asyncio.sleep(wait)
+    return max(deadline - time.monotonic(), 0)
+
+
+def _within(made: dict[Hashable, Any], draw: Callable[[], T]) -> T:
+    context = copy_context()
+    context.run(_shared.set, made)
+    return context.run(draw)

@@ -1,0 +1,28 @@
+"""The region that follows an imported file's runs."""
+
+from django.contrib.auth.models import User
+from django.db.models import Count
+
+from approvals.live.registry import Content, as_id, region
+from approvals.runs.imports import get_batch
+from workflows.imports.start import batch_topic
+from workflows.models import Run
+from workflows.pubsub import RUNS
+
+# Counting takes time in proportion to the rows, so a large file is counted less often.
+ROWS_A_SECOND_OF_REST = 10_000
+
+
+@region("batch", is_list=True)
+def progress(user: User, batch_id: str) -> Content:
+    batch = get_batch(user, as_id(batch_id))
+    counts = dict(batch.started.order_by().values_list("run__status").annotate(Count("pk")))
+    context = {
+        "batch": batch,
+        "counts": [(key, label, counts[key]) for key, label in Run.Status.choices if key in counts],
+        "is_waiting": Run.Status.WAITING in counts,
+        "has_decided": batch.started.filter(run__approvals__closed_at__isnull=False).exists(),
+        "at_rest": sum(count for status, count in counts.items() if status not in Run.ACTIVE),
+    }
+    rest = max(0.5, batch.total / ROWS_A_SECOND_OF_REST)
+    return Content(context, [RUNS, batch_topic(batch.pk)], rest)

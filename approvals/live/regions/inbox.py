@@ -1,0 +1,126 @@
+"""The regions that list items. Each takes as many queries for a full page as for one row."""
+
+import hashlib
+from collections import defaultdict
+from typing import Any
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.db.models import Count, Prefetch
+from django.http import QueryDict
+from django.utils import timezone
+
+from approvals.display.pagination import Page, capped_count, page_of, shown_count
+from approvals.inbox.events import INBOX
+from approvals.inbox.filters import DECIDED, MINE, VIEWS, Listing
+from approvals.live.batched_render import alone, shared
+from approvals.live.regions.runs import BRIEF_DECISIONS
+from approvals.live.registry import Content, region
+from approvals.models import Approval, Decision
+from approvals.users.roles import roles_of
+
+COUNTED_VIEWS = ("", "overdue")
+Row = dict[str, Any]
+
+
+@region("queue", is_list=True)
+def queue(user: User, query: str) -> Content:
+    listing, roles = Listing.read(query), roles_of(user)
+    # Only one view depends on who asks, beyond their roles.
+    key = ("queue", roles, listing, user.pk if listing.view == MINE else None)
+    # Even outside a round, the page and its counts are to share one search.
+    page, rows, counts, claims = shared(key, lambda: alone(lambda: _read(user, listing)))
+    counts = counts | {MINE: shown_count(claims.get(user.pk, 0))}
+    rows = [_as_seen_by(user, row) for row in rows]
+    context = {
+        "listing": listing,
+        "page": page,
+        "rows": rows,
+        "count": counts.get(listing.view),
+        "tabs": [(listing.in_view(view), name, counts.get(view)) for view, name in VIEWS.items()],
+        "decided": listing.in_view(DECIDED),
+        "viewer": user,
+        "current": None,
+        "has_role": roles.is_admin or bool(roles.group_ids),
+    }
+    return Content(context, [INBOX], look=(key, counts[MINE], *(row["look"] for row in rows)))
+
+
+@region("decided", is_list=True)
+def decided(user: User, query: str) -> Content:
+    given = Listing.read(query)
+    listing = Listing.read(f"{given.query}&view={DECIDED}")
+    return Content({"listing": listing, "page": _page(user, listing)}, [INBOX], rest_seconds=1)
+
+
+def _read(user: User, listing: Listing) -> tuple[Page, list[Row], dict[str, str], dict[int, int]]:
+    """The page, its rows, the number in each view, and the number that each person has claimed."""
+    page, counted = _page(user, listing), {*COUNTED_VIEWS, listing.view} - {DECIDED, MINE}
+    counts = {view: capped_count(listing.in_view(view).items(user)) for view in counted}
+    claimed = listing.in_view("").items(user).filter(claim_expires_at__gt=timezone.now())
+    claims = dict(claimed.order_by().values_list("claimed_by").annotate(Count("pk")))
+    return page, [_with_content(row) for row in _rows(user, page.rows)], counts, claims
+
+
+def _as_seen_by(user: User, row: Row) -> Row:
+    """`look` tells apart the ways in which readers with the same roles see one row."""
+    answered = user.pk in row["voters"]
+    return row | {"answered": answered, "look": (answered, row["item"].claimed_by_id == user.pk)}
+
+
+def _with_content(row: Row) -> Row:
+    """A digest of all that the row's template can read, under which its HTML is kept."""
+    item = row["item"]
+    decisions = [] if item.is_pending else item.decisions.all()
+    records = [{k: v for k, v in vars(each).items() if k[0] != "_"} for each in (item, *decisions)]
+    facts = (records, str(item.holder), item.is_overdue, row["selectable"], row["agreed"])
+    return row | {"content": hashlib.sha256(repr(facts).encode()).hexdigest()}
+
+
+def _page(user: User, listing: Listing) -> Page:
+    items = listing.items(user).defer("error").select_related("claimed_by")
+    if listing.view == DECIDED:
+        items = items.prefetch_related(Prefetch("decisions", BRIEF_DECISIONS))
+    return page_of(items, QueryDict(listing.query))
+
+
+def _rows(user: User, items: list[Approval]) -> list[Row]:
+    pending = [item.pk for item in items if item.is_pending]
+    theirs = set(
+        Approval.objects.routed_to(user).filter(pk__in=pending).values_list("pk", flat=True)
+    )
+    votes = _votes(pending)
+    return [
+        {
+            "item": item,
+            "selectable": item.pk in theirs,
+            "needed": sum(rule.needed for rule in item.rules),
+            "agreed": _agreed(item, votes[item.pk]),
+            "voters": {vote["user"] for vote in votes[item.pk]},
+        }
+        for item in items
+    ]
+
+
+def _votes(keys: list[UUID]) -> dict[UUID, list[Any]]:
+    """One entry for each vote and each group of its voter."""
+    votes = Decision.objects.filter(approval__in=keys, void=False, user__is_active=True)
+    columns = ("user", "user__is_superuser", "user__groups", "approval__run__requester")
+    found = defaultdict(list)
+    for vote in votes.values("approval", *columns):
+        found[vote["approval"]].append(vote)
+    return found
+
+
+def _agreed(item: Approval, votes: list[Any]) -> int:
+    """What `agreement.standings` would count, without its queries for each voter."""
+    total = 0
+    for rule in item.rules:
+        people = {
+            vote["user"]
+            for vote in votes
+            if (vote["user__is_superuser"] or vote["user__groups"] in rule.groups)
+            and (rule.allow_self or vote["user"] != vote["approval__run__requester"])
+        }
+        total += min(len(people), rule.needed)
+    return total

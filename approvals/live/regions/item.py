@@ -1,0 +1,153 @@
+"""The regions of one item. Their argument is its id, and may go on with `?` and a query."""
+
+from typing import Any
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+from django.http import QueryDict
+from django.utils.translation import gettext as _
+
+from approvals.display.transcripts import text_of
+from approvals.inbox import proposals, quorum
+from approvals.inbox.decide import may_decide, why_closed
+from approvals.inbox.filters import Listing
+from approvals.inbox.hidden_results import is_secret
+from approvals.live.batched_render import shared
+from approvals.live.regions.runs import progress_of, shown_run
+from approvals.live.registry import Content, as_id, region
+from approvals.models import Approval, Decision
+from approvals.users.roles import Roles, roles_of
+from workflows.db.compiled import prepared
+from workflows.errors import NotFound
+from workflows.models import Step
+from workflows.pubsub import run_topic
+
+MOST_COMMENTS = 100
+STEPS_IN_A_LINE = 4
+
+
+@region("item-status")
+def item_status(user: User, argument: str) -> Content:
+    return _content(_find(user, argument))
+
+
+@region("item-facts")
+def item_facts(user: User, argument: str) -> Content:
+    return _content(_find(user, argument))
+
+
+@region("claim")
+def claim(user: User, argument: str) -> Content:
+    approval = _find(user, argument)
+    return _content(
+        approval,
+        viewer=user,
+        may_decide=approval.is_pending and may_decide(user, approval),
+        is_admin=roles_of(user).is_admin,
+    )
+
+
+@region("item")
+def item(user: User, argument: str) -> Content:
+    """Who is behind which answer, and once that is settled, what became of the run."""
+    approval = _find(user, argument)
+    context = _progress(user, approval, argument) | {
+        "may_decide": may_decide(user, approval),
+        "secret": is_secret(user, approval),
+        "cleared": [decision for decision in approval.decisions.all() if decision.void],
+    }
+    if (latest := next(reversed(list(approval.decisions.all())), None)) and latest.undone_at:
+        context["undone"] = latest
+    if proposals.departs(approval):
+        context["proposal"] = proposals.describe(user, approval)
+    return _content(approval, **context)
+
+
+@region("outcome")
+def outcome(user: User, argument: str) -> Content:
+    """The item that was answered last, in two lines above the next one."""
+    approval = _find(user, argument)
+    context = _progress(user, approval, argument)
+    steps = [step for step in context.get("steps", []) if not _is_routine(step)]
+    if context.get("reply"):
+        context["result"] = context["result"] or text_of(context["reply"][0])
+    return _content(approval, **context, last_steps=steps[-STEPS_IN_A_LINE:])
+
+
+@region("standing")
+def standing(user: User, argument: str) -> Content:
+    """What this person can do with forms that were drawn for the stamp `seen`."""
+    approval = _find(user, argument)
+    if not approval.is_pending or not may_decide(user, approval):
+        return _content(approval)
+    departs = proposals.departs(approval)
+    return _content(
+        approval,
+        may_decide=True,
+        changed=QueryDict(argument.partition("?")[2]).get("seen") != proposals.stamp(approval),
+        rival=approval.holder if approval.holder != user else None,
+        own_vote=_own_vote(user, approval),
+        own_run=not quorum.may_agree(user, approval),
+        departs=departs,
+        offers_agree=departs and not proposals.approve_backs_it(approval.question),
+    )
+
+
+@region("comments")
+def comments(user: User, argument: str) -> Content:
+    approval = _find(user, argument)
+    # Comments on a hidden result may quote it.
+    readable = approval.comments.none() if is_secret(user, approval) else approval.comments.all()
+    latest = list(readable.order_by("-id")[: MOST_COMMENTS + 1])
+    shown = latest[:MOST_COMMENTS][::-1]
+    return _content(approval, comments=shown, has_earlier=len(latest) > MOST_COMMENTS)
+
+
+def _is_routine(step: Step) -> bool:
+    """An agent's middleware takes several steps around each call of its model."""
+    return step.status == Step.Status.DONE and step.node.endswith((".before_model", ".after_model"))
+
+
+def _own_vote(user: User, approval: Approval) -> Decision | None:
+    return next((each for each in approval.backers if each.user_id == user.pk), None)
+
+
+def _progress(user: User, approval: Approval, argument: str) -> dict[str, Any]:
+    context: dict[str, Any] = {
+        "listing": Listing.read(argument.partition("?")[2]),
+        "own_vote": _own_vote(user, approval),
+    }
+    if approval.is_pending:
+        standings = quorum.standings(approval)
+        needed = sum(each.rule.needed for each in standings)
+        agreed = needed - sum(each.missing for each in standings)
+        context |= {"standings": standings, "needed": needed, "agreed": agreed}
+        # Where any one reviewer will do, there is nothing to explain.
+        if needed > 1 or any(rule.policy for rule in approval.rules):
+            wanted = quorum.still_needed(approval).order_by("username")
+            context |= {"governed": True, "wanted": wanted.values_list("username", flat=True)[:9]}
+        return context
+    asks = Approval.objects.visible_to(user).inbox().filter(run=approval.run_id)
+    context |= progress_of(user, shown_run(user, approval.run_id))
+    following = asks.only("title", "translations").first()
+    return context | {"why_closed": why_closed(approval), "following": following}
+
+
+def _content(approval: Approval, **context: Any) -> Content:
+    topics = [run_topic(approval.run_id)]
+    return Content({"approval": approval, **context}, topics, rest_seconds=0.1)
+
+
+def _find(user: User, argument: str) -> Approval:
+    roles, key = roles_of(user), as_id(argument.partition("?")[0])
+    if found := shared(("item", roles, key), lambda: _item(roles, approval_id=key)):
+        return found[0]
+    raise NotFound(_("There is no such item, or you may not see it."))
+
+
+@prepared
+def _item(roles: Roles, *, approval_id: UUID) -> QuerySet[Approval]:
+    """Unlike `get_approval`, this leaves the payload in the database."""
+    items = Approval.objects.visible_to(roles).defer("search").select_related("claimed_by")
+    return items.prefetch_related("decisions").filter(pk=approval_id).order_by()

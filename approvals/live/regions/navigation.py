@@ -1,0 +1,38 @@
+"""The regions around every page."""
+
+from django.contrib.auth.models import User
+
+from approvals.display.pagination import capped_count
+from approvals.inbox.events import INBOX
+from approvals.live.batched_render import shared
+from approvals.live.registry import Content, region
+from approvals.models import Approval
+from approvals.runs.actions import visible_runs
+from approvals.users.roles import Roles, roles_of
+from workflows.models import Heartbeat
+from workflows.pubsub import RUNS
+
+
+@region("nav", is_list=True)
+def nav(user: User, section: str) -> Content:
+    roles = roles_of(user)
+    context = {
+        **shared(("nav", roles), lambda: _counts(roles)),
+        "section": section,
+        "may_start": roles.may_start,
+        "sees_imports": roles.may_start or roles.reads_everything,
+    }
+    return Content(context, [INBOX, RUNS], look=roles)
+
+
+@region("workers", is_list=True)
+def workers(user: User, argument: str) -> Content:
+    alive = shared("workers", lambda: Heartbeat.objects.alive().exists())
+    return Content({"alive": alive}, [RUNS], rest_seconds=2, look=alive)
+
+
+def _counts(roles: Roles) -> dict[str, str]:
+    return {
+        "pending": capped_count(Approval.objects.visible_to(roles).pending()),
+        "stuck": capped_count(visible_runs(roles).needing_attention()),
+    }

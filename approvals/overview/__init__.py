@@ -1,1 +1,0 @@
-"""How much waits, and how fast and which way it is decided."""

@@ -1,0 +1,128 @@
+"""What an answer says, and what it changes."""
+
+from functools import lru_cache
+from typing import Any
+
+from django import template
+from django.template import Context
+from django.template.loader import render_to_string
+from django.utils.formats import number_format
+from django.utils.html import escape, format_html, format_html_join
+from django.utils.safestring import SafeString, mark_safe
+from django.utils.translation import gettext as _
+
+from approvals.display import text_diff
+from approvals.inbox.hidden_results import is_secret, question_for
+from approvals.models import Decision
+from approvals.questions import NOTHING, Action
+from approvals.questions.verdicts import Verdict, verdicts_of
+from approvals.templatetags.hitl import label
+from approvals.templatetags.hitl_details import details
+from workflows.lib.values import column_text, same
+
+register = template.Library()
+
+# The unchanged characters that are kept on each side of a change.
+AROUND = 200
+MOST_CHANGED_FIELDS = 50
+# A decided item is drawn again for each few tokens that its run streams.
+_compare = lru_cache(maxsize=4)(text_diff.compare)
+
+
+@register.simple_tag
+def diff(before: str, after: str) -> SafeString:
+    if before == after:
+        return format_html('<p class="absent">{}</p>', _("Nothing is changed."))
+    marked = "".join(map(_piece, _compare(before, after)))
+    return format_html('<div class="diff text">{}</div>', mark_safe(marked))
+
+
+@register.filter
+def rewrite_a_text(changes: Any, kind: str) -> bool:
+    """Whether a proposal's changes are those of a question that is one text."""
+    if kind not in ("review", "validation") or len(changes) != 1:
+        return False
+    return isinstance(changes[0].old, str) and isinstance(changes[0].new, str)
+
+
+@register.simple_tag(takes_context=True)
+def comment_on(context: Context, decision: Decision) -> str:
+    """A comment may quote a result that is hidden from this person."""
+    viewer = context.get("viewer") or context["user"]
+    return "" if decision.comment and is_secret(viewer, decision.approval) else decision.comment
+
+
+@register.simple_tag(takes_context=True)
+def answer(context: Context, decision: Decision) -> SafeString:
+    """A decision's value. An edit is shown against the original, if the viewer may read that."""
+    approval, value = decision.approval, decision.value
+    if decision.action not in ("edit", "submit"):
+        return details(value)
+    viewer = context.get("viewer") or context["user"]
+    question = question_for(viewer, approval)
+    if is_secret(viewer, approval):
+        # A replacement may be little else than the result itself.
+        return details(question.parts["text"])
+    if verdicts := verdicts_of(question, decision.action, value):
+        shown = {"verdicts": verdicts, "edits": True}
+        return mark_safe(render_to_string("hitl/inbox/kinds/call-answers.html", shown))
+    actions = {action.name: action for action in question.actions}
+    if decision.action not in actions:
+        return details(value)
+    return _against(actions[decision.action], value)
+
+
+@register.simple_tag
+def edited_arguments(verdict: Verdict) -> SafeString:
+    """With the unchanged ones too, which tell this call from the others."""
+    return _against(verdict.action, verdict.value, whole=True)
+
+
+def _against(action: Action, value: Any, *, whole: bool = False) -> SafeString:
+    before = action.initial
+    if isinstance(before, str) and isinstance(value, str):
+        return diff(before, value)
+    if not (isinstance(before, dict) and isinstance(value, dict)):
+        return details(value)
+    after = action.whole(value)
+    both = {key for key in before if key in after and same(before[key], after[key])}
+    if not (keys := [key for key in before | after if whole or key not in both]):
+        return diff("", "")
+    if len(keys) > MOST_CHANGED_FIELDS:
+        return details(value)
+    rows = ((label(key), _field(before.get(key, NOTHING), after.get(key, NOTHING))) for key in keys)
+    inner = format_html_join("", "<div><dt>{}</dt><dd>{}</dd></div>", rows)
+    return format_html('<dl class="fields">{}</dl>', inner)
+
+
+def _field(before: Any, after: Any) -> SafeString:
+    if NOTHING not in (before, after) and same(before, after):
+        return details(after)
+    if isinstance(before, str) and isinstance(after, str) and len(before) > 40:
+        return diff(before, after)
+    sides = [("del", before), ("ins", after)]
+    marked = ([_mark(tag, details(value))] for tag, value in sides if value is not NOTHING)
+    return format_html('<div class="diff swap">{}</div>', format_html_join(" ", "{}", marked))
+
+
+def _piece(piece: text_diff.Piece) -> str:
+    if piece.changed:
+        sides = [("del", piece.before), ("ins", piece.after)]
+        return "".join(_mark(tag, _visible(text)) for tag, text in sides if text)
+    text = column_text(piece.after)
+    if len(text) <= 3 * AROUND:
+        return escape(text)
+    count = number_format(len(text) - 2 * AROUND, force_grouping=True)
+    gap = _("%(count)s unchanged characters") % {"count": count}
+    return format_html('{}<span class="gap">{}</span>{}', text[:AROUND], gap, text[-AROUND:])
+
+
+def _visible(text: str) -> str:
+    """A change of line breaks alone would leave no mark."""
+    return column_text(text if text.strip() else text.replace("\n", "↵\n"))
+
+
+def _mark(tag: str, content: str) -> SafeString:
+    # Most screen readers pass over <del> and <ins> in silence. The stylesheet gives them these.
+    word = _("removed") if tag == "del" else _("added")
+    return format_html('<{0} data-word="{1}">{2}</{0}>', tag, word, content)

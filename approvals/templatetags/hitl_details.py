@@ -1,0 +1,143 @@
+"""Shows any JSON value to people who have never seen JSON. Long parts fold, and none is dropped."""
+
+import json
+from typing import Any
+
+from django import template
+from django.utils.formats import number_format
+from django.utils.html import escape, format_html, format_html_join
+from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from approvals.templatetags.hitl import label
+from workflows.lib.values import column_text
+
+register = template.Library()
+
+# Past these, the rest is shown as folded JSON, which costs one element however large it is.
+MOST_PARTS = 1500
+MOST_DEPTH = 6
+# Past these, a part is folded.
+OPEN_ENTRIES = 12
+OPEN_CHARACTERS = 700
+OPEN_LINES = 12
+MOST_COLUMNS = 6
+
+
+@register.simple_tag
+def details(value: Any) -> SafeString:
+    return Writer().write(value, 0)
+
+
+@register.filter
+def has_content(value: Any) -> bool:
+    """False, 0 and an empty list all say something."""
+    return value is not None and value != {}
+
+
+class Writer:
+    def __init__(self) -> None:
+        self.parts_left = MOST_PARTS
+
+    def write(self, value: Any, depth: int) -> SafeString:
+        self.parts_left -= 1
+        if isinstance(value, str):
+            return _text(value)
+        if not isinstance(value, dict | list):
+            return _token(_("No value")) if value is None else _literal(value)
+        if not value:
+            return _token(_("Empty list") if isinstance(value, list) else _("No fields"))
+        if depth >= MOST_DEPTH or self.parts_left <= 0:
+            return _fold(_size(value), _json(value))
+        html = (self._fields if isinstance(value, dict) else self._items)(value, depth + 1)
+        shown_whole = len(value) <= OPEN_ENTRIES or (depth == 0 and isinstance(value, dict))
+        return html if shown_whole else _fold(_size(value), html)
+
+    def _fields(self, value: Any, depth: int) -> SafeString:
+        pairs, rows = list(value.items()), []
+        for key, item in pairs:
+            if self.parts_left <= 0:
+                break
+            rows.append((column_text(key, 200), label(key), self.write(item, depth)))
+        inner = format_html_join("", '<div><dt title="{}">{}</dt><dd>{}</dd></div>', rows)
+        return format_html('<dl class="fields">{}</dl>{}', inner, _rest(dict(pairs[len(rows) :])))
+
+    def _items(self, value: Any, depth: int) -> SafeString:
+        columns, rows = _columns(value), []
+        for item in value:
+            if self.parts_left <= 0:
+                break
+            cells = [item[key] for key in columns] or [item]
+            written = ([self.write(cell, depth)] for cell in cells)
+            rows.append([format_html_join("", "<td>{}</td>" if columns else "{}", written)])
+        rest = _rest(value[len(rows) :])
+        if not columns:
+            inner = format_html_join("", "<li>{}</li>", rows)
+            return format_html('<ol class="entries">{}</ol>{}', inner, rest)
+        return format_html(
+            '<div class="grid"><table><thead><tr>{}</tr></thead><tbody>{}</tbody></table></div>{}',
+            format_html_join("", '<th scope="col">{}</th>', ([label(key)] for key in columns)),
+            format_html_join("", "<tr>{}</tr>", rows),
+            rest,
+        )
+
+
+def _columns(items: list[Any]) -> list[str]:
+    """The keys of a list of flat records that are all alike, which reads best as a table."""
+    first = items[0]
+    if len(items) < 2 or not isinstance(first, dict) or len(first) > MOST_COLUMNS:
+        return []
+    alike = all(isinstance(item, dict) and item.keys() == first.keys() for item in items)
+    flat = alike and not any(isinstance(x, dict | list) for item in items for x in item.values())
+    return list(first) if flat else []
+
+
+def _text(text: str) -> SafeString:
+    if not text.strip():
+        return _token(_("Blank text") if text else _("Empty text"))
+    text = column_text(text)
+    head = "\n".join(text[:OPEN_CHARACTERS].split("\n")[:OPEN_LINES])
+    if head == text:
+        return format_html('<span class="text">{}</span>', text)
+    more = _("Show all %(count)s characters") % {"count": _grouped(len(text))}
+    whole = _fold(more, format_html('<div class="text">{}</div>', text))
+    return format_html('<div class="long"><span class="text">{}…</span>{}</div>', head, whole)
+
+
+def _rest(value: dict[str, Any] | list[Any]) -> SafeString:
+    if not value:
+        return escape("")
+    return _fold(_("And %(count)s more") % {"count": _grouped(len(value))}, _json(value))
+
+
+def _size(value: dict[str, Any] | list[Any]) -> str:
+    if isinstance(value, dict):
+        words = ngettext("%(count)s field", "%(count)s fields", len(value))
+    else:
+        words = ngettext("%(count)s entry", "%(count)s entries", len(value))
+    return words % {"count": _grouped(len(value))}
+
+
+def _json(value: Any) -> SafeString:
+    text = json.dumps(value, ensure_ascii=False)
+    if len(text) < 20_000:
+        text = json.dumps(value, ensure_ascii=False, indent=2)
+    return format_html("<pre>{}</pre>", column_text(text))
+
+
+def _fold(summary: str, inner: SafeString) -> SafeString:
+    return format_html('<details class="fold"><summary>{}</summary>{}</details>', summary, inner)
+
+
+def _literal(value: Any) -> SafeString:
+    kind = "literal" if isinstance(value, bool) else "number"
+    return format_html('<span class="{}">{}</span>', kind, json.dumps(value))
+
+
+def _token(words: str) -> SafeString:
+    return format_html('<span class="absent">{}</span>', words)
+
+
+def _grouped(count: int) -> str:
+    return number_format(count, force_grouping=True)

@@ -1,0 +1,108 @@
+"""Small pieces of the inbox's templates."""
+
+from typing import Any
+
+from django import template
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.template import Context
+from django.utils.html import format_html
+from django.utils.translation import gettext
+
+from approvals.display.last_answer import answers_to
+from approvals.inbox.filters import DECIDED, MOST_TYPED, PRIORITIES, SORTS, Listing
+from approvals.inbox.hidden_results import SECRET_KIND
+from approvals.inbox.quorum import proposal_of
+from approvals.inbox.undo import latest_undoable
+from approvals.models import Approval
+from approvals.questions import KINDS, NOTHING
+from approvals.questions.helpers import one_line
+from approvals.questions.tool_calls import summarise
+from approvals.questions.verdicts import stopped_first, verdicts_of
+from approvals.runs.imports import visible_batches
+from approvals.search.texts import OUTCOMES
+from workflows.graphs import registry
+from workflows.lib import strict_json
+from workflows.lib.values import column_text
+
+register = template.Library()
+
+MOST_BATCHES = 20
+
+
+@register.filter
+def equals(one: object, other: object) -> bool:
+    return one == other
+
+
+@register.filter
+def within(approval_id: object, listing: Listing) -> str:
+    """The argument of a region whose links must keep the list's filters."""
+    return f"{approval_id}{listing.suffix}"
+
+
+@register.filter
+def in_a_line(value: Any) -> str:
+    if isinstance(value, dict) and value:
+        return summarise(value)
+    return one_line(value if isinstance(value, str) else strict_json.dumps(value))
+
+
+@register.filter
+def answer_line(approval: Approval) -> str:
+    """The value that is proposed, or that took effect. Lists never quote a tool's result."""
+    answer = proposal_of(approval)
+    if not answer or answer.value is NOTHING or approval.kind == SECRET_KIND:
+        return ""
+    if approval.status == Approval.Status.CANCELLED:
+        return ""
+    # Reading the question costs a query, and only a list can be the answer to a batch.
+    if isinstance(answer.value, list):
+        verdicts = stopped_first(verdicts_of(approval.question, answer.action, answer.value))
+        if verdicts:
+            line = one_line("; ".join(f"{each.words}: {each.line}" for each in verdicts))
+            return format_html('<span class="verdicts-line">{}</span>', column_text(line))
+    return in_a_line(answer.value)
+
+
+@register.inclusion_tag("hitl/inbox/filters.html", takes_context=True)
+def filters(context: Context, listing: Listing, path: str, closed: bool = False) -> dict[str, Any]:
+    return {
+        "listing": listing,
+        "path": path,
+        "closed": closed or listing.view == DECIDED,
+        "workflows": sorted({*registry.workflows(), listing.workflow} - {""}),
+        "priorities": [(name, priority.label) for name, priority in PRIORITIES.items()],
+        "kinds": sorted((gettext(kind.label), kind.name) for kind in KINDS.values()),
+        "batches": _batches(context["user"], listing.batch),
+        "outcomes": [(name, gettext(label)) for name, label in OUTCOMES.items()],
+        "sorts": list(SORTS.items()),
+        "most_typed": MOST_TYPED,
+    }
+
+
+def _batches(user: User, chosen: str) -> dict[str, str]:
+    """The names of the latest imports that this person may see, and of the one in the address."""
+    visible = visible_batches(user).exclude(confirmed_at=None).values_list("pk", "name")
+    names = {str(key): name for key, name in visible[:MOST_BATCHES]}
+    if chosen and chosen not in names:
+        # A reviewer may follow a link to an import's items, but may not see the import itself.
+        _key, names[chosen] = visible.filter(pk=chosen).first() or (None, gettext("One import"))
+    return names
+
+
+@register.inclusion_tag("hitl/inbox/last.html", takes_context=True)
+def last_answer(context: Context, in_inbox: bool = True) -> dict[str, Any]:
+    """The strip of the answer that the view names, or else of one that can still be undone."""
+    user, shown = context["user"], context.get("approval")
+    last, answers = context.get("last"), context.get("answers")
+    # An item that stays open after its answer is the last one. No earlier one may pass for it.
+    if not (last or answers or context.get("stays")) and settings.HITL_UNDO_SECONDS:
+        items = latest_undoable(user)
+        if len(items) == 1 and in_inbox:
+            # An open item has buttons of its own.
+            last = None if items[0] == shown else items[0].pk
+        elif items:
+            answers = answers_to(user, items)
+    given = {name: context.get(name) for name in ("user", "listing", "csrf_token")}
+    return given | {"last": last, "answers": answers, "elsewhere": not in_inbox}

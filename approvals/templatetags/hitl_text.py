@@ -1,0 +1,94 @@
+"""Conversations, and untrusted text as Markdown that loads nothing and runs nothing."""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+import nh3
+from django import template
+from django.template import Context
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString, mark_safe
+from django.utils.translation import gettext as _
+from markdown_it import MarkdownIt
+
+from approvals.display.transcripts import read_turns
+from approvals.inbox.hidden_results import messages_for
+from approvals.models import Approval
+from approvals.templatetags.hitl_details import details
+from workflows.lib.values import column_text
+
+register = template.Library()
+
+
+@register.inclusion_tag("hitl/runs/transcript.html")
+def transcript(messages: list[Any]) -> dict[str, Any]:
+    earlier, turns = read_turns(messages)
+    return {"earlier": earlier, "turns": turns}
+
+
+@register.simple_tag(takes_context=True)
+def messages_of(context: Context, approval: Approval) -> list[Any]:
+    return messages_for(context["user"], approval)
+
+
+# The parser is pure Python. Past this, a text is shown as written, and folded.
+MOST_MARKDOWN = 30_000
+# The parser looks far ahead from each one that is not closed.
+MOST_BRACKETS = 1000
+WEB_ADDRESS = re.compile(r"https?://[!-~]+", re.IGNORECASE)
+BLOCKS = {"p", "br", "hr", "blockquote", "pre", "ul", "ol", "li", *(f"h{n}" for n in range(1, 7))}
+TABLES = {"table", "thead", "tbody", "tr", "th", "td"}
+
+
+class Parser(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        return url.lower().startswith(("http://", "https://", "mailto:"))
+
+
+# HTML stays visible as text. An image becomes a link, as loading one would leak data.
+PARSER = Parser("js-default", {"html": False, "breaks": True}).disable("image")
+CLEANER = nh3.Cleaner(
+    tags={"a", "code", "em", "s", "strong", *BLOCKS, *TABLES},
+    attributes={"a": {"href"}, "ol": {"start"}},
+    url_schemes={"http", "https", "mailto"},
+    link_rel="noopener noreferrer",
+    set_tag_attribute_values={"a": {"target": "_blank"}},
+)
+
+
+@register.simple_tag
+def markdown(text: str) -> SafeString:
+    if len(text) > MOST_MARKDOWN or text.count("[") > MOST_BRACKETS or not text.strip():
+        return details(text)
+    text = column_text(text)
+    html = _render(text)
+    if _squeezed(re.sub(r"</?(p|br)>", "", html)) == _squeezed(nh3.clean(escape(text))):
+        return format_html('<div class="md">{}</div>', mark_safe(html))
+    # Formatting can hide words: a link's target, a definition, a table's surplus cells.
+    return format_html(
+        '<div class="formatted"><div class="md">{}</div><details class="fold source">'
+        "<summary>{}</summary><pre>\n{}</pre></details></div>",
+        mark_safe(html),
+        _("Show as written"),
+        text,
+    )
+
+
+@register.simple_tag
+def address(url: str) -> SafeString:
+    """In full, and a link only if it is a web address with no look-alike characters."""
+    if WEB_ADDRESS.fullmatch(url):
+        link = '<a class="address" href="{0}" target="_blank" rel="noopener noreferrer">{0}</a>'
+        return format_html(link, url)
+    return format_html('<span class="address">{}</span>', column_text(url))
+
+
+@lru_cache(maxsize=256)
+def _render(text: str) -> str:
+    """Cached, as a conversation is drawn again for each few tokens that stream."""
+    return CLEANER.clean(PARSER.render(text))
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split())

@@ -1,0 +1,61 @@
+"""Issues API tokens, and finds the account behind one."""
+
+import hashlib
+import re
+import secrets
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from hitl_site.models import Token
+from workflows.db.compiled import prepared
+from workflows.errors import Invalid
+from workflows.lib.values import column_text
+
+FORMAT = re.compile(r"hitl_[A-Za-z0-9_-]{43}")
+PREFIX_LENGTH = 12
+MAX_NAME_LENGTH = 100
+# Finer than this, and every read would queue for SQLite's one write lock.
+LAST_USE_PRECISION = timedelta(minutes=5)
+
+
+def issue_token(user: User, name: str = "") -> str:
+    """The new token's text, which cannot be had again."""
+    if column_text(name, MAX_NAME_LENGTH) != name:
+        message = _("A token's name is at most %(most)d characters of text.")
+        raise Invalid(message % {"most": MAX_NAME_LENGTH})
+    text = f"hitl_{secrets.token_urlsafe(32)}"
+    Token.objects.create(user=user, name=name, prefix=text[:PREFIX_LENGTH], digest=_digest(text))
+    return text
+
+
+def account_for(text: str) -> User | None:
+    if not FORMAT.fullmatch(text):
+        return None
+    if not (found := _usable(digest=_digest(text))):
+        return None
+    token, now = found[0], timezone.now()
+    if token.last_used_at is None or now - token.last_used_at > LAST_USE_PRECISION:
+        Token.objects.filter(pk=token.pk).update(last_used_at=now)
+    return token.user
+
+
+def is_token_of(user: User, text: str) -> bool:
+    """Unlike `account_for`, this does not count as a use."""
+    return bool(FORMAT.fullmatch(text)) and any(
+        token.user == user for token in _usable(digest=_digest(text))
+    )
+
+
+@prepared
+def _usable(*, digest: str) -> QuerySet[Token]:
+    tokens = Token.objects.select_related("user").defer("created_at", "user__date_joined")
+    return tokens.filter(digest=digest, user__is_active=True).order_by()
+
+
+def _digest(text: str) -> str:
+    # 256 random bits cannot be guessed, so a slow, salted hash would add nothing.
+    return hashlib.sha256(text.encode()).hexdigest()

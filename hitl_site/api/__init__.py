@@ -1,0 +1,1 @@
+"""Mounts the API's routes behind tokens."""

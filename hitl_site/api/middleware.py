@@ -1,0 +1,92 @@
+"""What holds for every address under /api, route or not: a token first, and errors as JSON."""
+
+from http import HTTPStatus
+
+from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
+from django.http import HttpRequest, HttpResponseBase, JsonResponse
+from django.utils.cache import add_never_cache_headers
+from django.utils.deprecation import MiddlewareMixin
+from django.utils.translation import gettext as _
+from django.views.decorators.csrf import csrf_exempt
+
+from hitl_site.accounts.tokens import account_for
+from workflows.db.threads import UNREACHABLE
+from workflows.lib.strict_json import MAX_BYTES
+from workflows.lib.values import column_text
+
+# They describe the routes, and hold no data.
+PUBLIC = {"/api/v1/docs", "/api/v1/openapi.json"}
+ACCOUNT = "token_account"
+
+
+def is_api(path: str) -> bool:
+    return path == "/api" or path.startswith("/api/")
+
+
+def error(status: int, detail: str) -> JsonResponse:
+    return JsonResponse(
+        {"detail": column_text(detail)}, status=status, json_dumps_params={"ensure_ascii": False}
+    )
+
+
+def database_is_away() -> JsonResponse:
+    return error(503, _("The database cannot be reached. Try again shortly."))
+
+
+@csrf_exempt
+def no_route(request: HttpRequest) -> JsonResponse:
+    return error(404, _("There is nothing at this address. /api/v1/docs lists the routes."))
+
+
+class ApiGate(MiddlewareMixin):
+    def process_request(self, request: HttpRequest) -> HttpResponseBase | None:
+        if not is_api(request.path_info):
+            return None
+        if request.path_info in PUBLIC and request.method in ("GET", "HEAD"):
+            return None
+        scheme, _space, token = request.headers.get("Authorization", "").partition(" ")
+        try:
+            account = account_for(token.strip()) if scheme.lower() == "bearer" else None
+        except UNREACHABLE:
+            return database_is_away()
+        if account is None:
+            refusal = error(401, _("Send a valid token, as “Authorization: Bearer TOKEN”."))
+            refusal["WWW-Authenticate"] = "Bearer"
+            return refusal
+        setattr(request, ACCOUNT, account)
+        return _unreadable(request)
+
+    def process_response(
+        self, request: HttpRequest, response: HttpResponseBase
+    ) -> HttpResponseBase:
+        if not is_api(request.path_info):
+            return response
+        is_json = response.get("Content-Type", "").startswith("application/json")
+        if response.status_code >= 400 and not is_json:
+            response = _as_json(response)
+        add_never_cache_headers(response)
+        return response
+
+
+def _unreadable(request: HttpRequest) -> JsonResponse | None:
+    try:
+        if len(request.body) > MAX_BYTES:
+            raise RequestDataTooBig
+        if any("\0" in text for _name, texts in request.GET.lists() for text in texts):
+            return error(422, _("A query cannot hold the NUL character."))
+    except RequestDataTooBig:
+        return error(413, _("This is larger than the limit of 1 MB."))
+    except TooManyFieldsSent:
+        return error(422, _("This query has too many parameters."))
+    return None
+
+
+def _as_json(page: HttpResponseBase) -> JsonResponse:
+    if allowed := page.get("Allow"):
+        response = error(page.status_code, _("This route takes only %s.") % allowed)
+        response["Allow"] = allowed
+    else:
+        response = error(page.status_code, f"{HTTPStatus(page.status_code).phrase}.")
+    # Django has logged what went wrong, and would log the new response again.
+    setattr(response, "_has_been_logged", getattr(page, "_has_been_logged", False))  # noqa: B010
+    return response

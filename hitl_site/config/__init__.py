@@ -1,0 +1,1 @@
+"""Reads the environment's variables into Django's settings."""

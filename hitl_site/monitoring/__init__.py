@@ -1,0 +1,1 @@
+"""Probes, metrics, and the answer to give while the database is down."""

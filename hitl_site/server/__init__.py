@@ -1,0 +1,1 @@
+"""What `hitl serve` runs: Daphne, our request handler, and the steps before it listens."""

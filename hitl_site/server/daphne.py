@@ -1,0 +1,46 @@
+"""Runs Daphne, with the worker on its event loop. Daphne has no lifespan events to do that with."""
+
+import asyncio
+import socket
+from collections.abc import Callable
+from typing import Any
+
+from daphne.endpoints import build_endpoint_description_strings
+from daphne.server import Server
+from django.conf import settings
+from django.utils.module_loading import import_string
+from twisted.internet import reactor as installed_reactor
+from twisted.internet.defer import Deferred
+
+from hitl_site.server.backpressure import wait_for_readers
+from workflows.engine.serve import serve_worker
+from workflows.engine.worker import Worker
+from workflows.pubsub import hub
+
+reactor: Any = installed_reactor
+
+
+def serve(host: str, port: int, *, with_worker: bool, on_ready: Callable[[], None]) -> bool:
+    """Serve until SIGTERM or Ctrl-C. Returns False if the server could not start."""
+    address = host if ":" in host else socket.gethostbyname(host)
+    server = Server(
+        import_string(settings.ASGI_APPLICATION),
+        build_endpoint_description_strings(host=address, port=port),
+        server_name="",
+    )
+    wait_for_readers(server)
+
+    def start() -> None:
+        worker = Worker() if with_worker else None
+        work = asyncio.ensure_future(serve_worker(worker) if worker else hub.run())
+
+        def stop() -> Deferred[Any]:
+            (worker.drain if worker else work.cancel)()
+            return Deferred.fromFuture(asyncio.ensure_future(asyncio.wait([work])))
+
+        reactor.addSystemEventTrigger("before", "shutdown", stop)
+        on_ready()
+
+    reactor.callLater(0, start)
+    server.run()
+    return not server.abort_start

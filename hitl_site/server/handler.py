@@ -1,0 +1,76 @@
+"""Serves each HTTP request on one of a few lasting threads.
+
+Django's own ASGI handler starts a thread and opens a database connection for every request, and
+passes it between that thread and the event loop twice for each middleware. Our views are all sync,
+so one trip is enough.
+"""
+
+import asyncio
+import contextvars
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import IO, Any, TypeVar, cast
+from weakref import WeakKeyDictionary
+
+from django.core import signals
+from django.core.exceptions import RequestAborted
+from django.core.handlers.asgi import ASGIHandler, get_script_prefix
+from django.db import close_old_connections
+from django.http import HttpResponseBase
+from django.urls import set_script_prefix
+
+from approvals.api.asgi_types import Receive, Scope, Send
+
+T = TypeVar("T")
+
+# They start only when needed. The default pool has a connection for each, and the worker's four.
+THREADS = 16
+# Threads that run Python side by side only slow each other. So few requests start at once, and one
+# that takes longer than its head start no longer counts.
+AT_ONCE = 4
+HEAD_START_SECONDS = 0.02
+
+
+class Handler(ASGIHandler):
+    def __init__(self) -> None:
+        self.load_middleware(is_async=False)
+        self._threads = ThreadPoolExecutor(THREADS, "hitl-web")
+        self._turns = WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore]()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            body = await self.read_body(receive)
+        except RequestAborted:
+            return
+        response = await self._on_thread(self._respond, scope, body)
+        if not response.streaming:
+            await self.send_response(response, send)
+            return
+        sending = asyncio.create_task(self.send_response(response, send))
+        hang_up = asyncio.ensure_future(receive())
+        try:
+            await asyncio.wait([sending, hang_up], return_when=asyncio.FIRST_COMPLETED)
+            if sending.done():
+                sending.result()
+        finally:
+            sending.cancel()
+            hang_up.cancel()
+            await self._on_thread(response.close)
+
+    def _respond(self, scope: Scope, body: IO[bytes]) -> HttpResponseBase:
+        with body:
+            set_script_prefix(get_script_prefix(scope))
+            signals.request_started.send(type(self), scope=scope)
+            request, refusal = self.create_request(scope, body)
+            response = self.get_response(request) if request else cast(HttpResponseBase, refusal)
+        # Either way this thread hands its connection back to the pool.
+        (close_old_connections if response.streaming else response.close)()
+        return response
+
+    async def _on_thread(self, function: Callable[..., T], *args: Any) -> T:
+        """In a copy of the context, so that one request's language never reaches the next."""
+        loop, context = asyncio.get_running_loop(), contextvars.copy_context()
+        async with self._turns.setdefault(loop, asyncio.Semaphore(AT_ONCE)):
+            work = loop.run_in_executor(self._threads, context.run, function, *args)
+            await asyncio.wait([work], timeout=HEAD_START_SECONDS)
+        return await work

@@ -1,0 +1,37 @@
+"""What `serve` and `worker` both do on their way up and down."""
+
+import gc
+import logging
+import os
+import sys
+from typing import NoReturn
+
+from django.core.management.base import BaseCommand
+from django.db import connections
+
+from workflows.checks import name_warnings, pause_warnings
+from workflows.graphs import registry
+
+GARBAGE_THRESHOLD = 10_000
+
+
+def load_workflows(command: BaseCommand) -> None:
+    """Import the graphs now, so that no request or lease waits for it."""
+    for failure in registry.failures().values():
+        command.stderr.write(failure)
+    for warning in (*name_warnings(), *pause_warnings()):
+        command.stderr.write(f"Warning: {warning}")
+    command.stdout.write(f"Workflows: {', '.join(registry.workflows()) or 'none'}")
+    connections.close_all()
+    # What is loaded by now stays, and by default each request would be searched for garbage.
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(GARBAGE_THRESHOLD)
+
+
+def exit_now() -> NoReturn:
+    """Python would wait for the thread of a node that hangs. Its run is already handed back."""
+    logging.shutdown()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0)

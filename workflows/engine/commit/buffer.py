@@ -1,0 +1,131 @@
+"""Everything that an attempt writes while its graph runs, in transactions fenced by its lease."""
+
+import asyncio
+import contextlib
+import threading
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.conf import settings
+from django.utils import timezone
+from langgraph.runtime import RunControl
+
+from workflows import pubsub, signals
+from workflows.checkpoints.sql import Rows
+from workflows.db import compiled
+from workflows.db import threads as db_threads
+from workflows.engine.commit import sql as commit_sql
+from workflows.engine.exceptions import Halt, LeaseLost, Released
+from workflows.engine.leases import Lease
+from workflows.engine.step_tracker import Tracker
+from workflows.models import Pause, Run, Step
+
+# How long an entry waits for the checkpoint that should follow it at once.
+LINGER_SECONDS = 0.01
+
+
+@dataclass
+class Entry:
+    rows: Rows = field(default_factory=Rows)
+    consumed: list[Pause] = field(default_factory=list)
+    # Columns of the run.
+    fields: dict[str, Any] = field(default_factory=dict)
+
+
+class Journal:
+    """Entries are committed in order. Those that queue up behind a commit share the next one."""
+
+    def __init__(self, lease: Lease) -> None:
+        self.control = RunControl()
+        self.tracker = Tracker(lease.run, self.require_go_ahead)
+        self.halt: Halt | None = None
+        self.stored_blobs: set[bytes] = set()
+        self._lease = lease
+        self._cancelled = False
+        self._pending: Entry | None = None
+        self._lock = threading.Lock()
+        self._committing = threading.Lock()
+
+    def stop(self, halt: Halt) -> Halt:
+        """From now on no task starts and no entry is taken. The first reason stands."""
+        if self.halt is None or isinstance(halt, LeaseLost):
+            self.halt = halt
+        self.control.request_drain()
+        return self.halt
+
+    def require_go_ahead(self) -> None:
+        if self.halt:
+            raise self.halt
+        # Draining stops a graph between steps, but not between the `@task`s of one node.
+        if self._cancelled:
+            raise Released("The run was cancelled.")
+
+    def require_lease(self) -> None:
+        """Runs on a database thread. If it passes, no other worker has written since our claim."""
+        if not commit_sql.holds(self._lease):
+            raise self.stop(LeaseLost("Another worker has the run."))
+
+    def add(self, entry: Entry, *, linger: bool = False) -> Future[None]:
+        """With `linger`, nobody waits: the entry goes with the next one, or else very soon."""
+        with self._lock:
+            if self.halt:
+                raise self.halt
+            is_first = self._pending is None
+            pending = self._pending = self._pending or Entry()
+            pending.rows.add(entry.rows)
+            pending.consumed += entry.consumed
+            pending.fields |= entry.fields
+        if not (linger and (loop := asyncio._get_running_loop())):
+            return db_threads.submit(self.flush)
+        if is_first:
+            loop.call_later(LINGER_SECONDS, self._flush_if_left, pending)
+        taken: Future[None] = Future()
+        taken.set_result(None)
+        return taken
+
+    def _flush_if_left(self, entry: Entry) -> None:
+        if self._pending is entry:
+            db_threads.submit(self.flush)
+
+    def flush(self, final: bool = False) -> None:
+        """Runs on a database thread. `final` also writes steps that no entry has carried yet."""
+        with self._committing:
+            with self._lock:
+                entry, self._pending = self._pending, None
+            if isinstance(self.halt, LeaseLost):
+                raise self.halt
+            if entry is None and not (final and self.tracker.has_news):
+                return
+            entry, steps = entry or Entry(), self.tracker.take_steps()
+            try:
+                db_threads.patiently(settings.HITL_LEASE_SECONDS, self._commit, entry, steps)
+            except Exception as error:
+                lost = error if isinstance(error, LeaseLost) else LeaseLost(type(error).__name__)
+                raise self.stop(lost) from error
+            self.stored_blobs.update(entry.rows.blobs)
+
+    def _commit(self, entry: Entry, steps: list[Step]) -> None:
+        rows = entry.rows
+        new = {key: data for key, data in rows.blobs.items() if key not in self.stored_blobs}
+        rows = Rows(rows.checkpoints, rows.writes, new)
+        with db_threads.leased_transaction() if entry.consumed else contextlib.nullcontext():
+            # Totals are absolute, so that a commit is safe to repeat.
+            status = commit_sql.write(self._lease, self.tracker.totals | entry.fields, rows, steps)
+            for pause in entry.consumed:
+                self._consume(pause)
+        if status != Run.Status.RUNNING:
+            self._cancelled = True
+            self.control.request_drain()
+        pubsub.publish(pubsub.run_topic(self._lease.run.pk))
+
+    def _consume(self, pause: Pause) -> None:
+        # A cancelled pause too: if the graph took the answer first, the record must say so.
+        if compiled.update(
+            Pause,
+            {"pk": pause.pk, "status__in": ["answered", "cancelled"]},
+            status=Pause.Status.CONSUMED,
+            consumed_at=timezone.now(),
+            consumed_in_attempt=self._lease.run.attempts + 1,
+        ):
+            signals.answer_consumed.send(Pause, pause=pause)

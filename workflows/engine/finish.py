@@ -1,0 +1,118 @@
+"""Records how an attempt ended, and brings the run's pauses into line with what the graph asks."""
+
+import logging
+from typing import Any
+
+from django.conf import settings
+from django.db.models import QuerySet
+
+from workflows import signals
+from workflows.db import threads as db_threads
+from workflows.db.compiled import prepared
+from workflows.engine import leases
+from workflows.engine.attempt import Attempt, Outcome
+from workflows.engine.exceptions import Blocked, LeaseLost, Released
+from workflows.engine.interrupts import Ledger, vanished
+from workflows.lib.values import column_text
+from workflows.models import Outline, Pause, Run
+from workflows.runs import stop_messages
+from workflows.runs.transitions import follow_pauses, move, requeue, withdraw
+
+logger = logging.getLogger(__name__)
+
+
+def settle(attempt: Attempt, outcome: Outcome) -> None:
+    """Runs on a database thread. Raises `LeaseLost`."""
+    attempt.journal.flush(final=True)
+    db_threads.patiently(settings.HITL_LEASE_SECONDS, _settle, attempt, outcome)
+
+
+@db_threads.leased_transaction()
+def _settle(attempt: Attempt, outcome: Outcome) -> None:
+    run = Run.objects.lock(attempt.lease.run.pk)
+    if run.lease_token != attempt.lease.token:
+        raise LeaseLost("Another worker has the run.")
+    if outcome.halt:
+        leases.stop_steps(run)
+    if attempt.outline and attempt.outline.pk != run.outline_id:
+        if not _stored_outline(digest=attempt.outline.pk):
+            Outline.objects.bulk_create([attempt.outline], ignore_conflicts=True)
+        outcome.fields["outline_id"] = attempt.outline.pk
+    if run.status == Run.Status.CANCELLED:
+        Run.objects.filter(pk=run.pk).update(**outcome.fields)
+        leases.release(run)
+        return
+
+    fields: dict[str, Any] = {**outcome.fields, **leases.NO_LEASE}
+    live = leases.live_pauses(run_ids=[run.pk]) if attempt.lease.pauses else []
+    _reopen_refused(live, attempt.ledger)
+    halt = outcome.halt
+    asked_again = {draft.interrupt_id for draft in outcome.asked}
+    refused = {pause.interrupt_id for pause in live if pause.pk in attempt.ledger.refused}
+    if halt is None and refused - asked_again:
+        halt = Blocked(stop_messages.REFUSAL_CAUGHT)
+    halt = halt or _unheard(live, outcome.asked, attempt.ledger)
+
+    if isinstance(halt, Released):
+        requeue(run, **fields)
+    elif halt:
+        status = Run.Status.BLOCKED if isinstance(halt, Blocked) else Run.Status.FAILED
+        error = column_text(str(halt))
+        logger.warning("run=%s is %s: %s", run.pk, status, error)
+        move(run, status, note=error, error=error, traceback=outcome.traceback, **fields)
+    else:
+        fields |= {"needs_probe": False, "recoveries": 0}
+        follow_pauses(run, _reconcile(run, live, outcome.asked), **fields)
+
+
+@prepared
+def _stored_outline(*, digest: str) -> QuerySet[Outline, str]:
+    return Outline.objects.filter(pk=digest).values_list("pk", flat=True)
+
+
+def _reopen_refused(live: list[Pause], ledger: Ledger) -> None:
+    for pause in live:
+        if pause.pk in ledger.refused:
+            pause.status, pause.answer = Pause.Status.OPEN, None
+            pause.save(update_fields=["status", "answer"])
+            signals.answer_refused.send(Pause, pause=pause, reason=ledger.refused[pause.pk])
+
+
+def _unheard(live: list[Pause], asked: list[Pause], ledger: Ledger) -> Blocked | None:
+    """LangGraph ignores an answer that it cannot place, so a clean return proves nothing."""
+    digests = {draft.interrupt_id: draft.digest for draft in asked}
+    asking = {draft.node_task_id for draft in asked}
+    for pause in live:
+        if pause.status != Pause.Status.ANSWERED:
+            continue
+        sent = pause.pk in ledger.sent
+        if pause.node_task_id not in asking or (
+            sent and digests.get(pause.interrupt_id) == pause.digest
+        ):
+            return vanished(pause)
+        if sent and pause.interrupt_id not in digests:
+            return Blocked(stop_messages.ASKED_SOMETHING_ELSE % {"node": pause})
+    return None
+
+
+def _reconcile(run: Run, live: list[Pause], asked: list[Pause]) -> list[Pause]:
+    """Return the pauses that are live afterwards."""
+    drafts = {(draft.interrupt_id, draft.digest): draft for draft in asked}
+    kept = []
+    for pause in live:
+        if draft := drafts.pop((pause.interrupt_id, pause.digest), None):
+            kept.append(pause)
+            if pause.held or pause.code != draft.code:
+                Pause.objects.filter(pk=pause.pk).update(code=draft.code, held=False)
+    # A node's later question waits its turn, as long as an answer before it stands.
+    answered = {each.node_task_id for each in kept if each.status == Pause.Status.ANSWERED}
+    taken = {draft.interrupt_id for draft in asked}
+    held = [p for p in live if p.node_task_id in answered and p.interrupt_id not in taken]
+    if held:
+        Pause.objects.filter(pk__in=[pause.pk for pause in held]).update(held=True)
+    withdraw(pause for pause in live if pause not in kept + held)
+    for draft in drafts.values():
+        draft.pk, draft.run, draft.turn = None, run, run.turn
+        draft.save(force_insert=True)
+        signals.pause_opened.send(Pause, pause=draft)
+    return [*kept, *held, *drafts.values()]

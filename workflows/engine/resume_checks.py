@@ -1,0 +1,60 @@
+"""Finds the cases in which LangGraph would apply an answer to something else."""
+
+from collections.abc import Iterable, Sequence
+
+from langgraph.checkpoint.base import CheckpointTuple
+
+from workflows.engine.exceptions import Blocked
+from workflows.engine.step_tracker import Task
+from workflows.graphs.fingerprints import digest_at, spell
+from workflows.graphs.structure import Graph, NodePath, nodes_along, tools_of
+from workflows.models import Pause
+from workflows.runs import stop_messages
+
+TRIGGER = "branch:to:"
+
+
+def code_change(graph: Graph, pause: Pause) -> str | None:
+    """Why `graph` must not resume this pause, if a deploy has changed the code under it."""
+    now = {place: digest_at(graph, place) for place in pause.code}
+    for place, digest in now.items():
+        if digest is None:
+            return _gone(spell(place))
+    for place, digest in pause.code.items():
+        if digest not in (None, now[place]):
+            return stop_messages.CODE_CHANGED % {"node": spell(place)}
+    return None
+
+
+def require_same_code(graph: Graph, pauses: Iterable[Pause]) -> None:
+    for pause in pauses:
+        if reason := code_change(graph, pause):
+            raise Blocked(reason)
+
+
+def require_next_nodes(graph: Graph, latest: CheckpointTuple | None) -> None:
+    """With its next node gone, a run would look finished."""
+    for channel in latest.checkpoint["channel_values"] if latest else []:
+        if channel.startswith(TRIGGER) and channel not in graph.channels:
+            raise Blocked(_gone(channel.removeprefix(TRIGGER)))
+
+
+def require_safe_pause(graph: Graph, path: NodePath, tasks: Sequence[Task]) -> None:
+    nodes = list(nodes_along(graph, path))
+    tool_nodes = {place for place, node in nodes if tools_of(node)}
+    if any(_may_race(task, tuple(task.step.path) in tool_nodes) for task in tasks):
+        raise Blocked(stop_messages.TOOLS_RACE % {"node": " › ".join(path)})
+    for place, node in nodes:
+        # A retry starts the node's subgraphs and tasks anew, while a resume finds the first ones.
+        if (node.retry_policy or graph.retry_policy) and (place != path or tasks[0].is_call):
+            raise Blocked(stop_messages.RETRY_AROUND_PAUSE % {"node": " › ".join(place)})
+
+
+def _may_race(task: Task, is_tool_node: bool) -> bool:
+    """A node's own loop over its tools asks in the same order each time, which is safe."""
+    several = bool(task.paused_in_tool) and task.tools_started > 1
+    return several and (is_tool_node or task.tools_overlapped)
+
+
+def _gone(node: str) -> str:
+    return stop_messages.NODE_GONE % {"node": node}

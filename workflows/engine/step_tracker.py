@@ -1,0 +1,187 @@
+"""Follows a graph at work through LangChain's callbacks: its tasks, tool calls and tokens."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+from django.utils import timezone
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.outputs import LLMResult
+from langgraph.constants import TAG_HIDDEN
+from langgraph.errors import GraphDrained, GraphInterrupt, ParentCommand
+
+from workflows.engine.exceptions import Halt, explain, trace
+from workflows.graphs.structure import NodePath, path_of
+from workflows.models import Run, Step
+
+
+@dataclass
+class Task:
+    """A node, or a `@task` that a node called."""
+
+    id: str
+    # Its own, which ends in "<name>:<id>".
+    namespace: str
+    is_call: bool
+    step: Step
+    error: BaseException | None = None
+    running_tools: dict[UUID, str] = field(default_factory=dict)
+    tools_started: int = 0
+    tools_overlapped: bool = False
+    paused_in_tool: str | None = None
+
+    @property
+    def depth(self) -> int:
+        return self.namespace.count("|")
+
+
+class Tracker(BaseCallbackHandler):
+    run_inline = True
+    # So that `before_task` can keep a task from starting.
+    raise_error = True
+
+    def __init__(self, run: Run, before_task: Callable[[], None]) -> None:
+        self.tasks: dict[str, Task] = {}
+        # Names each task by where it stands in the run. Unlike its id, that survives "ask again".
+        self.places: dict[str, str] = {}
+        self.totals = {
+            name: getattr(run, name) for name in ("step_count", "input_tokens", "output_tokens")
+        }
+        self._run_id = run.pk
+        self._before_task = before_task
+        self._calls: dict[UUID, Task] = {}
+        self._open: dict[UUID, Task] = {}
+        self._changed: dict[UUID, Step] = {}
+        self._lock = threading.Lock()
+
+    @property
+    def has_news(self) -> bool:
+        return bool(self._changed)
+
+    def take_steps(self) -> list[Step]:
+        with self._lock:
+            changed, self._changed = self._changed, {}
+        return list(changed.values())
+
+    def started_from(self, task_id: str, checkpoint_id: str) -> None:
+        if task := self.tasks.get(task_id):
+            task.step.checkpoint_id = checkpoint_id
+            self._note(task)
+
+    def above(self, task: Task) -> list[Task]:
+        """The tasks that `task` runs inside, nearest first."""
+        ids = [part.partition(":")[2] for part in task.namespace.split("|")[:-1]]
+        return [self.tasks[each] for each in reversed(ids) if each in self.tasks]
+
+    def node_path(self, task: Task) -> NodePath:
+        """Without the `@task` functions on the way, which are no nodes."""
+        calls = {each.id for each in [task, *self.above(task)] if each.is_call}
+        parts = [p for p in task.namespace.split("|") if p.partition(":")[2] not in calls]
+        return path_of("|".join(parts))
+
+    def blame(self, error: BaseException) -> str | None:
+        """The innermost node that raised `error`."""
+        guilty = [task for task in self.tasks.values() if task.error is error]
+        return str(max(guilty, key=lambda task: task.depth).step) if guilty else None
+
+    def running(self) -> list[str]:
+        return [str(task.step) for task in list(self._open.values())]
+
+    def name_of(self, task_id: str) -> str:
+        return str(self.tasks[task_id].step) if task_id in self.tasks else "input"
+
+    def on_chain_start(self, serialized: Any, inputs: Any, *, run_id: UUID, **kwargs: Any) -> None:
+        metadata = kwargs.get("metadata") or {}
+        name, namespace = metadata.get("langgraph_node"), metadata.get("langgraph_checkpoint_ns")
+        if not namespace or kwargs.get("name") != name:
+            return
+        earlier = self._task_of(kwargs)
+        if earlier and earlier.step.status == Step.Status.RUNNING:
+            return  # The node's function, which has the node's name.
+        self._before_task()
+        task_id, path = namespace.rpartition(":")[2], metadata["langgraph_path"]
+        self.places[task_id] = f"{metadata['langgraph_step']}:{path}"
+        step = Step(run_id=self._run_id, task_id=task_id, path=list(path_of(namespace)))
+        task = Task(task_id, namespace, path[-1] is True, step)
+        if not (TAG_HIDDEN in (kwargs.get("tags") or []) and name == "__start__"):
+            self.tasks[task_id] = self._open[run_id] = task
+            self._note(task)
+
+    def on_chain_end(self, outputs: Any, *, run_id: UUID, **kwargs: Any) -> None:
+        if task := self._open.pop(run_id, None):
+            self._end(task, Step.Status.DONE)
+
+    def on_chain_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
+        if not (task := self._open.pop(run_id, None)):
+            return
+        task.error = error
+        if isinstance(error, GraphInterrupt):
+            self._end(task, Step.Status.PAUSED)
+        elif isinstance(error, ParentCommand):
+            self._end(task, Step.Status.DONE)
+        elif isinstance(error, Halt | GraphDrained) or not isinstance(error, Exception):
+            self._end(task, Step.Status.STOPPED)
+        else:
+            task.step.error = explain(error)
+            # The steps above it fail with the same error, and one traceback is enough.
+            if not any(each.error is error for each in [*self.tasks.values()] if each is not task):
+                task.step.traceback = trace(error)
+            self._end(task, Step.Status.FAILED)
+
+    def on_tool_start(
+        self, serialized: Any, input_str: str, *, run_id: UUID, **kwargs: Any
+    ) -> None:
+        task = self._task_of(kwargs)
+        if task and kwargs.get("parent_run_id") not in task.running_tools:
+            with self._lock:
+                task.tools_overlapped |= bool(task.running_tools or task.paused_in_tool)
+                task.running_tools[run_id] = str((serialized or {}).get("name"))
+                task.tools_started += 1
+                self._calls[run_id] = task
+
+    def on_tool_end(self, output: Any, *, run_id: UUID, **kwargs: Any) -> None:
+        if task := self._calls.pop(run_id, None):
+            del task.running_tools[run_id]
+
+    def on_tool_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
+        if task := self._calls.pop(run_id, None):
+            if isinstance(error, GraphInterrupt):
+                task.paused_in_tool = task.running_tools[run_id]
+            del task.running_tools[run_id]
+
+    def on_llm_start(self, serialized: Any, prompts: Any, *, run_id: UUID, **kwargs: Any) -> None:
+        if task := self._task_of(kwargs):
+            self._calls[run_id] = task
+
+    def on_chat_model_start(
+        self, serialized: Any, messages: Any, *, run_id: UUID, **kwargs: Any
+    ) -> None:
+        self.on_llm_start(serialized, messages, run_id=run_id, **kwargs)
+
+    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: Any) -> None:
+        if not (task := self._calls.pop(run_id, None)):
+            return
+        for first, *_ in filter(None, response.generations):
+            usage = getattr(getattr(first, "message", None), "usage_metadata", None) or {}
+            with self._lock:
+                for name in ("input_tokens", "output_tokens"):
+                    count = max(0, int(usage.get(name) or 0))
+                    self.totals[name] += count
+                    setattr(task.step, name, getattr(task.step, name) + count)
+        self._note(task)
+
+    def _task_of(self, kwargs: dict[str, Any]) -> Task | None:
+        namespace = (kwargs.get("metadata") or {}).get("langgraph_checkpoint_ns", "")
+        return self.tasks.get(namespace.rpartition(":")[2])
+
+    def _end(self, task: Task, status: Step.Status) -> None:
+        task.step.status, task.step.ended_at = status, timezone.now()
+        with self._lock:
+            self.totals["step_count"] += status == Step.Status.DONE
+        self._note(task)
+
+    def _note(self, task: Task) -> None:
+        with self._lock:
+            self._changed[task.step.pk] = task.step

@@ -1,0 +1,1 @@
+"""What a graph takes as input: its schema, its checks and its types."""

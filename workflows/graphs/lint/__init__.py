@@ -1,0 +1,1 @@
+"""Reads a graph's source for uses of `interrupt()` that would go wrong."""

@@ -1,0 +1,80 @@
+"""The workflows that this process serves. They are loaded once, on first use."""
+
+import contextlib
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.conf import settings
+from django.core.signals import setting_changed
+from django.dispatch import receiver
+from django.utils.translation import gettext as _
+
+from workflows.errors import Invalid
+from workflows.graphs.loading import LoadError, use_paths
+from workflows.graphs.workflow import Workflow
+from workflows.lib.redaction import redact
+
+
+@dataclass
+class Loaded:
+    workflows: dict[str, Workflow] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+
+
+_lock = threading.Lock()
+_loaded: Loaded | None = None
+
+
+def workflows() -> dict[str, Workflow]:
+    return _load().workflows
+
+
+def failures() -> dict[str, str]:
+    """Why each of the other configured workflows could not be loaded."""
+    return _load().failures
+
+
+def get(name: str) -> Workflow:
+    if found := workflows().get(name):
+        return found
+    if name in failures():
+        raise Invalid(failures()[name])
+    words = {"name": name[:80], "known": ", ".join(workflows()) or "—"}
+    raise Invalid(_("There is no workflow named “%(name)s”. Choose from: %(known)s.") % words)
+
+
+@contextlib.contextmanager
+def serving(workflow: Workflow) -> Iterator[None]:
+    """Serve one more workflow for a while, in place of any other of its name. For tests."""
+    loaded = _load()
+    before, loaded.workflows = loaded.workflows, {**loaded.workflows, workflow.name: workflow}
+    try:
+        yield
+    finally:
+        loaded.workflows = before
+
+
+def _load() -> Loaded:
+    global _loaded
+    with _lock:
+        if _loaded is None:
+            loaded, project = Loaded(), settings.HITL_PROJECT
+            use_paths(project.paths if project else [])
+            for name, entry in settings.HITL_GRAPHS.items():
+                try:
+                    loaded.workflows[name] = Workflow.load(name, entry, project)
+                except LoadError as error:
+                    # Whoever tries to start the workflow is shown this.
+                    why = redact(str(error))
+                    loaded.failures[name] = f"Workflow “{name}” could not be loaded. {why}"
+            _loaded = loaded
+        return _loaded
+
+
+@receiver(setting_changed)
+def _forget(setting: str, **kwargs: Any) -> None:
+    global _loaded
+    if setting in {"HITL_GRAPHS", "HITL_PROJECT"}:
+        _loaded = None

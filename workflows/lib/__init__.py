@@ -1,0 +1,1 @@
+"""Helpers for JSON, numbers and text. They know nothing of runs."""

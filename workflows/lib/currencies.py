@@ -1,0 +1,48 @@
+"""Holds the sign on a typed amount against the currency that it must be in."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from babel import Locale, UnknownLocaleError
+
+from workflows.lib.numbers import currency_marks
+
+# The currencies that a mark can stand for, besides any whose own country writes it so.
+MARKS = {
+    "¥": {"CNY", "JPY"},
+    "CN¥": {"CNY"},
+    "JP¥": {"JPY"},
+    "元": {"CNY", "TWD", "HKD"},
+    "円": {"JPY"},
+    "RMB": {"CNY"},
+    "€": {"EUR"},
+    "£": {"GBP"},
+    "₹": {"INR"},
+    "$": {"USD", "CAD", "AUD", "NZD", "HKD", "TWD", "SGD", "MXN", "BRL"},
+    "US$": {"USD"},
+    "HK$": {"HKD"},
+    "NT$": {"TWD"},
+    "A$": {"AUD"},
+    "C$": {"CAD"},
+    "R$": {"BRL"},
+    "S$": {"SGD"},
+}
+
+
+def may_be_in(text: str, code: str) -> bool:
+    """Just dropping the sign would turn €500 into 500 of any currency."""
+    marks = currency_marks(text)
+    return all(code in MARKS.get(mark, {mark}) or mark == _sign_at_home(code) for mark in marks)
+
+
+@lru_cache
+def _sign_at_home(code: str) -> str:
+    """A currency's code starts with its country's."""
+    if not re.fullmatch("[A-Z]{3}", code):
+        return ""
+    try:
+        sign = Locale.parse(f"und_{code[:2]}").currency_symbols.get(code, "")
+    except UnknownLocaleError:
+        return ""
+    return unicodedata.normalize("NFKC", sign)

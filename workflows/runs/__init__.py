@@ -1,0 +1,1 @@
+"""Starts runs and changes their status. `approvals.runs` decides who may."""

@@ -1,0 +1,142 @@
+"""Starts runs. A key makes starting safe to repeat."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from workflows import pubsub, signals
+from workflows.db import compiled
+from workflows.errors import Conflict, Invalid, Problem
+from workflows.graphs import registry
+from workflows.lib.values import column_text, same
+from workflows.models import Run
+
+MAX_KEY_LENGTH = 255
+# Small enough that a decision never waits long for SQLite's one write lock.
+BATCH_SIZE = 200
+
+
+class KeyTaken(Conflict):
+    def __init__(self, key: str) -> None:
+        super().__init__(
+            _("The key “%(key)s” already belongs to another run of this workflow.") % {"key": key}
+        )
+
+
+def check_start(workflow: str, input: Any, *, key: str | None = None, context: Any = None) -> None:
+    """Raises `Invalid` or `TooLarge`."""
+    found = registry.get(workflow)
+    found.inputs.check(input)
+    found.inputs.check_context(context)
+    if key is not None and (not key.strip() or column_text(key, MAX_KEY_LENGTH) != key):
+        message = _("A key must be 1 to %(most)d characters of text.") % {"most": MAX_KEY_LENGTH}
+        raise Invalid([Problem(("key",), message)])
+
+
+def new_run(
+    workflow: str,
+    input: Any,
+    *,
+    key: str | None = None,
+    context: Any = None,
+    requester: User | None = None,
+) -> Run:
+    """A run that is not saved yet, from what `check_start` has passed."""
+    return Run(
+        workflow=workflow,
+        key=key,
+        title=key or column_text(" ".join(_first_text(input).split()), 80),
+        input=input,
+        next_input=input,
+        context=context,
+        requester=requester,
+    )
+
+
+def start_run(
+    workflow: str,
+    input: Any,
+    *,
+    key: str | None = None,
+    context: Any = None,
+    requester: User | None = None,
+) -> tuple[Run, bool]:
+    """Return the run, and whether it is new."""
+    check_start(workflow, input, key=key, context=context)
+    draft = new_run(workflow, input, key=key, context=context, requester=requester)
+    (run,) = queue_new([draft], Run.Priority.NEW)
+    return (run, True) if run is draft else (Run.objects.get(pk=run.pk), False)
+
+
+def queue_new(drafts: Sequence[Run], priority: Run.Priority = Run.Priority.BATCH) -> list[Run]:
+    """Each draft, or else the run that already has its key. Drafts are of one workflow."""
+    workflow, keys = drafts[0].workflow, [draft.key for draft in drafts if draft.key]
+    stored = _stored(workflow, keys)
+    while True:
+        runs = [stored.get(draft.key, draft) for draft in drafts]
+        for run, draft in zip(runs, drafts, strict=True):
+            draft.priority = priority
+            if run is not draft and not same(
+                [run.input, run.context], [draft.input, draft.context]
+            ):
+                raise KeyTaken(draft.key or "")
+        try:
+            _queue([draft for draft in drafts if draft.key not in stored])
+        except IntegrityError:
+            # Unless someone else has just taken some of these keys, trying again cannot help.
+            before, stored = stored, _stored(workflow, keys)
+            if len(stored) == len(before):
+                raise
+        else:
+            return runs
+
+
+def clashing_keys(
+    workflow: str, inputs: Mapping[str, Any], own_runs: QuerySet[Run] | None = None
+) -> list[str]:
+    """The keys that are held with other input, or by a run that is not among `own_runs`."""
+    keys, clashes = list(inputs), []
+    for start in range(0, len(keys), BATCH_SIZE):
+        stored = _stored(workflow, keys[start : start + BATCH_SIZE])
+        ids = {run.pk for run in stored.values()}
+        own = (
+            ids
+            if own_runs is None
+            else set(own_runs.filter(pk__in=ids).values_list("pk", flat=True))
+        )
+        for key, run in stored.items():
+            if key and (
+                run.pk not in own or not same([run.input, run.context], [inputs[key], None])
+            ):
+                clashes.append(key)
+    return clashes
+
+
+def _queue(runs: list[Run]) -> None:
+    if not runs:
+        return
+    with transaction.atomic():
+        compiled.insert(runs)
+        signals.runs_started.send(Run, runs=runs, actor=runs[0].requester)
+        pubsub.publish(pubsub.RUNS)
+        pubsub.wake_workers()
+
+
+def _stored(workflow: str, keys: Sequence[str]) -> dict[str | None, Run]:
+    if not keys:
+        return {}
+    runs = Run.objects.filter(workflow=workflow, key__in=keys)
+    return {run.key: run for run in runs.only("key", "input", "context").order_by()}
+
+
+def _first_text(value: Any) -> str:
+    """What people will know a run by when it has no key: an order's id, a chat's first words."""
+    if isinstance(value, dict):
+        value = [value["content"]] if "content" in value else list(value.values())
+    if isinstance(value, list):
+        return next(filter(None, map(_first_text, value)), "")
+    return value if isinstance(value, str) else ""

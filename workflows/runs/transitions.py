@@ -1,0 +1,62 @@
+"""The changes of status that services and workers share. The caller holds the run's lock."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.utils import timezone
+
+from workflows import pubsub, signals
+from workflows.db import compiled
+from workflows.models import Pause, Run
+
+
+def move(
+    run: Run,
+    status: Run.Status,
+    *,
+    event: str | None = None,
+    actor: User | None = None,
+    note: str = "",
+    delayed: bool = False,
+    **fields: Any,
+) -> None:
+    """Set the status and any other `fields`, and tell those who listen."""
+    fields |= {
+        "seconds_working": run.time_working.total_seconds(),
+        "seconds_waiting": run.time_waiting.total_seconds(),
+        "status": status,
+        "delayed": delayed,
+        "status_at": timezone.now(),
+    }
+    for name, value in fields.items():
+        setattr(run, name, value)
+    compiled.update(Run, {"pk": run.pk}, **fields)
+    signals.run_changed.send(Run, run=run, event=event or status.value, actor=actor, note=note)
+    pubsub.publish(pubsub.RUNS, pubsub.run_topic(run.pk))
+    if status == Run.Status.QUEUED and not delayed:
+        pubsub.wake_workers()
+    else:
+        pubsub.publish(pubsub.urgent(pubsub.run_topic(run.pk)))
+
+
+def requeue(run: Run, **changes: Any) -> None:
+    """Queue a run that has already started, ahead of any backlog of new ones."""
+    move(run, Run.Status.QUEUED, priority=Run.Priority.RESUMED, **changes)
+
+
+def follow_pauses(run: Run, live: Collection[Pause], **changes: Any) -> None:
+    """Give a run that no worker holds the status that its live pauses call for."""
+    if any(pause.status == Pause.Status.ANSWERED for pause in live):
+        requeue(run, **changes)
+    elif any(pause.delayed for pause in live):
+        requeue(run, delayed=True, **changes)
+    else:
+        move(run, Run.Status.WAITING if live else Run.Status.DONE, **changes)
+
+
+def withdraw(pauses: Iterable[Pause], status: Pause.Status = Pause.Status.SUPERSEDED) -> None:
+    for pause in pauses:
+        pause.status = status
+        pause.save(update_fields=["status"])
+        signals.pause_withdrawn.send(Pause, pause=pause)
