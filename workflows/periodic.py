@@ -1,7 +1,7 @@
 """Small jobs that every worker repeats, such as deadlines and the outbox.
 
 Each has a thread of its own, so a slow one holds up neither runs nor the others. Several workers
-may be doing the same chore at once.
+may be doing the same job at once.
 """
 
 import contextlib
@@ -15,41 +15,39 @@ from workflows.db.threads import UNREACHABLE
 
 logger = logging.getLogger(__name__)
 
-Chore = Callable[[], None]
-_chores: dict[Chore, float] = {}
+Job = Callable[[], None]
+_jobs: dict[Job, float] = {}
 
 
-def every(*, seconds: float) -> Callable[[Chore], Chore]:
-    def register(chore: Chore) -> Chore:
-        _chores[chore] = seconds
-        return chore
+def every(*, seconds: float) -> Callable[[Job], Job]:
+    def register(job: Job) -> Job:
+        _jobs[job] = seconds
+        return job
 
     return register
 
 
 @contextlib.contextmanager
 def running() -> Iterator[None]:
-    """A chore that is under way at the end is not waited for, so it must survive being cut off."""
+    """A job that is under way at the end is not waited for, so it must survive being cut off."""
     stop = threading.Event()
-    for chore, seconds in _chores.items():
-        name = f"hitl-{chore.__name__}"
-        threading.Thread(
-            target=_repeat, args=(chore, seconds, stop), name=name, daemon=True
-        ).start()
+    for job, seconds in _jobs.items():
+        name = f"hitl-{job.__name__}"
+        threading.Thread(target=_repeat, args=(job, seconds, stop), name=name, daemon=True).start()
     try:
         yield
     finally:
         stop.set()
 
 
-def _repeat(chore: Chore, seconds: float, stop: threading.Event) -> None:
+def _repeat(job: Job, seconds: float, stop: threading.Event) -> None:
     while not stop.is_set():
         try:
-            chore()
+            job()
         except UNREACHABLE:
             pass  # The worker has already said so.
         except Exception:
-            logger.exception("The chore %s failed, and will be tried again.", chore.__name__)
+            logger.exception("The periodic job %s failed, and will be tried again.", job.__name__)
         finally:
             connection.close()
         stop.wait(seconds)

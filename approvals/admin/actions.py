@@ -23,7 +23,7 @@ MOST_AT_ONCE = 200
 
 
 @dataclass(frozen=True)
-class Steering:
+class RunAction:
     name: str
     label: Any
     explanation: Any
@@ -37,7 +37,7 @@ class Steering:
             return self.respond(model_admin, request, list(chosen[: MOST_AT_ONCE + 1]))
 
         action.__name__ = self.name
-        return admin.action(description=self.label, permissions=["steer"])(action)
+        return admin.action(description=self.label, permissions=["act"])(action)
 
     def respond(self, model_admin: Any, request: Request, chosen: list[Run]) -> HttpResponse | None:
         if len(chosen) > MOST_AT_ONCE:
@@ -57,12 +57,12 @@ class Steering:
         context = model_admin.admin_site.each_context(request) | {
             "title": self.label,
             "opts": model_admin.opts,
-            "steering": self,
+            "action": self,
             "runs": chosen,
             "error": error,
         }
         return render(
-            request, "admin/hitl/confirm_steering.html", context, status=422 if error else 200
+            request, "admin/hitl/confirm_action.html", context, status=422 if error else 200
         )
 
     def _apply(self, request: Request, run_id: UUID, title: str, reason: list[str]) -> None:
@@ -75,8 +75,8 @@ class Steering:
             messages.success(request, format_html("{}: {}", run_link(run_id, title), self.done))
 
 
-STEERINGS = (
-    Steering(
+RUN_ACTIONS = (
+    RunAction(
         "retry",
         _("Retry"),
         _("Each run goes on from its last checkpoint, with the answers already given."),
@@ -84,7 +84,7 @@ STEERINGS = (
         Run.STUCK,
         run_actions.retry,
     ),
-    Steering(
+    RunAction(
         "ask_again",
         _("Ask again"),
         _("Each run's latest answers are voided, and their questions go back to the inbox."),
@@ -92,7 +92,7 @@ STEERINGS = (
         Run.STUCK,
         run_actions.ask_again,
     ),
-    Steering(
+    RunAction(
         "cancel",
         _("Cancel"),
         _("Each run stops for good, and its questions are withdrawn. No step is undone."),

@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from approvals.admin import base
-from approvals.admin.base import Records, in_a_row, link
+from approvals.admin.base import ReadOnlyAdmin, in_a_row, link
 from approvals.audit.labels import EVENTS, ROUTES
 from approvals.audit.queries import about_run
 from approvals.models import Approval, AuditEntry, Decision
@@ -23,7 +23,7 @@ SYSTEM = _("the system")
 
 
 @admin.register(Approval)
-class ApprovalAdmin(Records):
+class ApprovalAdmin(ReadOnlyAdmin):
     list_display = ("heading", "workflow", "node", "standing", "money", "created_at", "of_run")
     list_filter = ("status", base.by_workflow(), "priority", ("created_at", base.ByDate))
     search_help_text = _("Words from the question, its run or its answers, or an ID.")
@@ -78,7 +78,7 @@ class ApprovalAdmin(Records):
 
 
 @admin.register(Decision)
-class DecisionAdmin(Records):
+class DecisionAdmin(ReadOnlyAdmin):
     list_display = ("at", "who", "chose", "question", "route", "links")
     list_filter = (
         base.by_workflow("approval__workflow"),
@@ -147,7 +147,7 @@ def _in_own_columns(word: str) -> Q:
 
 
 @admin.register(AuditEntry)
-class AuditEntryAdmin(Records):
+class AuditEntryAdmin(ReadOnlyAdmin):
     list_display = ("number", "at", "event", "who", "route", "workflow", "links")
     list_display_links = ("number", "event")
     list_filter = (

@@ -52,7 +52,7 @@ class CappedPaginator(Pages):
         return self.count == self.most
 
 
-class Records(ModelAdmin):
+class ReadOnlyAdmin(ModelAdmin):
     """Changes go through the services, so nobody adds, edits or deletes a row here."""
 
     paginator = CappedPaginator

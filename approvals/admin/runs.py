@@ -11,8 +11,8 @@ from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
 
 from approvals.admin import base, forks, history
-from approvals.admin.actions import STEERINGS
-from approvals.admin.base import Records, in_a_row, link
+from approvals.admin.actions import RUN_ACTIONS
+from approvals.admin.base import ReadOnlyAdmin, in_a_row, link
 from approvals.runs.outcomes import lines_of
 from approvals.search.queries import find_runs
 from approvals.templatetags.hitl import explained, money
@@ -23,7 +23,7 @@ from workflows.models import Checkpoint, Run
 
 
 @admin.register(Run)
-class RunAdmin(Records):
+class RunAdmin(ReadOnlyAdmin):
     list_display = ("name", "outcome", "amount", "workflow", "started_by", "created_at", "timeline")
     list_filter = (
         "status",
@@ -32,7 +32,7 @@ class RunAdmin(Records):
         ("forked_from", admin.EmptyFieldListFilter),
     )
     search_help_text = _("A key, an ID, words from the input, or a requester.")
-    actions = [each.as_action() for each in STEERINGS]
+    actions = [each.as_action() for each in RUN_ACTIONS]
     change_form_template = "admin/hitl/run.html"
     fieldsets = [
         (None, {"fields": ["links", "standing", "workflow", "key", "started_by", "id"]}),
@@ -52,7 +52,7 @@ class RunAdmin(Records):
             vars(line.run)["line"] = line
         return listed
 
-    def has_steer_permission(self, request: HttpRequest) -> bool:
+    def has_act_permission(self, request: HttpRequest) -> bool:
         return roles_of(request.user).is_admin
 
     def with_id(self, wanted: UUID) -> Q:
@@ -77,9 +77,9 @@ class RunAdmin(Records):
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
     ) -> Any:
-        if self.has_steer_permission(request):
-            context["steerings"] = [
-                s for s in STEERINGS if context["original"].status in s.statuses
+        if self.has_act_permission(request):
+            context["run_actions"] = [
+                s for s in RUN_ACTIONS if context["original"].status in s.statuses
             ]
         return super().render_change_form(request, context, *args, **kwargs)
 
@@ -149,7 +149,7 @@ class RunAdmin(Records):
 
 
 @admin.register(Checkpoint)
-class CheckpointAdmin(Records):
+class CheckpointAdmin(ReadOnlyAdmin):
     list_display = ("checkpoint_id", "of_run", "step", "inside", "branch", "created_at", "links")
     list_filter = (
         base.by_workflow("run__workflow"),

@@ -10,7 +10,7 @@ from langchain_core.messages import ToolCall
 from langchain_core.tracers.context import register_configure_hook
 
 
-class Witness(BaseCallbackHandler):
+class ExecutedArgs(BaseCallbackHandler):
     run_inline = True
 
     def __init__(self, call: ToolCall) -> None:
@@ -22,14 +22,14 @@ class Witness(BaseCallbackHandler):
             self.ran.update(name=serialized["name"], args=kwargs.get("inputs") or {})
 
 
-_current: ContextVar[Witness | None] = ContextVar("hitl_witness", default=None)
+_current: ContextVar[ExecutedArgs | None] = ContextVar("hitl_executed_args", default=None)
 register_configure_hook(_current, inheritable=False)
 
 
 @contextlib.contextmanager
-def witness(call: ToolCall) -> Iterator[dict[str, Any]]:
+def watching_args(call: ToolCall) -> Iterator[dict[str, Any]]:
     """Yields the call's `name` and `args`, which are corrected when the tool starts."""
-    token = _current.set(watching := Witness(call))
+    token = _current.set(watching := ExecutedArgs(call))
     try:
         yield watching.ran
     finally:

@@ -11,7 +11,7 @@ from langgraph.types import Command, interrupt
 from pydantic import Discriminator
 from typing_extensions import TypedDict
 
-from approvals.agents.executed_args import witness
+from approvals.agents.executed_args import watching_args
 from approvals.agents.order_check import Middleware, Placed
 from workflows.hidden_results import NOT_RUN, UNREVIEWED, muted
 from workflows.lib.values import jsonable
@@ -66,13 +66,19 @@ class ReviewResults(Placed):
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Result]
     ) -> Result:
-        with muted(request.tool_call["name"] in self.reviewed), witness(request.tool_call) as ran:
+        with (
+            muted(request.tool_call["name"] in self.reviewed),
+            watching_args(request.tool_call) as ran,
+        ):
             return self._mark(handler(request), request, ran)
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Result]]
     ) -> Result:
-        with muted(request.tool_call["name"] in self.reviewed), witness(request.tool_call) as ran:
+        with (
+            muted(request.tool_call["name"] in self.reviewed),
+            watching_args(request.tool_call) as ran,
+        ):
             return self._mark(await handler(request), request, ran)
 
     @hook_config(can_jump_to=["end"])

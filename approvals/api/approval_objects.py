@@ -16,7 +16,7 @@ from approvals.inbox.hidden_results import SECRET_KIND, is_secret, payload_for, 
 from approvals.models import Approval, Decision, Priority
 from approvals.questions import Action
 from approvals.users.roles import load_roles
-from workflows.db.compiled import prepared
+from workflows.db.compiled import compiled
 from workflows.lib.values import jsonable
 from workflows.models import Run
 
@@ -103,7 +103,7 @@ def with_details(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
     return approvals.select_related("pause", "run", "claimed_by").defer(*unread)
 
 
-@prepared
+@compiled
 def _decisions(*, approval_ids: list[UUID]) -> QuerySet[Decision]:
     return Decision.objects.filter(approval__in=approval_ids).select_related("user")
 

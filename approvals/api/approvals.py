@@ -16,7 +16,7 @@ from approvals.models import Approval, Decision
 from approvals.questions import NOTHING
 from approvals.search.queries import find_items
 from approvals.users.roles import Roles, roles_of
-from workflows.db.compiled import prepared
+from workflows.db.compiled import compiled
 
 router = Router(tags=["approvals"])
 
@@ -49,7 +49,7 @@ def _search(request: Request, query: ApprovalQuery) -> ApprovalList:
     return ApprovalList(items=describe_all(request.auth, page), count=query.count(found))
 
 
-@prepared
+@compiled
 def _page(roles: Roles, offset: int, limit: int, /, **filters: Any) -> QuerySet[Approval]:
     found = Approval.objects.visible_to(roles).filter(**filters)
     return with_details(found)[offset : offset + limit]

@@ -16,7 +16,7 @@ from django.http import HttpRequest
 
 from approvals.api.asgi_types import Application, Message, Receive, Scope, Send
 from workflows.db import threads as db_threads
-from workflows.db.compiled import prepared
+from workflows.db.compiled import compiled
 from workflows.models import Run
 from workflows.pubsub import hub, run_topic, urgent
 
@@ -76,7 +76,7 @@ async def _rest(run_id: UUID) -> None:
             await changes.changes(POLL_SECONDS)
 
 
-@prepared
+@compiled
 def _if_active(*, run_id: UUID) -> QuerySet[Run, str]:
     active = Run.objects.filter(pk=run_id, status__in=Run.ACTIVE)
     return active.order_by().values_list("status", flat=True)

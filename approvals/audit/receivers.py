@@ -10,7 +10,7 @@ from django.dispatch import receiver
 from approvals.audit.trail import append, entry, record
 from approvals.models import Approval
 from workflows import signals
-from workflows.db.compiled import prepared
+from workflows.db.compiled import compiled
 from workflows.models import Pause, Run
 
 # The events of items already say when a run waits, and when it is queued again.
@@ -37,6 +37,6 @@ def record_consumption(pause: Pause, **kwargs: Any) -> None:
     record("answer.consumed", run_id=pause.run_id, workflow=workflow, approval_id=item)
 
 
-@prepared
+@compiled
 def _item_of(*, pause_id: int) -> QuerySet[Approval, tuple[UUID, str]]:
     return Approval.objects.filter(pause=pause_id).order_by().values_list("pk", "workflow")

@@ -13,7 +13,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals.models import AuditEntry
-from workflows.db.compiled import insert, prepared
+from workflows.db.compiled import compiled, insert
 from workflows.lib.values import jsonable
 from workflows.models import Run
 
@@ -82,6 +82,6 @@ def append(entries: Sequence[AuditEntry]) -> None:
         insert(entries)
 
 
-@prepared
+@compiled
 def _latest() -> QuerySet[AuditEntry, tuple[int, str]]:
     return AuditEntry.objects.order_by("-number").values_list("number", "hash")[:1]

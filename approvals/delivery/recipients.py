@@ -11,9 +11,9 @@ from django.dispatch import receiver
 
 from approvals.delivery.models import Notice, Status
 from approvals.inbox.events import is_final_decision, item_changed
-from approvals.inbox.quorum import Circles, circles, members, still_needed
+from approvals.inbox.quorum import GroupsByRule, groups_by_rule, members, still_needed
 from approvals.models import Approval
-from workflows.db.compiled import prepared
+from workflows.db.compiled import compiled
 from workflows.models import Run
 from workflows.signals import run_changed
 
@@ -27,7 +27,9 @@ def note_item(
 ) -> None:
     match event:
         case "created":
-            _note(_first_to_hear(circles(approval, approval.rules)), Kind.NEW, approval.pk)
+            _note(
+                _reachable_members(groups_by_rule(approval, approval.rules)), Kind.NEW, approval.pk
+            )
         case "voted" if newcomers := _brought_in(approval):
             people, edit = still_needed(approval).filter(newcomers), approval.backers[-1]
             _tell(people, Kind.EDITED, approval.pk, not_before=edit.undo_until)
@@ -89,9 +91,9 @@ def _tell(
     _note(people.filter(REACHABLE).values_list("pk", flat=True), kind, approval_id, not_before)
 
 
-@prepared
-def _first_to_hear(circles: Circles) -> QuerySet[User, int]:
-    return members(circles).filter(REACHABLE).values_list("pk", flat=True)
+@compiled
+def _reachable_members(groups_by_rule: GroupsByRule) -> QuerySet[User, int]:
+    return members(groups_by_rule).filter(REACHABLE).values_list("pk", flat=True)
 
 
 def _note(

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from approvals.forms.fields.base import EMPTY, MISSING, RESHAPE, Constant, Part, Place, Post, brief
 from approvals.forms.fields.choices import Choice, Choices, Options, is_among
 from approvals.forms.fields.containers import MOST_ROWS, Branches, Object, Rows
-from approvals.forms.fields.datetime import Moment, is_moment
+from approvals.forms.fields.datetime import DateTime, is_datetime
 from approvals.forms.fields.text import Json, Number, Text
 from workflows.lib.json_schema import Schema, is_decimal, problems, resolve
 from workflows.lib.json_schema.shapes import branches, constants, enum_names, split_null
@@ -68,8 +68,12 @@ class Builder:
             return Number(place, self.post) if fits else None
         if kind in ("number", "integer") and numeric:
             return Number(place, self.post)
-        if kind == "string" and schema.get("format") == "date-time" and (unset or is_moment(start)):
-            return Moment(place, self.post)
+        if (
+            kind == "string"
+            and schema.get("format") == "date-time"
+            and (unset or is_datetime(start))
+        ):
+            return DateTime(place, self.post)
         if kind == "string" and (unset or isinstance(start, str)):
             return Text(place, self.post)
         return None

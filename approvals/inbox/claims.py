@@ -18,7 +18,7 @@ from approvals.inbox.decide import (
     require_comment,
     require_unclaimed,
 )
-from approvals.inbox.events import happened
+from approvals.inbox.events import record_event
 from approvals.models import Approval, Comment
 from approvals.models.approvals import ApprovalQuerySet
 from approvals.users.roles import roles_of
@@ -39,7 +39,7 @@ def claim(user: User, approval_id: UUID, *, take_over: bool = False) -> Approval
         approval.assigned_by = ""
     _hold(approval, user, timedelta(seconds=settings.HITL_CLAIM_SECONDS))
     if earlier != user:
-        happened(approval, "claimed", user, taken_from=earlier and earlier.get_username())
+        record_event(approval, "claimed", user, taken_from=earlier and earlier.get_username())
     return approval
 
 
@@ -51,7 +51,7 @@ def release(user: User, approval_id: UUID) -> Approval:
     if approval.holder:
         approval.claimed_by = approval.claim_expires_at = None
         approval.save_routing()
-        happened(approval, "released", user)
+        record_event(approval, "released", user)
     return approval
 
 
@@ -87,7 +87,7 @@ def assign(user: User, approval_id: UUID, name: str) -> Approval:
         raise Invalid(_("“%(name)s” cannot decide this item.") % {"name": name[:150]})
     approval.assigned_by = "" if person == user else user.get_username()
     _hold(approval, person, ASSIGNMENT)
-    happened(approval, "assigned", user, to=name)
+    record_event(approval, "assigned", user, to=name)
     return approval
 
 
@@ -101,7 +101,7 @@ def add_comment(user: User, approval_id: UUID, text: str) -> Comment:
     if not text.strip():
         raise Invalid(_("Write a few words."))
     comment = Comment.objects.create(approval=approval, by=user.get_username(), text=text)
-    happened(approval, "commented", user, text=text)
+    record_event(approval, "commented", user, text=text)
     return comment
 
 

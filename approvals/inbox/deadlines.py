@@ -11,7 +11,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from approvals.inbox.decide import decide, lock_item
-from approvals.inbox.events import happened
+from approvals.inbox.events import record_event
 from approvals.inbox.undo import deliver
 from approvals.models import Approval
 from approvals.models.rules import Rule
@@ -45,7 +45,7 @@ def _fire(approval_id: UUID) -> None:
     if approval.claim_expires_at and approval.claim_expires_at <= now:
         holder = approval.claimed_by and approval.claimed_by.get_username()
         approval.claimed_by = approval.claim_expires_at = None
-        happened(approval, "lapsed", holder=holder)
+        record_event(approval, "lapsed", holder=holder)
     for rule in approval.rules:
         if rule.due_at and rule.due_at <= now and not rule.due_handled:
             rule.due_handled = True
@@ -55,7 +55,7 @@ def _fire(approval_id: UUID) -> None:
     if reminders := [rule for rule in approval.rules if rule.remind_at and rule.remind_at <= now]:
         for rule in reminders:
             rule.remind_at = None
-        happened(approval, "reminded", due_at=approval.due_at)
+        record_event(approval, "reminded", due_at=approval.due_at)
     approval.save_routing()
 
 
@@ -66,7 +66,7 @@ def _act_on_deadline(approval: Approval, rule: Rule) -> bool:
         approval.claimed_by = approval.claim_expires_at = None
         approval.save_routing()
         names, ids = list(rule.escalate_to.values()), list(rule.escalate_to)
-        happened(approval, "escalated", policy=rule.policy, to=names, group_ids=ids)
+        record_event(approval, "escalated", policy=rule.policy, to=names, group_ids=ids)
         return False
     why = ""
     if rule.default_action:
@@ -76,7 +76,7 @@ def _act_on_deadline(approval: Approval, rule: Rule) -> bool:
             why = str(error)
         else:
             return True
-    happened(approval, "overdue", policy=rule.policy, default_action_failed=why or None)
+    record_event(approval, "overdue", policy=rule.policy, default_action_failed=why or None)
     return False
 
 

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from approvals.inbox import quorum
 from approvals.inbox.before_decision import Before
-from approvals.inbox.events import happened
+from approvals.inbox.events import record_event
 from approvals.inbox.quorum import Answer
 from approvals.models import Approval, Decision
 from approvals.models.translated import translated
@@ -20,7 +20,7 @@ from approvals.policies import matching
 from approvals.questions import NOTHING, Action, Effect, Question
 from approvals.questions.verdicts import as_one_action, verdicts_of
 from approvals.users.roles import Roles, Visitor, roles_of
-from workflows.db.compiled import prepared
+from workflows.db.compiled import compiled
 from workflows.errors import Conflict, Forbidden, Invalid, NotFound, Problem
 from workflows.lib.values import column_text
 from workflows.models import Run
@@ -40,19 +40,19 @@ def may_decide(user: Visitor, approval: Approval) -> bool:
     return bool(_routed(roles_of(user), approval_id=approval.pk))
 
 
-@prepared
+@compiled
 def _item(roles: Roles, *, approval_id: UUID) -> QuerySet[Approval]:
     items = Approval.objects.visible_to(roles).select_related("pause")
     return items.filter(pk=approval_id).order_by()
 
 
-@prepared
+@compiled
 def _run_id(roles: Roles, *, approval_id: UUID) -> QuerySet[Approval, UUID]:
     items = Approval.objects.visible_to(roles).filter(pk=approval_id)
     return items.order_by().values_list("run_id", flat=True)
 
 
-@prepared
+@compiled
 def _routed(roles: Roles, *, approval_id: UUID) -> QuerySet[Approval, int]:
     items = Approval.objects.routed_to(roles).filter(pk=approval_id)
     return items.order_by().values_list("version", flat=True)
@@ -99,7 +99,7 @@ def decide(
     decision.save()
     rules = [rule.describe() for rule in approval.rules]
     about = {"comment": comment, "version": approval.version, "rules": rules}
-    happened(approval, "voted", user, **given.stored(), **about)
+    record_event(approval, "voted", user, **given.stored(), **about)
 
     approval.proposal, approval.error = answer.stored(), ""
     approval.show_amount(matching.as_answered(approval, answer.action, answer.value)[1])
@@ -111,7 +111,7 @@ def decide(
     if not settled:
         return approval
     delay = {"delayed": True} if until else {}
-    happened(approval, "decided", user, **answer.stored(), sent=resume, **delay)
+    record_event(approval, "decided", user, **answer.stored(), sent=resume, **delay)
     if resume is not Effect.CANCEL_RUN:
         runs.answer(approval.run, approval.pause, resume, delayed=bool(until))
     elif until:
@@ -228,7 +228,7 @@ def _draft(
         text = _("Agree") if agrees else _chosen(approval.read_question(), answer).label
         return {"label": column_text(text, 200)}
 
-    decision.word(label)
+    decision.translate(label)
     return decision
 
 

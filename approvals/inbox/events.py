@@ -36,7 +36,7 @@ Event = Literal[
 item_changed = Signal()
 
 
-def happened(approval: Approval, event: Event, actor: User | None = None, **data: Any) -> None:
+def record_event(approval: Approval, event: Event, actor: User | None = None, **data: Any) -> None:
     item_changed.send(Approval, approval=approval, event=event, actor=actor, data=data)
     about = {"run_id": approval.run_id, "workflow": approval.workflow, "approval_id": approval.pk}
     audit.record(f"approval.{event}", actor, **about, data=data)

@@ -9,7 +9,7 @@ from django.db.models.signals import post_migrate
 from django.dispatch import receiver
 from django.utils import timezone
 
-from approvals.inbox.events import happened
+from approvals.inbox.events import record_event
 from approvals.inbox.hidden_results import SECRET_KIND
 from approvals.models import Approval
 from approvals.policies import matching
@@ -41,7 +41,7 @@ def open_item(pause: Pause, **kwargs: Any) -> None:
     approval.save_routing()
     rules = [rule.describe() for rule in approval.rules]
     about: dict[str, Any] = {"title": approval.title, "kind": question.kind, "node": pause.node}
-    happened(approval, "created", **about, payload=pause.payload, rules=rules)
+    record_event(approval, "created", **about, payload=pause.payload, rules=rules)
     if question.kind == "ask" and pause.position:
         _supersede_earlier_asks(approval)
 
@@ -66,7 +66,7 @@ def reopen_item(pause: Pause, reason: str, **kwargs: Any) -> None:
     approval.error, approval.proposal = reason, None
     approval.show_amount(approval.question)
     approval.save_routing()
-    happened(approval, "reopened", reason=reason)
+    record_event(approval, "reopened", reason=reason)
 
 
 @receiver(post_migrate)
@@ -87,7 +87,7 @@ def _draft(pause: Pause, question: Question) -> Approval:
         workflow=pause.run.workflow,
         node=column_text(pause.node, 200),
     )
-    approval.word(lambda: _lines(approval.read_question()))
+    approval.translate(lambda: _lines(approval.read_question()))
     others = approval.translations
     shown = None if question.kind == SECRET_KIND else pause.payload
     approval.search = search_text(
@@ -105,7 +105,7 @@ def _close(approval: Approval, status: Approval.Status) -> None:
     approval.status, approval.closed_at = status, approval.closed_at or timezone.now()
     approval.claimed_by = approval.claim_expires_at = approval.undo_until = None
     approval.save_routing()
-    happened(approval, "superseded" if status == Approval.Status.SUPERSEDED else "cancelled")
+    record_event(approval, "superseded" if status == Approval.Status.SUPERSEDED else "cancelled")
 
 
 def _supersede_earlier_asks(approval: Approval) -> None:

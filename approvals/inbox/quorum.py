@@ -14,7 +14,7 @@ from approvals.users.roles import roles_of
 from workflows.lib.values import digest
 
 # For each rule: the ids of its groups, and of the person who does not count.
-Circles = tuple[tuple[tuple[int, ...], int | None], ...]
+GroupsByRule = tuple[tuple[tuple[int, ...], int | None], ...]
 
 
 @dataclass(frozen=True)
@@ -73,17 +73,17 @@ def still_needed(approval: Approval) -> QuerySet[User]:
     """The people whose agreement would bring the item closer. Admins only where no group would."""
     unmet = [standing.rule for standing in standings(approval) if standing.missing]
     voted = approval.decisions.filter(void=False, user__isnull=False).values("user")
-    return members(circles(approval, unmet)).exclude(pk__in=voted)
+    return members(groups_by_rule(approval, unmet)).exclude(pk__in=voted)
 
 
-def circles(approval: Approval, rules: Iterable[Rule]) -> Circles:
+def groups_by_rule(approval: Approval, rules: Iterable[Rule]) -> GroupsByRule:
     requester_id = approval.run.requester_id
     return tuple((tuple(rule.groups), None if rule.allow_self else requester_id) for rule in rules)
 
 
-def members(circles: Circles) -> QuerySet[User]:
+def members(groups_by_rule: GroupsByRule) -> QuerySet[User]:
     wanted = Q(pk__in=[])
-    for groups, barred in circles:
+    for groups, barred in groups_by_rule:
         who = Q(groups__in=groups) if groups else Q(is_superuser=True)
         wanted |= who & ~Q(pk=barred) if barred else who
     return User.objects.filter(wanted, is_active=True).distinct()

@@ -17,7 +17,7 @@ from django.utils.translation import gettext as _
 from approvals.inbox import quorum
 from approvals.inbox.before_decision import Before
 from approvals.inbox.decide import cancel_run_for, lock_item, why_closed
-from approvals.inbox.events import happened
+from approvals.inbox.events import record_event
 from approvals.models import Approval, Decision
 from approvals.policies import matching
 from workflows.errors import Conflict, Forbidden
@@ -64,7 +64,7 @@ def undo(user: User, approval_id: UUID, decision_id: int | None = None) -> Appro
         runs.drop_delayed(approval.run, approval.pause)
     approval.save_routing()
     about = {"cleared": [each.by for each in cleared], "restored": [each.by for each in restored]}
-    happened(approval, "undone", user, action=vote.action, version=approval.version, **about)
+    record_event(approval, "undone", user, action=vote.action, version=approval.version, **about)
     return approval
 
 
@@ -86,7 +86,7 @@ def deliver(approval: Approval, actor: User | None = None) -> None:
     """Give a delayed decision to its run and to the outbox. Hold the run's lock."""
     approval.undo_until = None
     approval.save_routing()
-    happened(approval, "delivered", actor)
+    record_event(approval, "delivered", actor)
     if approval.pause.answer is None:
         cancel_run_for(approval.backers[-1])
     else:

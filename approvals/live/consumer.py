@@ -18,7 +18,7 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from approvals.live import batched_render, registry
 from approvals.live.registry import Drawn
 from approvals.live.schedule import Schedule
-from approvals.live.socket_auth import SignIn, is_our_page, reader_of
+from approvals.live.socket_auth import SignIn, is_our_page, locale_of
 from approvals.users.receivers import user_topic
 from workflows.errors import Refused
 from workflows.lib import strict_json
@@ -47,7 +47,7 @@ class PageConsumer(Socket):
     pushers: Sequence[asyncio.Task[None]] = ()
 
     async def connect(self) -> None:
-        self.sign_in, self.reader = SignIn(self.scope), reader_of(self.scope)
+        self.sign_in, self.locale = SignIn(self.scope), locale_of(self.scope)
         if not is_our_page(self.scope) or not (user_id := await self._signed_in()):
             await self.close()
             return
@@ -123,7 +123,7 @@ class PageConsumer(Socket):
 
     def _draw(self, names: set[str]) -> Drawing:
         user = self.sign_in.user()
-        with self.reader.reading():
+        with self.locale.active():
             return {name: registry.draw(user, name) for name in names} if user else None
 
 

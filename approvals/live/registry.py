@@ -78,16 +78,16 @@ def draw(user: User, name: str, **extra: Any) -> Drawn:
         content = _sources[kind](user, argument)
     except Refused as error:
         return Drawn(render_to_string("hitl/live/refused.html", {"message": str(error)}))
-    reader = (translation.get_language(), timezone.get_current_timezone_name())
+    locale = (translation.get_language(), timezone.get_current_timezone_name())
 
     def render() -> Drawn:
-        context = {"viewer": user, "reader": reader} | content.context | extra
+        context = {"viewer": user, "locale": locale} | content.context | extra
         html = render_to_string(f"hitl/live/{kind}.html", context)
         return Drawn(html.strip(), content.topics, content.rest_seconds)
 
     if content.look is None:
         return render()
-    return shared(("drawn", name, reader, content.look, *extra.items()), render)
+    return shared(("drawn", name, locale, content.look, *extra.items()), render)
 
 
 def changed(drawn: Mapping[str, Drawn], shown: Mapping[str, str]) -> dict[str, dict[str, str]]:

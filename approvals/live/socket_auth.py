@@ -13,8 +13,8 @@ from django.http import HttpRequest, parse_cookie
 from django.http.request import split_domain_port, validate_host
 from django.utils import timezone
 
-from approvals.users.locale import Reader
-from workflows.db.compiled import prepared
+from approvals.users.locale import Locale
+from workflows.db.compiled import compiled
 from workflows.lib.values import column_text
 
 Scope = dict[str, Any]
@@ -52,23 +52,23 @@ class SignIn:
         return user
 
 
-@prepared
+@compiled
 def _session(*, key: str, now: datetime) -> QuerySet[Session, str]:
     sessions = Session.objects.filter(pk=key, expire_date__gt=now)
     return sessions.values_list("session_data", flat=True)
 
 
-@prepared
+@compiled
 def _account(*, user_id: int) -> QuerySet[User]:
     return User.objects.filter(pk=user_id, is_active=True)
 
 
-def reader_of(scope: Scope) -> Reader:
+def locale_of(scope: Scope) -> Locale:
     """As the visitor's pages choose it."""
     request = HttpRequest()
     request.COOKIES = parse_cookie(_header(scope, b"cookie"))
     request.META["HTTP_ACCEPT_LANGUAGE"] = _header(scope, b"accept-language")
-    return Reader.of(request)
+    return Locale.of(request)
 
 
 def _header(scope: Scope, name: bytes) -> str:

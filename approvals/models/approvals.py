@@ -15,13 +15,13 @@ from approvals.models.decisions import Decision
 from approvals.models.policies import Priority
 from approvals.models.rules import Rule
 from approvals.models.search import ItemText
-from approvals.models.translated import Worded, translated
+from approvals.models.translated import Translated, translated
 from approvals.questions import Asked, Question, read
 from approvals.questions.translation import reworded
 from approvals.search.index import find
 from approvals.search.words import terms_in
 from approvals.users.roles import Roles, Visitor, roles_of
-from workflows.db.compiled import prepared, save
+from workflows.db.compiled import compiled, save
 from workflows.fields import JSONText
 from workflows.lib.values import column_text, jsonable
 from workflows.models import Pause, Run
@@ -72,17 +72,17 @@ class ApprovalQuerySet(models.QuerySet["Approval"]):
 
 
 def _routed_to(user: Visitor | Roles) -> Q:
-    # No group has the id 0. With an empty list Django would make no SQL for `prepared` to keep.
+    # No group has the id 0. With an empty list Django would make no SQL for `compiled` to keep.
     links = Approval.groups.through.objects.filter(group__in=roles_of(user).group_ids or [0])
     return Q(Exists(links.filter(approval=OuterRef("pk"))))
 
 
-@prepared
+@compiled
 def _remaining_groups(*, keys: list[int]) -> models.QuerySet[Group, int]:
     return Group.objects.filter(pk__in=keys).values_list("pk", flat=True)
 
 
-class Approval(Worded):
+class Approval(Translated):
     """One question in the inbox. The columns from `kind` on are copies, for lists."""
 
     class Status(models.TextChoices):

@@ -6,11 +6,11 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from approvals.models.translated import Worded, translated
+from approvals.models.translated import Translated, translated
 from workflows.fields import JSONText
 
 
-class Decision(Worded):
+class Decision(Translated):
     """One person's answer. It is kept even when it no longer counts."""
 
     class Route(models.TextChoices):

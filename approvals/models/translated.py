@@ -16,14 +16,14 @@ def translated(translations: dict[str, Words] | None, column: str) -> str:
     return (translations or {}).get(translation.get_language(), {}).get(column, "")
 
 
-class Worded(models.Model):
+class Translated(models.Model):
     # By language, the columns that read differently in it.
     translations = JSONText()
 
     class Meta:
         abstract = True
 
-    def word(self, make: Callable[[], Words]) -> None:
+    def translate(self, make: Callable[[], Words]) -> None:
         """Fill the columns that `make` names, by calling it under each language."""
         made = {}
         for language, _name in settings.LANGUAGES:

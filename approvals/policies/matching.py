@@ -15,7 +15,7 @@ from approvals.policies.conditions import CannotCompare, Subject, all_hold
 from approvals.questions import NOTHING, Asked, Question, read
 from approvals.questions.verdicts import verdicts_of, with_amount_paid
 from approvals.users.roles import REVIEWERS
-from workflows.db.compiled import prepared
+from workflows.db.compiled import compiled
 
 # The reminder comes when this share of the time is left, and at most a day ahead.
 REMINDER_SHARE = 0.25
@@ -97,12 +97,12 @@ def freeze(approval: Approval, found: list[Match]) -> None:
         rule.groups, rule.escalate_to = {}, {}
 
 
-@prepared
+@compiled
 def _policies(*, workflow: str) -> QuerySet[Policy]:
     return Policy.objects.filter(workflow=workflow)
 
 
-@prepared
+@compiled
 def _reviewers() -> QuerySet[Group]:
     return Group.objects.filter(name=REVIEWERS)
 

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from approvals.inbox.hidden_results import readable
 from approvals.models import Approval
 from approvals.users.roles import Roles, Visitor, roles_of
-from workflows.db.compiled import prepared
+from workflows.db.compiled import compiled
 from workflows.errors import Forbidden, NotFound
 from workflows.models import Run
 from workflows.models.runs import RunQuerySet
@@ -35,12 +35,12 @@ def get_run(user: Visitor, run_id: UUID) -> Run:
     raise NotFound(_("There is no such run, or you may not see it."))
 
 
-@prepared
+@compiled
 def _visible_run(roles: Roles, *, run_id: UUID) -> RunQuerySet:
     return visible_runs(roles).filter(pk=run_id).order_by()
 
 
-@prepared
+@compiled
 def _asking(roles: Roles, *, run_id: UUID) -> QuerySet[Approval, UUID]:
     items = Approval.objects.routed_to(roles).pending().filter(run=run_id)
     return items.order_by().values_list("pk", flat=True)

@@ -18,7 +18,7 @@ from django.utils.translation import gettext as _
 from approvals.models import Approval, AuditEntry, Decision
 from approvals.questions.helpers import money_in
 from approvals.users.roles import Roles, Visitor, roles_of
-from workflows.db.compiled import prepared
+from workflows.db.compiled import compiled
 from workflows.models import Run
 
 # A list looks for an amount only in a state or input up to this many characters of JSON.
@@ -56,7 +56,7 @@ def _outcome(run: Run, decided: list[tuple[str, bool]]) -> Outcome:
     return Outcome("neutral", _("Answered"))
 
 
-@prepared
+@compiled
 def _decided(roles: Roles, *, run_ids: list[UUID]) -> QuerySet[Any, tuple[UUID, str, bool]]:
     # The first decision gave the answer, and the others agreed to it.
     first = Decision.objects.filter(approval=OuterRef("pk"), void=False).values("tone")[:1]
@@ -91,7 +91,7 @@ def _parsed(text: str | None) -> Any:
     return json.loads(text) if text and len(text) <= LONGEST_READ else None
 
 
-@prepared
+@compiled
 def _beginnings(*, run_ids: list[UUID]) -> QuerySet[Run, tuple[Any, ...]]:
     cut = [
         Substr(name, 1, LONGEST_READ + 1, output_field=TextField()) for name in ("state", "input")
@@ -99,7 +99,7 @@ def _beginnings(*, run_ids: list[UUID]) -> QuerySet[Run, tuple[Any, ...]]:
     return Run.objects.filter(pk__in=run_ids).order_by().values_list("pk", *cut)
 
 
-@prepared
+@compiled
 def _item_amounts(roles: Roles, *, run_ids: list[UUID]) -> QuerySet[Any, tuple[UUID, str, str]]:
     items = Approval.objects.visible_to(roles).filter(run__in=run_ids).exclude(amount="")
     return items.values_list("run", "amount", "currency")

@@ -10,7 +10,7 @@ from approvals.inbox.events import item_changed
 from approvals.models import Approval, Comment, Decision, ItemText, RunText
 from approvals.search import texts
 from workflows import signals
-from workflows.db.compiled import insert, prepared, update
+from workflows.db.compiled import compiled, insert, update
 from workflows.models import Run
 
 # These change no text and no status. Any other event has the item read again.
@@ -56,16 +56,16 @@ def _add_item(approval: Approval) -> None:
     insert([ItemText(approval_id=approval.pk, **question, **texts.of_answers(approval, [], []))])
 
 
-@prepared
+@compiled
 def _input(*, run_id: UUID) -> QuerySet[Run, Any]:
     return Run.objects.filter(pk=run_id).order_by().values_list("input", flat=True)
 
 
-@prepared
+@compiled
 def _decisions(*, approval_id: UUID) -> QuerySet[Decision]:
     return Decision.objects.filter(approval=approval_id)
 
 
-@prepared
+@compiled
 def _comments(*, approval_id: UUID) -> QuerySet[Comment, str]:
     return Comment.objects.filter(approval=approval_id).values_list("text", flat=True)

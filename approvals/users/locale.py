@@ -14,7 +14,7 @@ from django.utils import timezone, translation
 ZONE_COOKIE = "hitl_zone"
 
 
-class Reader(NamedTuple):
+class Locale(NamedTuple):
     language: str
     zone: str
 
@@ -29,7 +29,7 @@ class Reader(NamedTuple):
         return cls(settings.LANGUAGE_CODE, settings.TIME_ZONE)
 
     @contextmanager
-    def reading(self) -> Iterator[None]:
+    def active(self) -> Iterator[None]:
         with translation.override(self.language), timezone.override(_known(self.zone)):
             yield
 

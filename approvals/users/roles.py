@@ -7,7 +7,7 @@ from typing import Any
 from django.contrib.auth.models import AnonymousUser, User
 from django.db.models import QuerySet
 
-from workflows.db.compiled import prepared
+from workflows.db.compiled import compiled
 
 REVIEWERS = "Reviewers"
 REQUESTERS = "Requesters"
@@ -70,7 +70,7 @@ def load_roles(users: Iterable[User]) -> None:
         setattr(user, KEPT_AS, roles)
 
 
-@prepared
+@compiled
 def _memberships(*, user_ids: list[int]) -> QuerySet[Any, tuple[int, int, str]]:
     links = User.groups.through.objects.filter(user__in=user_ids)
     return links.values_list("user", "group", "group__name")

@@ -5,9 +5,9 @@ import asyncio
 from benchmarks.speed import graphs, workloads
 from workflows.checkpoints.saver import DjangoSaver
 from workflows.engine import leases
-from workflows.engine.commit.buffer import Journal
+from workflows.engine.commit.buffer import CommitBuffer
 from workflows.engine.commit.run_saver import RunSaver
-from workflows.engine.interrupts import Ledger
+from workflows.engine.interrupts import InterruptLog
 from workflows.engine.serve import work_until_idle
 from workflows.models import Run
 from workflows.runs.control import continue_run
@@ -22,8 +22,8 @@ def cycles(most: int) -> None:
         lease = held.pop()
 
         def fenced_saver() -> RunSaver:
-            journal = Journal(lease)
-            return RunSaver(journal, Ledger([], journal.tracker))
+            buffer = CommitBuffer(lease)
+            return RunSaver(buffer, InterruptLog([], buffer.tracker))
 
         await workloads.cycle(lease.run.pk, fenced_saver)
 

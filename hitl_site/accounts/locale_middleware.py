@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.utils import timezone
 
 from approvals.delivery.models import Mailbox
-from approvals.users.locale import Reader
+from approvals.users.locale import Locale
 
 # In the session, which is loaded anyway, so that only a change costs a query.
 NOTED = "reader"
@@ -18,23 +18,23 @@ NOTED = "reader"
 Respond = Callable[[HttpRequest], HttpResponseBase]
 
 
-def follow_the_reader(respond: Respond) -> Respond:
+def follow_locale(respond: Respond) -> Respond:
     def middleware(request: HttpRequest) -> HttpResponseBase:
-        reader = Reader.of(request)
-        with timezone.override(reader.zone):
+        locale = Locale.of(request)
+        with timezone.override(locale.zone):
             response = respond(request)
         if response.status_code == 200 and request.session.accessed:
-            changed = Reader(*request.session.get(NOTED, Reader.default())) != reader
+            changed = Locale(*request.session.get(NOTED, Locale.default())) != locale
             if changed and isinstance(request.user, User):
-                note_reader(request, request.user)
+                note_locale(request, request.user)
         return response
 
     return middleware
 
 
 @receiver(user_logged_in)
-def note_reader(request: HttpRequest, user: User, **kwargs: Any) -> None:
-    reader = request.session[NOTED] = Reader.of(request)
-    columns = {"language": reader.language, "time_zone": reader.zone}
-    if not Mailbox.objects.filter(user=user).update(**columns) and reader != Reader.default():
+def note_locale(request: HttpRequest, user: User, **kwargs: Any) -> None:
+    locale = request.session[NOTED] = Locale.of(request)
+    columns = {"language": locale.language, "time_zone": locale.zone}
+    if not Mailbox.objects.filter(user=user).update(**columns) and locale != Locale.default():
         Mailbox.objects.update_or_create(user=user, defaults=columns)

@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from hitl_site.models import Token
-from workflows.db.compiled import prepared
+from workflows.db.compiled import compiled
 from workflows.errors import Invalid
 from workflows.lib.values import column_text
 
@@ -50,7 +50,7 @@ def is_token_of(user: User, text: str) -> bool:
     )
 
 
-@prepared
+@compiled
 def _usable(*, digest: str) -> QuerySet[Token]:
     tokens = Token.objects.select_related("user").defer("created_at", "user__date_joined")
     return tokens.filter(digest=digest, user__is_active=True).order_by()

@@ -21,7 +21,7 @@ SERVER = "hitl serve "
 KEY_MARK_SALT = "hitl_site.refusals"
 
 
-def vet_server(host: str, *, with_worker: bool) -> None:
+def check_server(host: str, *, with_worker: bool) -> None:
     """Call this before the first query."""
     if _is_every_address(host) and not settings.HITL_URL:
         raise ImproperlyConfigured(
@@ -29,18 +29,18 @@ def vet_server(host: str, *, with_worker: bool) -> None:
             "a 400, as the desk does not know its own name. Set HITL_URL to the address that "
             "people will open, such as https://desk.example.com."
         )
-    _vet_process(alone=with_worker)
+    _check_process(alone=with_worker)
     # Connections carry a mark of the key. Unlike a row, it goes when its process does.
     mark = salted_hmac(KEY_MARK_SALT, "", algorithm="sha256").hexdigest()[:8]
     _name_connections(SERVER + mark)
 
 
-def vet_worker() -> None:
-    _vet_process(alone=False)
+def check_worker() -> None:
+    _check_process(alone=False)
     _name_connections("hitl worker")
 
 
-def vet_other_servers() -> None:
+def check_other_servers() -> None:
     if connection.vendor != "postgresql":
         return
     ours = connection.settings_dict["OPTIONS"]["application_name"]
@@ -58,7 +58,7 @@ def vet_other_servers() -> None:
             )
 
 
-def _vet_process(*, alone: bool) -> None:
+def _check_process(*, alone: bool) -> None:
     key = settings.SECRET_KEY
     if len(key) < SHORTEST_KEY or len(set(key)) < FEWEST_CHARACTERS:
         raise ImproperlyConfigured(

@@ -9,7 +9,7 @@ from benchmarks.chaos.judge import judge
 from benchmarks.chaos.log import VARIABLE, Log
 from benchmarks.chaos.shapes import GRAPHS, QUESTIONS
 
-BOUNDARIES = set(product(["before", "after"], ["start", "claim", "journal", "settle", "decide"]))
+BOUNDARIES = set(product(["before", "after"], ["start", "claim", "buffer", "finish", "decide"]))
 
 
 def kill_at_every_commit(desk, shapes):

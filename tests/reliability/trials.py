@@ -44,8 +44,8 @@ COMMITS = {
     "request_undo": "undo",
     "fire_due": "deliver",
     "claim": "claim",
-    "flush": "journal",
-    "settle": "settle",
+    "flush": "buffer",
+    "finish": "finish",
 }
 # Of a shape whose name ends so, each question gets a slip, an undo, and then a delayed answer.
 UNDOING = "+undo"
@@ -74,8 +74,8 @@ def main(shapes):
             if shape.endswith(UNDOING) and kind not in UNDO_COMMITS:
                 continue
             for number in itertools.count(1):
-                # Writes that queue up share a commit, so only the journal's number varies.
-                if number > usual and kind != "journal":
+                # Writes that queue up share a commit, so only the buffer's number varies.
+                if number > usual and kind != "buffer":
                     break
                 name = f"{shape}-{side}-{kind}-{number}"
                 status = in_child(live, previous, shape, name, side, (kind, number))
@@ -83,7 +83,7 @@ def main(shapes):
                     killed.append(name)
                     previous = (shape, name)
                     continue
-                assert (status, kind) == (0, "journal"), f"{name} exited with {status}"
+                assert (status, kind) == (0, "buffer"), f"{name} exited with {status}"
                 previous = None
                 if number >= usual:
                     break

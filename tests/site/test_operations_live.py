@@ -12,7 +12,7 @@ from django.db import connection
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from hitl_site.server.preflight import vet_server
+from hitl_site.server.preflight import check_server
 from tests.support.waiting import TIMEOUT
 
 PUBLIC = "https://desk.example.com"
@@ -148,11 +148,11 @@ def test_set_ups_that_cannot_work_on_postgres_are_refused(make_desk, postgres):
 @pytest.mark.parametrize("host", ["0.0.0.0", "0", "::", ""])
 def test_listening_everywhere_needs_a_public_address(settings, host):
     with pytest.raises(ImproperlyConfigured, match="Set HITL_URL"):
-        vet_server(host, with_worker=True)
+        check_server(host, with_worker=True)
 
 
 @pytest.mark.parametrize("key", ["change-me", "ab" * 40])
 def test_a_weak_secret_key_is_refused(settings, key):
     settings.SECRET_KEY = key
     with pytest.raises(ImproperlyConfigured, match="HITL_SECRET_KEY is too easy"):
-        vet_server("127.0.0.1", with_worker=True)
+        check_server("127.0.0.1", with_worker=True)

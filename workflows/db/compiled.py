@@ -43,7 +43,7 @@ class Slot(models.Expression):
         return f"({', '.join(['%s'] * self.length) or 'NULL'})", places
 
 
-def prepared(build: Callable[P, QuerySet[Any, Row]]) -> Callable[P, list[Row]]:
+def compiled(build: Callable[P, QuerySet[Any, Row]]) -> Callable[P, list[Row]]:
     """Make a function that builds a queryset into one that returns its rows.
 
     `build` is called once for each set of positional arguments, which must be hashable and must
@@ -75,7 +75,7 @@ def prepared(build: Callable[P, QuerySet[Any, Row]]) -> Callable[P, list[Row]]:
 
 
 def update(model: type[models.Model], where: Mapping[str, Any], /, **values: Any) -> int:
-    """`model.objects.filter(**where).update(**values)`, for `where` as `prepared` takes it."""
+    """`model.objects.filter(**where).update(**values)`, for `where` as `compiled` takes it."""
     connection = connections[DEFAULT_DB_ALIAS]
     shape = tuple((name, v if isinstance(v, Combinable) else None) for name, v in values.items())
     text, marks = _updating(connection.vendor, model, _lengths(where), shape)

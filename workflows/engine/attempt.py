@@ -19,10 +19,10 @@ from workflows import langgraph_internals
 from workflows.checkpoints.codec import decode
 from workflows.engine import resume_checks
 from workflows.engine.breakpoints import unapproved_fork, uncrossed_breakpoint
-from workflows.engine.commit.buffer import Entry, Journal
+from workflows.engine.commit.buffer import CommitBuffer, Entry
 from workflows.engine.commit.run_saver import RunSaver
 from workflows.engine.exceptions import Blocked, Failed, Halt, Released, explain, trace
-from workflows.engine.interrupts import Ledger
+from workflows.engine.interrupts import InterruptLog
 from workflows.engine.leases import Lease
 from workflows.engine.new_pauses import draft_pauses
 from workflows.engine.streaming import Progress
@@ -56,11 +56,11 @@ class Outcome:
 class Attempt:
     def __init__(self, lease: Lease) -> None:
         self.lease = lease
-        self.journal = Journal(lease)
-        self.ledger = Ledger(lease.pauses, self.journal.tracker)
+        self.buffer = CommitBuffer(lease)
+        self.interrupt_log = InterruptLog(lease.pauses, self.buffer.tracker)
         self.outline: Outline | None = None
         self._progress = Progress()
-        self._saver = RunSaver(self.journal, self.ledger)
+        self._saver = RunSaver(self.buffer, self.interrupt_log)
         self._config: RunnableConfig = {"configurable": {"thread_id": str(lease.run.pk)}}
 
     async def run(self) -> Outcome:
@@ -72,14 +72,14 @@ class Attempt:
         except GraphDrained:
             outcome.halt = Released()
         except (Exception, SystemExit, KeyboardInterrupt) as error:
-            if is_invalid_resume(error) and self.ledger.refused:
+            if is_invalid_resume(error) and self.interrupt_log.refused:
                 outcome.halt = Released()
             else:
-                outcome.halt = Failed(explain(error, self.journal.tracker.blame(error)))
+                outcome.halt = Failed(explain(error, self.buffer.tracker.blame(error)))
                 outcome.traceback = trace(error)
                 logger.warning("run=%s raised an error", self.lease.run.pk, exc_info=error)
         # The graph's own code may have caught the halt, or raised something else in its place.
-        outcome.halt = self.journal.halt or outcome.halt
+        outcome.halt = self.buffer.halt or outcome.halt
         outcome.fields = self._progress.state()
         return outcome
 
@@ -103,11 +103,16 @@ class Attempt:
                 await self._call(workflow, graph, None)
             else:
                 resume = {p.interrupt_id: decode(bytes(p.answer or b"")) for p in answers}
-                sent = {p.task_id: self.ledger.deliver(p, resume[p.interrupt_id]) for p in answers}
+                sent = {
+                    p.task_id: self.interrupt_log.deliver(p, resume[p.interrupt_id])
+                    for p in answers
+                }
                 self._config["configurable"][DELIVERIES] = sent
                 await self._call(workflow, graph, Command(resume=resume))
 
-            if asked := draft_pauses(graph, self.ledger, self.journal.tracker, self._progress):
+            if asked := draft_pauses(
+                graph, self.interrupt_log, self.buffer.tracker, self._progress
+            ):
                 return asked
             return list(filter(None, [await uncrossed_breakpoint(graph, self._config)]))
 
@@ -115,7 +120,7 @@ class Attempt:
         """A probe passes any breakpoint, so it is made only once someone has allowed that."""
         resume_checks.require_next_nodes(graph, await self._saver.aget_tuple(self._config))
         if allowed := [pause for pause in answers if pause.is_breakpoint]:
-            await asyncio.wrap_future(self.journal.add(Entry(consumed=allowed)))
+            await asyncio.wrap_future(self.buffer.add(Entry(consumed=allowed)))
         fork = await unapproved_fork(graph, self._config, self.lease.run)
         return fork or await uncrossed_breakpoint(graph, self._config)
 
@@ -123,7 +128,7 @@ class Attempt:
         return [p for p in self.lease.pauses if p.status == Pause.Status.ANSWERED and not p.held]
 
     async def _call(self, workflow: Workflow, graph: Graph, input: Any) -> None:
-        tracker = self.journal.tracker
+        tracker = self.buffer.tracker
         config: RunnableConfig = {
             "configurable": {**self._config["configurable"], PLACES: tracker.places},
             "callbacks": [tracker],
@@ -135,7 +140,7 @@ class Attempt:
             stream_mode=["values", "messages", "custom"],
             subgraphs=True,
             durability="sync",
-            control=self.journal.control,
+            control=self.buffer.control,
         )
         reporter = asyncio.create_task(self._report_progress())
         try:
@@ -149,5 +154,5 @@ class Attempt:
         with contextlib.suppress(Halt):
             while True:
                 await asyncio.sleep(PROGRESS_SECONDS)
-                if (fields := self._progress.changes()) or self.journal.tracker.has_news:
-                    await asyncio.wrap_future(self.journal.add(Entry(fields=fields)))
+                if (fields := self._progress.changes()) or self.buffer.tracker.has_news:
+                    await asyncio.wrap_future(self.buffer.add(Entry(fields=fields)))

@@ -8,11 +8,11 @@ from django.db.models import QuerySet
 
 from workflows import signals
 from workflows.db import threads as db_threads
-from workflows.db.compiled import prepared
+from workflows.db.compiled import compiled
 from workflows.engine import leases
 from workflows.engine.attempt import Attempt, Outcome
 from workflows.engine.exceptions import Blocked, LeaseLost, Released
-from workflows.engine.interrupts import Ledger, vanished
+from workflows.engine.interrupts import InterruptLog, vanished
 from workflows.lib.values import column_text
 from workflows.models import Outline, Pause, Run
 from workflows.runs import stop_messages
@@ -21,14 +21,14 @@ from workflows.runs.transitions import follow_pauses, move, requeue, withdraw
 logger = logging.getLogger(__name__)
 
 
-def settle(attempt: Attempt, outcome: Outcome) -> None:
+def finish(attempt: Attempt, outcome: Outcome) -> None:
     """Runs on a database thread. Raises `LeaseLost`."""
-    attempt.journal.flush(final=True)
-    db_threads.patiently(settings.HITL_LEASE_SECONDS, _settle, attempt, outcome)
+    attempt.buffer.flush(final=True)
+    db_threads.patiently(settings.HITL_LEASE_SECONDS, _finish, attempt, outcome)
 
 
 @db_threads.leased_transaction()
-def _settle(attempt: Attempt, outcome: Outcome) -> None:
+def _finish(attempt: Attempt, outcome: Outcome) -> None:
     run = Run.objects.lock(attempt.lease.run.pk)
     if run.lease_token != attempt.lease.token:
         raise LeaseLost("Another worker has the run.")
@@ -45,13 +45,13 @@ def _settle(attempt: Attempt, outcome: Outcome) -> None:
 
     fields: dict[str, Any] = {**outcome.fields, **leases.NO_LEASE}
     live = leases.live_pauses(run_ids=[run.pk]) if attempt.lease.pauses else []
-    _reopen_refused(live, attempt.ledger)
+    _reopen_refused(live, attempt.interrupt_log)
     halt = outcome.halt
     asked_again = {draft.interrupt_id for draft in outcome.asked}
-    refused = {pause.interrupt_id for pause in live if pause.pk in attempt.ledger.refused}
+    refused = {pause.interrupt_id for pause in live if pause.pk in attempt.interrupt_log.refused}
     if halt is None and refused - asked_again:
         halt = Blocked(stop_messages.REFUSAL_CAUGHT)
-    halt = halt or _unheard(live, outcome.asked, attempt.ledger)
+    halt = halt or _unheard(live, outcome.asked, attempt.interrupt_log)
 
     if isinstance(halt, Released):
         requeue(run, **fields)
@@ -65,27 +65,27 @@ def _settle(attempt: Attempt, outcome: Outcome) -> None:
         follow_pauses(run, _reconcile(run, live, outcome.asked), **fields)
 
 
-@prepared
+@compiled
 def _stored_outline(*, digest: str) -> QuerySet[Outline, str]:
     return Outline.objects.filter(pk=digest).values_list("pk", flat=True)
 
 
-def _reopen_refused(live: list[Pause], ledger: Ledger) -> None:
+def _reopen_refused(live: list[Pause], interrupt_log: InterruptLog) -> None:
     for pause in live:
-        if pause.pk in ledger.refused:
+        if pause.pk in interrupt_log.refused:
             pause.status, pause.answer = Pause.Status.OPEN, None
             pause.save(update_fields=["status", "answer"])
-            signals.answer_refused.send(Pause, pause=pause, reason=ledger.refused[pause.pk])
+            signals.answer_refused.send(Pause, pause=pause, reason=interrupt_log.refused[pause.pk])
 
 
-def _unheard(live: list[Pause], asked: list[Pause], ledger: Ledger) -> Blocked | None:
+def _unheard(live: list[Pause], asked: list[Pause], interrupt_log: InterruptLog) -> Blocked | None:
     """LangGraph ignores an answer that it cannot place, so a clean return proves nothing."""
     digests = {draft.interrupt_id: draft.digest for draft in asked}
     asking = {draft.node_task_id for draft in asked}
     for pause in live:
         if pause.status != Pause.Status.ANSWERED:
             continue
-        sent = pause.pk in ledger.sent
+        sent = pause.pk in interrupt_log.sent
         if pause.node_task_id not in asking or (
             sent and digests.get(pause.interrupt_id) == pause.digest
         ):

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from workflows.checkpoints.saver import Writes
 from workflows.engine.exceptions import Blocked
-from workflows.engine.step_tracker import Task, Tracker
+from workflows.engine.step_tracker import StepTracker, Task
 from workflows.graphs.inputs.type_hints import problems_in
 from workflows.lib.values import column_text
 from workflows.models import Pause
@@ -41,8 +41,8 @@ class Stop:
     answers_taken: int
 
 
-class Ledger:
-    def __init__(self, pauses: Collection[Pause], tracker: Tracker) -> None:
+class InterruptLog:
+    def __init__(self, pauses: Collection[Pause], tracker: StepTracker) -> None:
         self.sent: set[int] = set()
         self.refused: dict[int, str] = {}
         self.stops: dict[str, Stop] = {}

@@ -16,7 +16,7 @@ from django.utils import timezone
 
 from workflows import pubsub
 from workflows.db import threads as db_threads
-from workflows.db.compiled import prepared, update
+from workflows.db.compiled import compiled, update
 from workflows.models import Heartbeat, Pause, Run, Step
 from workflows.runs import stop_messages
 from workflows.runs.transitions import move, requeue
@@ -79,18 +79,18 @@ def _due(take_suspect: bool) -> QuerySet[Run]:
     return due if take_suspect else due.filter(recoveries__lt=SUSPECT_AFTER)
 
 
-@prepared
+@compiled
 def _any_due(take_suspect: bool) -> QuerySet[Run, int]:
     return _due(take_suspect).values_list("priority", flat=True)[:1]
 
 
-@prepared
+@compiled
 def _lock_due(take_suspect: bool, most: int) -> QuerySet[Run]:
     due = _due(take_suspect).defer("input", "state", "traceback")
     return due.select_for_update(skip_locked=True, no_key=True)[:most]
 
 
-@prepared
+@compiled
 def live_pauses(*, run_ids: list[UUID]) -> QuerySet[Pause]:
     return Pause.objects.live().filter(run__in=run_ids).defer("messages", "tools")
 

@@ -9,9 +9,9 @@ from pydantic import BaseModel
 
 from workflows.checkpoints.codec import encode
 from workflows.engine.exceptions import Failed
-from workflows.engine.interrupts import Ledger
+from workflows.engine.interrupts import InterruptLog
 from workflows.engine.resume_checks import require_safe_pause
-from workflows.engine.step_tracker import Task, Tracker
+from workflows.engine.step_tracker import StepTracker, Task
 from workflows.engine.streaming import Progress
 from workflows.graphs.fingerprints import fingerprint
 from workflows.graphs.structure import Graph, all_tools
@@ -24,14 +24,16 @@ from workflows.runs import stop_messages
 MOST_MESSAGES = 40
 
 
-def draft_pauses(graph: Graph, ledger: Ledger, tracker: Tracker, progress: Progress) -> list[Pause]:
+def draft_pauses(
+    graph: Graph, interrupt_log: InterruptLog, tracker: StepTracker, progress: Progress
+) -> list[Pause]:
     """Raises `Blocked` or `Failed` for a question that must not be put to anyone."""
     drafts = []
-    for interrupt, tasks in ledger.asked():
+    for interrupt, tasks in interrupt_log.asked():
         path = tracker.node_path(tasks[0])
         require_safe_pause(graph, path, tasks)
         pause = _with_payload(interrupt, tasks[0])
-        stops = [ledger.stops[task.id] for task in tasks]
+        stops = [interrupt_log.stops[task.id] for task in tasks]
         pause.path = list(path)
         tool = [task.paused_in_tool for task in tasks if task.paused_in_tool][:1]
         pause.code = fingerprint(graph, [*path, *tool])

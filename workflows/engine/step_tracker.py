@@ -37,7 +37,7 @@ class Task:
         return self.namespace.count("|")
 
 
-class Tracker(BaseCallbackHandler):
+class StepTracker(BaseCallbackHandler):
     run_inline = True
     # So that `before_task` can keep a task from starting.
     raise_error = True

@@ -14,7 +14,7 @@ from workflows.db import threads as db_threads
 from workflows.engine import leases
 from workflows.engine.attempt import Attempt, Outcome
 from workflows.engine.exceptions import Failed, Halt, LeaseLost, Released, explain, trace
-from workflows.engine.finish import settle
+from workflows.engine.finish import finish
 from workflows.engine.graph_loop import GraphLoop
 from workflows.runs import stop_messages
 
@@ -32,7 +32,7 @@ class Job:
 
     def abandon(self, halt: Halt) -> None:
         if not self.abandoned.done():
-            self.abandoned.set_result(self.attempt.journal.stop(halt))
+            self.abandoned.set_result(self.attempt.buffer.stop(halt))
 
 
 class Worker:
@@ -94,7 +94,7 @@ class Worker:
         run_id = job.attempt.lease.run.pk
         try:
             outcome = await self._outcome(job)
-            await db_threads.acall(settle, job.attempt, outcome)
+            await db_threads.acall(finish, job.attempt, outcome)
         except (LeaseLost, *db_threads.UNREACHABLE) as error:
             logger.warning(
                 "run=%s is left to another worker: %s", run_id, explain(error.__cause__ or error)
@@ -103,7 +103,7 @@ class Worker:
             logger.exception("run=%s could not be settled", run_id)
             with self._surviving():
                 failure = Outcome(Failed(explain(error)), trace(error))
-                await db_threads.acall(settle, job.attempt, failure)
+                await db_threads.acall(finish, job.attempt, failure)
         finally:
             del self._jobs[job]
             if job.loop is not self._graphs and all(j.loop is not job.loop for j in self._jobs):
@@ -120,14 +120,14 @@ class Worker:
             return Outcome(Failed(stop_messages.TASK_CANCELLED))
         if work.done():
             return work.result()
-        busy = ", ".join(f"“{name}”" for name in job.attempt.journal.tracker.running()) or "The run"
+        busy = ", ".join(f"“{name}”" for name in job.attempt.buffer.tracker.running()) or "The run"
         job.abandon(Failed(stop_messages.TIME_LIMIT % {"nodes": busy, "limit": f"{limit:g}"}))
         work.cancel()
         return Outcome(job.abandoned.result())
 
     async def _finish_jobs(self) -> None:
         for job in self._jobs:
-            job.attempt.journal.control.request_drain()
+            job.attempt.buffer.control.request_drain()
         if self._jobs:
             logger.warning(
                 "Stopping, after finishing the steps under way (at most %g seconds).",

@@ -11,7 +11,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from workflows.db.compiled import prepared
+from workflows.db.compiled import compiled
 from workflows.fields import JSONText
 
 
@@ -45,7 +45,7 @@ class RunQuerySet(models.QuerySet["Run"]):
         raise Run.DoesNotExist
 
 
-@prepared
+@compiled
 def _locked(*, run_id: uuid.UUID) -> RunQuerySet:
     return Run.objects.brief().select_for_update(no_key=True).filter(pk=run_id).order_by()
 

@@ -22,7 +22,7 @@ from approvals.inbox.quorum import proposal_of
 from approvals.models import Approval
 from approvals.questions.verdicts import stopped_first, verdicts_of
 from approvals.templatetags.hitl import money
-from approvals.users.locale import Reader
+from approvals.users.locale import Locale
 from workflows.lib.values import column_text
 
 Kind = Notice.Kind
@@ -41,7 +41,7 @@ class Entry:
 
 def compose(user: User, notices: QuerySet[Notice]) -> EmailMultiAlternatives | None:
     noted = Mailbox.objects.filter(user=user).values_list("language", "time_zone").first()
-    with Reader(*noted or Reader.default()).reading():
+    with Locale(*noted or Locale.default()).active():
         return _message(user, notices)
 
 

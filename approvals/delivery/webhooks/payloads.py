@@ -14,7 +14,7 @@ from approvals.delivery.models import Delivery, Endpoint, Event
 from approvals.inbox.events import is_final_decision, item_changed
 from approvals.inbox.hidden_results import SECRET_KIND, payload_for
 from approvals.models import Approval
-from workflows.db.compiled import prepared
+from workflows.db.compiled import compiled
 from workflows.lib import strict_json
 from workflows.lib.values import jsonable
 from workflows.models import Run
@@ -47,7 +47,7 @@ def _queue(event: str, workflow: str, describe: Callable[[], dict[str, Any]]) ->
         )
 
 
-@prepared
+@compiled
 def _active() -> QuerySet[Endpoint]:
     return Endpoint.objects.filter(active=True)
 

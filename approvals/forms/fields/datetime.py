@@ -21,16 +21,16 @@ OFFSETS = [
 ]
 
 
-class Moment(Part):
-    template = "hitl/forms/moment.html"
+class DateTime(Part):
+    template = "hitl/forms/datetime.html"
 
     def __init__(self, place: Place, post: Post) -> None:
         super().__init__(place)
-        first, first_zone = _split(place.start) if is_moment(place.start) else ("", UTC)
+        first, first_zone = _split(place.start) if is_datetime(place.start) else ("", UTC)
         self.offsets = sorted({*OFFSETS, first_zone} - {NO_ZONE}, key=_eastward)
         self.shown = column_text(str(post.get(self.name, first))).strip()
         self.zone = str(post.get(f"{self.name}:zone", first_zone))
-        if readable := is_moment(self.shown):
+        if readable := is_datetime(self.shown):
             self.shown, own_zone = _split(self.shown)
             # A browser without a picker shows a text box, where an offset can be typed.
             if own_zone != NO_ZONE:
@@ -67,7 +67,7 @@ class Moment(Part):
         return datetime.fromisoformat(self.shown).isoformat() + ending
 
 
-def is_moment(value: Any) -> bool:
+def is_datetime(value: Any) -> bool:
     return isinstance(value, str) and has_format(value, "date-time")
 
 

@@ -18,7 +18,7 @@ from approvals.live.regions.runs import progress_of, shown_run
 from approvals.live.registry import Content, as_id, region
 from approvals.models import Approval, Decision
 from approvals.users.roles import Roles, roles_of
-from workflows.db.compiled import prepared
+from workflows.db.compiled import compiled
 from workflows.errors import NotFound
 from workflows.models import Step
 from workflows.pubsub import run_topic
@@ -146,7 +146,7 @@ def _find(user: User, argument: str) -> Approval:
     raise NotFound(_("There is no such item, or you may not see it."))
 
 
-@prepared
+@compiled
 def _item(roles: Roles, *, approval_id: UUID) -> QuerySet[Approval]:
     """Unlike `get_approval`, this leaves the payload in the database."""
     items = Approval.objects.visible_to(roles).defer("search").select_related("claimed_by")

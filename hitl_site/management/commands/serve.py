@@ -11,7 +11,7 @@ from hitl_site.demo import prepare_demo
 from hitl_site.management.wording import NO_PROJECT
 from hitl_site.server.daphne import serve
 from hitl_site.server.migrate import prepare_database
-from hitl_site.server.preflight import vet_other_servers, vet_server
+from hitl_site.server.preflight import check_other_servers, check_server
 from hitl_site.server.startup import exit_now, load_workflows
 
 EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -28,7 +28,7 @@ class Command(BaseCommand):
         parser.add_argument("--no-worker", action="store_true", help="leave runs to `hitl worker`")
 
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
-        vet_server(host, with_worker=not options["no_worker"])
+        check_server(host, with_worker=not options["no_worker"])
         port = free_port(host, port)
         shown = EVERY_ADDRESS.get(host, host)
         shown = f"[{shown}]" if ":" in shown else shown
@@ -36,7 +36,7 @@ class Command(BaseCommand):
         settings.HITL_URL = settings.HITL_URL or f"http://{shown}:{port}"
 
         prepare_database(migrate_postgres=True)
-        vet_other_servers()
+        check_other_servers()
         remember_address()
         signing_in = prepare_demo() if options["demo"] else sign_in_hint()
         if not (settings.HITL_PROJECT or options["demo"]):

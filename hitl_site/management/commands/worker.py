@@ -6,7 +6,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 from hitl_site.server.migrate import prepare_database
-from hitl_site.server.preflight import vet_worker
+from hitl_site.server.preflight import check_worker
 from hitl_site.server.startup import exit_now, load_workflows
 from workflows.engine.serve import serve_worker
 from workflows.engine.worker import Worker
@@ -24,7 +24,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, concurrency: int | None, **options: Any) -> None:
         if concurrency is not None and concurrency < 1:
             raise CommandError("--concurrency must be at least 1.")
-        vet_worker()
+        check_worker()
         prepare_database(migrate_postgres=False)
         load_workflows(self)
         asyncio.run(self.work(concurrency))

@@ -9,7 +9,7 @@ from django.db.models import F
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from workflows.db.compiled import insert, prepared, update
+from workflows.db.compiled import compiled, insert, update
 from workflows.models import Run
 
 KEYS = ["plain", "%s", "100%", "it's", "'; --", "订单"]
@@ -24,7 +24,7 @@ def test_the_rows_are_those_of_the_queryset(db):
     for key, time in zip(KEYS, TIMES, strict=True):
         Run.objects.create(workflow="done", status="done", key=key, created_at=time, input=[key])
         Run.objects.create(workflow="failed", status="failed", key=key, created_at=time)
-    quick, sizes = prepared(matching), set()
+    quick, sizes = compiled(matching), set()
 
     @settings(derandomize=True, deadline=None, max_examples=40, database=None)
     @given(
@@ -44,7 +44,7 @@ def test_the_rows_are_those_of_the_queryset(db):
 def test_only_the_sql_is_kept(db):
     built = []
 
-    @prepared
+    @compiled
     def title(*, run_id):
         built.append(run_id)
         return Run.objects.filter(pk=run_id).values_list("title", flat=True)
@@ -96,11 +96,11 @@ def test_postgres_keeps_the_plans_of_these_and_of_no_others(db):
     if connection.vendor != "postgresql":
         pytest.skip("SQLite keeps its own.")
 
-    @prepared
+    @compiled
     def quick(*, key):
         return Run.objects.filter(key=key).values_list("seconds_working")
 
-    @prepared
+    @compiled
     def long(*, keys):
         return Run.objects.filter(key__in=keys).values_list("recoveries")
 
@@ -119,4 +119,4 @@ def test_postgres_keeps_the_plans_of_these_and_of_no_others(db):
 def test_a_list_may_be_longer_than_postgres_takes_apart(db):
     run = Run.objects.create(key="7", status="done")
     keys = list(map(str, range(70_000 if connection.vendor == "postgresql" else 1000)))
-    assert prepared(matching)("done", keys=keys, since=run.created_at) == [run]
+    assert compiled(matching)("done", keys=keys, since=run.created_at) == [run]

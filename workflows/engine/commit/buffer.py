@@ -18,7 +18,7 @@ from workflows.db import threads as db_threads
 from workflows.engine.commit import sql as commit_sql
 from workflows.engine.exceptions import Halt, LeaseLost, Released
 from workflows.engine.leases import Lease
-from workflows.engine.step_tracker import Tracker
+from workflows.engine.step_tracker import StepTracker
 from workflows.models import Pause, Run, Step
 
 # How long an entry waits for the checkpoint that should follow it at once.
@@ -33,12 +33,12 @@ class Entry:
     fields: dict[str, Any] = field(default_factory=dict)
 
 
-class Journal:
+class CommitBuffer:
     """Entries are committed in order. Those that queue up behind a commit share the next one."""
 
     def __init__(self, lease: Lease) -> None:
         self.control = RunControl()
-        self.tracker = Tracker(lease.run, self.require_go_ahead)
+        self.tracker = StepTracker(lease.run, self.require_go_ahead)
         self.halt: Halt | None = None
         self.stored_blobs: set[bytes] = set()
         self._lease = lease

@@ -19,19 +19,19 @@ from workflows.checkpoints.loading import namespace_of
 from workflows.checkpoints.saver import DjangoSaver, Writes
 from workflows.checkpoints.sql import CheckpointRow, Rows
 from workflows.db import threads as db_threads
-from workflows.engine.commit.buffer import Entry, Journal
+from workflows.engine.commit.buffer import CommitBuffer, Entry
 from workflows.engine.exceptions import Blocked, Failed, LeaseLost
-from workflows.engine.interrupts import ERROR, INTERRUPT, Ledger, without_failed_output
+from workflows.engine.interrupts import ERROR, INTERRUPT, InterruptLog, without_failed_output
 from workflows.runs import stop_messages
 
 
 class RunSaver(DjangoSaver):
     """LangGraph ignores a failed `put_writes`, so every failure here also halts the journal."""
 
-    def __init__(self, journal: Journal, ledger: Ledger) -> None:
+    def __init__(self, buffer: CommitBuffer, interrupt_log: InterruptLog) -> None:
         super().__init__()
-        self._journal = journal
-        self._ledger = ledger
+        self._buffer = buffer
+        self._interrupt_log = interrupt_log
         self._latest: dict[str, CheckpointRow] = {}
         self._lock = threading.Lock()
 
@@ -39,17 +39,17 @@ class RunSaver(DjangoSaver):
         try:
             return db_threads.patiently(settings.HITL_LEASE_SECONDS, super()._get, config)
         except BlockedType as error:
-            raise self._journal.stop(Failed(str(error))) from None
+            raise self._buffer.stop(Failed(str(error))) from None
         except db_threads.UNREACHABLE as error:
-            raise self._journal.stop(LeaseLost(type(error).__name__)) from error
+            raise self._buffer.stop(LeaseLost(type(error).__name__)) from error
 
     def _load(self, thread: UUID, namespace: str, checkpoint_id: str | None) -> Rows:
-        self._journal.flush()
+        self._buffer.flush()
         rows = super()._load(thread, namespace, checkpoint_id)
         # A node runs from these rows before anything is written. Were they another worker's, our
         # answer could reach a later question, or our probe cross a breakpoint.
-        self._journal.require_lease()
-        self._journal.stored_blobs.update(rows.blobs)
+        self._buffer.require_lease()
+        self._buffer.stored_blobs.update(rows.blobs)
         if rows.checkpoints and not checkpoint_id:
             self._latest[namespace] = rows.checkpoints[0]
         return rows
@@ -68,7 +68,7 @@ class RunSaver(DjangoSaver):
         try:
             entry = Entry(self._pack(config, checkpoint, metadata, unchanged))
         except Unstorable as error:
-            raise self._journal.stop(
+            raise self._buffer.stop(
                 Failed(stop_messages.UNSTORABLE_STATE % {"error": error})
             ) from None
         self._latest[namespace] = entry.rows.checkpoints[0]
@@ -78,28 +78,30 @@ class RunSaver(DjangoSaver):
         if is_input and not namespace:
             entry.fields["next_input"] = None
         with self._lock:
-            self._ledger.moved_on(namespace)
-            return self._journal.add(entry, linger=is_input)
+            self._interrupt_log.moved_on(namespace)
+            return self._buffer.add(entry, linger=is_input)
 
     def _put_writes(
         self, config: RunnableConfig, writes: Writes, task_id: str, task_path: str
     ) -> Future[None]:
-        checkpoint_id, tracker = config["configurable"]["checkpoint_id"], self._journal.tracker
-        writes = self._ledger.without_refused_answer(task_id, writes)
+        checkpoint_id, tracker = config["configurable"]["checkpoint_id"], self._buffer.tracker
+        writes = self._interrupt_log.without_refused_answer(task_id, writes)
         try:
             rows = self._pack_writes(config, without_failed_output(writes), task_id, task_path)
         except Unstorable as error:
             asks = any(channel == INTERRUPT for channel, _ in writes)
             reason = stop_messages.UNSTORABLE_PAYLOAD if asks else stop_messages.UNSTORABLE_RESULT
             message = reason % {"node": tracker.name_of(task_id), "error": error}
-            raise self._journal.stop(Failed(message)) from None
+            raise self._buffer.stop(Failed(message)) from None
         tracker.started_from(task_id, checkpoint_id)
         with self._lock:
             try:
-                consumed = self._ledger.record(namespace_of(config), checkpoint_id, task_id, writes)
+                consumed = self._interrupt_log.record(
+                    namespace_of(config), checkpoint_id, task_id, writes
+                )
             except Blocked as blocked:
-                raise self._journal.stop(blocked) from None
+                raise self._buffer.stop(blocked) from None
             # A checkpoint follows at once, unless the task stopped or others are still at work.
             stopped = any(channel in (INTERRUPT, ERROR) for channel, _ in writes)
             is_last = not stopped and not tracker.running()
-            return self._journal.add(Entry(rows, consumed), linger=is_last)
+            return self._buffer.add(Entry(rows, consumed), linger=is_last)
