@@ -7,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 class ApprovalsConfig(AppConfig):
     name = "approvals"
     verbose_name = _("Approvals")
+    default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
         for module in (

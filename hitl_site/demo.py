@@ -9,9 +9,9 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Q
 
+from approvals.conf import AUDITORS, REQUESTERS, REVIEWERS
 from approvals.models import Policy
 from approvals.policies.editing import save_policy
-from approvals.users.roles import AUDITORS, REQUESTERS, REVIEWERS
 from hitl_site.accounts.services import add_account
 from hitl_site.config.environment import kept_secret
 from hitl_site.examples.samples import SAMPLES

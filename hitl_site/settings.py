@@ -6,8 +6,10 @@ from pathlib import Path
 
 from csp.constants import NONE, SELF
 
+from approvals import conf
 from hitl_site.config import email, environment
 from hitl_site.examples import BUILT_IN, EXAMPLES
+from workflows import conf as engine_conf
 from workflows.graphs.langgraph_json import find_project
 from workflows.lib.strict_json import MAX_BYTES
 
@@ -20,12 +22,12 @@ for _name, _value in (HITL_PROJECT.env if HITL_PROJECT else {}).items():
 
 HITL_GRAPHS = {**(HITL_PROJECT.graphs if HITL_PROJECT else EXAMPLES), **BUILT_IN}
 HITL_DATA_DIR = environment.data_dir()
-HITL_LEASE_SECONDS = environment.number("HITL_LEASE_SECONDS", 30)
-HITL_CLAIM_SECONDS = environment.number("HITL_CLAIM_SECONDS", 900)
-HITL_UNDO_SECONDS = environment.number_up_to("HITL_UNDO_SECONDS", 5, most=3600)
-HITL_CONCURRENCY = environment.count("HITL_CONCURRENCY", 10)
-HITL_TIME_LIMIT_SECONDS = environment.number("HITL_TIME_LIMIT_SECONDS", 900)
-HITL_DRAIN_SECONDS = environment.number("HITL_DRAIN_SECONDS", 20)
+HITL_LEASE_SECONDS = environment.read(engine_conf.LEASE_SECONDS)
+HITL_CLAIM_SECONDS = environment.read(conf.CLAIM_SECONDS)
+HITL_UNDO_SECONDS = environment.read(conf.UNDO_SECONDS)
+HITL_CONCURRENCY = environment.read(engine_conf.CONCURRENCY)
+HITL_TIME_LIMIT_SECONDS = environment.read(engine_conf.TIME_LIMIT_SECONDS)
+HITL_DRAIN_SECONDS = environment.read(engine_conf.DRAIN_SECONDS)
 HITL_METRICS_TOKEN = os.environ.get("HITL_METRICS_TOKEN", "").strip()
 HITL_BEHIND_PROXY = environment.proxies()
 
@@ -68,7 +70,6 @@ INSTALLED_APPS = [
     "axes",
     "django_htmx",
     "ninja",
-    "template_partials",
 ]
 
 MIDDLEWARE = [
@@ -86,7 +87,6 @@ MIDDLEWARE = [
     "hitl_site.accounts.locale_middleware.follow_locale",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "django_htmx.middleware.HtmxMiddleware",
     "approvals.audit.middleware.note_route",
     "axes.middleware.AxesMiddleware",
 ]
@@ -170,9 +170,9 @@ _mail = email.server()
 EMAIL_BACKEND, EMAIL_HOST, EMAIL_PORT = _mail.backend, _mail.host, _mail.port
 EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = _mail.user, _mail.password
 EMAIL_USE_TLS, EMAIL_USE_SSL = _mail.scheme == "smtp+tls", _mail.scheme == "smtps"
-EMAIL_TIMEOUT = environment.number("HITL_EMAIL_TIMEOUT_SECONDS", 20)
-HITL_EMAIL_DIGEST_SECONDS = environment.number("HITL_EMAIL_DIGEST_SECONDS", 180)
-HITL_WEBHOOK_TIMEOUT_SECONDS = environment.number("HITL_WEBHOOK_TIMEOUT_SECONDS", 15)
+EMAIL_TIMEOUT = environment.read(conf.EMAIL_TIMEOUT_SECONDS)
+HITL_EMAIL_DIGEST_SECONDS = environment.read(conf.EMAIL_DIGEST_SECONDS)
+HITL_WEBHOOK_TIMEOUT_SECONDS = environment.read(conf.WEBHOOK_TIMEOUT_SECONDS)
 DEFAULT_FROM_EMAIL = SERVER_EMAIL = email.sender()
 
 LANGUAGE_CODE = "en"

@@ -11,7 +11,7 @@ from django.db import connection, transaction
 from django.test import TransactionTestCase
 from django.utils import translation
 
-from approvals.users.roles import GROUPS
+from approvals.conf import GROUPS
 from tests.driving import Driven
 from workflows.engine.serve import work_until_idle
 from workflows.graphs.workflow import Workflow

@@ -19,6 +19,7 @@ def on_request(path: str) -> Callable[..., list[checks.CheckMessage]]:
 class WorkflowsConfig(AppConfig):
     name = "workflows"
     verbose_name = _("Workflows")
+    default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
         import_module("workflows.imports.start")  # For its chore.

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from uuid import UUID
 
-from django.conf import settings
 from django.core import checks
 from django.db import DatabaseError, InterfaceError, connection
 
+from workflows import conf
 from workflows.engine.resume_checks import code_change
 from workflows.graphs import registry
 from workflows.graphs.lint.rules import Finding, lint
@@ -27,9 +27,11 @@ def check_graphs() -> list[checks.CheckMessage]:
 
 
 def load_failures() -> list[checks.CheckMessage]:
-    hint = "Mend the graph, or its entry in langgraph.json. The other workflows are still served."
-    if settings.HITL_PROJECT and settings.HITL_PROJECT.env_note:
-        hint = f"{settings.HITL_PROJECT.env_note} {hint}"
+    project = conf.PROJECT.value
+    listed_in = "langgraph.json" if project else conf.GRAPHS.name
+    hint = f"Mend the graph, or its entry in {listed_in}. The other workflows are still served."
+    if project and project.env_note:
+        hint = f"{project.env_note} {hint}"
     return [checks.Error(why, hint, id="workflows.E001") for why in registry.failures().values()]
 
 
@@ -41,8 +43,8 @@ def name_warnings() -> list[checks.CheckMessage]:
             hint,
             id="workflows.W004",
         )
-        for name, entry in (settings.HITL_PROJECT.graphs if settings.HITL_PROJECT else {}).items()
-        if settings.HITL_GRAPHS.get(name, entry) != entry
+        for name, entry in (conf.PROJECT.value.graphs if conf.PROJECT.value else {}).items()
+        if conf.GRAPHS.value.get(name, entry) != entry
     ]
 
 
@@ -63,7 +65,7 @@ def check_runs() -> list[checks.CheckMessage]:
     except (DatabaseError, InterfaceError) as error:
         why = str(error).strip().partition("\n")[0]
         message = f"Cannot reach {connection.display_name}, so no waiting run was checked: {why}"
-        hint = "Start the database, or correct HITL_DATABASE_URL or HITL_DATA_DIR."
+        hint = "Start the database, or correct its address (under `hitl`, HITL_DATABASE_URL)."
         return [checks.Error(message, hint, id="workflows.E003")]
     hint = "Let these runs finish before you deploy, or have an admin retry or cancel them after."
     return [

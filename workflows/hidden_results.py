@@ -13,8 +13,6 @@ UNREVIEWED = "hitl_unreviewed"
 NOT_RUN = "hitl_not_run"
 # The result of a call that a guard stopped together with another.
 SKIPPED = "Not run, because another call of this turn was refused. Call it again if needed."
-# The field in which LangChain's HumanInTheLoopMiddleware keeps a batch's edited calls, by id.
-EDITS = "hitl_edited_tool_calls"
 # A custom event, 1 or -1, between which a worker drops all that the run streams.
 MUTE = "hitl_mute"
 

@@ -6,9 +6,9 @@ from typing import Any
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.tracers.context import register_configure_hook
 from langgraph.config import get_config
 
+from workflows.langgraph_internals import hear_every_call, require_heard, running_levels
 from workflows.lib.values import digest
 
 __all__ = ["idempotency_key"]
@@ -25,11 +25,12 @@ def idempotency_key(name: str = "") -> str:
     """
     try:
         configurable = get_config()["configurable"]
-        parts = [part.partition(":") for part in configurable["checkpoint_ns"].split("|")]
+        levels = running_levels()
     except (RuntimeError, KeyError):
         raise RuntimeError("idempotency_key() only works inside a running graph.") from None
     places = configurable.get(PLACES, {})
-    where = [(node, places.get(task_id, task_id)) for node, _, task_id in parts]
+    where = [(node, places.get(task_id, task_id)) for node, task_id in levels]
+    require_heard(_tool_calls)
     text = repr((str(configurable.get("thread_id")), where, _tool_calls.current(), name))
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
@@ -63,4 +64,4 @@ class ToolCalls(BaseCallbackHandler):
 
 # LangChain adds this handler to every call in the process, so keys work under plain LangGraph too.
 _tool_calls = ToolCalls()
-register_configure_hook(ContextVar("hitl_tool_calls", default=_tool_calls), inheritable=True)
+hear_every_call(ContextVar("hitl_tool_calls", default=_tool_calls), inheritable=True)

@@ -13,6 +13,8 @@ from langgraph.config import get_config
 from langgraph.errors import GraphInterrupt
 from langgraph.types import Interrupt
 
+from workflows.langgraph_internals import running_levels
+
 # Under this key a worker passes the answers of its present call of the graph, by task id.
 DELIVERIES = "__hitl_deliveries"
 
@@ -33,6 +35,6 @@ class Delivery:
 
 def delivery() -> Delivery | None:
     """The answer that the running task was resumed with. None also outside HITL Desk's worker."""
-    configurable = get_config()["configurable"]
-    deliveries: dict[str, Delivery] = configurable.get(DELIVERIES, {})
-    return deliveries.get(configurable["checkpoint_ns"].rpartition(":")[2])
+    deliveries: dict[str, Delivery] = get_config()["configurable"].get(DELIVERIES, {})
+    _node, task_id = running_levels()[-1]
+    return deliveries.get(task_id)

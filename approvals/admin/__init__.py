@@ -1,5 +1,5 @@
 """The Django admin. Importing a module registers its pages."""
 
-from approvals.admin import accounts, approvals, policies, runs
+from approvals.admin import approvals, policies, runs
 
-__all__ = ["accounts", "approvals", "policies", "runs"]
+__all__ = ["approvals", "policies", "runs"]

@@ -12,11 +12,11 @@ from approvals.admin import base
 from approvals.admin.base import ReadOnlyAdmin, in_a_row, link
 from approvals.audit.labels import EVENTS, ROUTES
 from approvals.audit.queries import about_run
+from approvals.display.formats import money
 from approvals.models import Approval, AuditEntry, Decision
 from approvals.models.translated import translated
 from approvals.search.queries import find_items, find_items_by_any_decision
 from approvals.search.words import MOST_WORDS
-from approvals.templatetags.hitl import money
 from approvals.users.roles import Roles
 
 SYSTEM = _("the system")
@@ -32,7 +32,7 @@ class ApprovalAdmin(ReadOnlyAdmin):
     large_columns = ("proposal", "frozen_rules", "error", "search")
     fields = (
         *("links", "standing", "of_run", "workflow", "node", "kind", "money", "priority"),
-        *("created_at", "due_at", "closed_at", "version", "id", "policies", "asked", "error"),
+        *("created_at", "due_at", "closed_at", "version", "id", "policies", "payload", "error"),
     )
 
     def get_queryset(self, request: HttpRequest) -> Any:
@@ -73,7 +73,7 @@ class ApprovalAdmin(ReadOnlyAdmin):
         return base.as_json([rule.describe() for rule in approval.rules])
 
     @admin.display(description=_("question"))
-    def asked(self, approval: Approval) -> str:
+    def payload(self, approval: Approval) -> str:
         return base.as_json(approval.pause.payload)
 
 

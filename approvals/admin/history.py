@@ -13,9 +13,9 @@ from approvals.runs.timeline import export as exporting
 from approvals.runs.timeline import paging
 from approvals.views.base import Request
 from approvals.views.downloads import download
-from workflows.graphs.structure import path_of
 from workflows.history import states
 from workflows.history import timeline as checkpoints
+from workflows.langgraph_internals import path_of
 from workflows.lib.values import column_text
 
 LONGEST_NODE = 250

@@ -17,9 +17,9 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from approvals.admin.policy_form import PolicyForm
+from approvals.display.formats import duration
 from approvals.models import Policy
 from approvals.policies.editing import delete_policy, describe, save_policy
-from approvals.templatetags.hitl import duration
 from approvals.users.roles import roles_of
 from workflows.errors import Invalid, Refused
 from workflows.graphs import registry

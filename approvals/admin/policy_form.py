@@ -10,10 +10,10 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from approvals.admin.policy_values import TYPES, read_value, write_number, write_value
+from approvals.conf import REVIEWERS
 from approvals.models import Policy, Priority
 from approvals.policies.conditions import ORDERINGS
 from approvals.policies.editing import readable_kinds
-from approvals.users.roles import REVIEWERS
 from workflows.errors import Refused
 from workflows.lib.numbers import read_number
 

@@ -13,12 +13,12 @@ from django.utils.translation import gettext_lazy as _
 from approvals.admin import base, forks, history
 from approvals.admin.actions import RUN_ACTIONS
 from approvals.admin.base import ReadOnlyAdmin, in_a_row, link
+from approvals.display.formats import explained, money
 from approvals.runs.outcomes import lines_of
 from approvals.search.queries import find_runs
-from approvals.templatetags.hitl import explained, money
 from approvals.users.roles import roles_of
 from approvals.views.base import page
-from workflows.graphs.structure import path_of
+from workflows.langgraph_internals import path_of
 from workflows.models import Checkpoint, Run
 
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import ToolCall
-from langchain_core.tracers.context import register_configure_hook
+
+from workflows.langgraph_internals import hear_every_call
 
 
 class ExecutedArgs(BaseCallbackHandler):
@@ -23,7 +24,7 @@ class ExecutedArgs(BaseCallbackHandler):
 
 
 _current: ContextVar[ExecutedArgs | None] = ContextVar("hitl_executed_args", default=None)
-register_configure_hook(_current, inheritable=False)
+hear_every_call(_current, inheritable=False)
 
 
 @contextlib.contextmanager

@@ -7,18 +7,17 @@ import asyncio
 import contextlib
 import inspect
 import logging
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
 from langchain.agents.middleware import HumanInTheLoopMiddleware, ToolCallRequest, hook_config
 from langchain_core.messages import AIMessage, ToolCall, ToolMessage
 from langgraph.errors import GraphBubbleUp, GraphInterrupt
-from langgraph.graph import StateGraph
 from langgraph.types import Command
 
-from approvals.agents.order_check import Middleware, Placed
-from approvals.agents.reviewer_edits import follow_review, is_edit_of
+from approvals.agents.order_check import Middleware, OrderChecked
 from workflows.hidden_results import NOT_RUN, SKIPPED
+from workflows.langgraph_internals import AFTER_MODEL, EDITS, Builder, after_node
 from workflows.refused_answers import delivery
 
 logger = logging.getLogger(__name__)
@@ -26,7 +25,7 @@ logger = logging.getLogger(__name__)
 Result = ToolMessage | Command[Any]
 
 
-class ToolGuard(Placed):
+class ToolGuard(OrderChecked):
     """Runs `check(call)` on every tool call. `call` has the tool's `name` and its `args`.
 
     The check allows the call by returning None or True. It refuses by returning the reason, or by
@@ -37,27 +36,29 @@ class ToolGuard(Placed):
         self.check = check
         self._wants = {"state", "runtime"} & inspect.signature(check).parameters.keys()
 
-    def check_placement(
-        self, before: Sequence[Middleware], after: Sequence[Middleware], tools: Sequence[Any]
+    def check_agent(
+        self, builder: Builder, before: Mapping[str, Middleware], after: Sequence[Middleware]
     ) -> None:
         if any(isinstance(each, HumanInTheLoopMiddleware) for each in after):
             raise ValueError(
                 "List ToolGuard after HumanInTheLoopMiddleware. Before it, a reviewer's edit "
                 "would run unchecked."
             )
-
-    def adjust_graph(self, graph: StateGraph[Any], before: Sequence[Middleware]) -> None:
-        for each in before:
-            if isinstance(each, HumanInTheLoopMiddleware):
-                follow_review(graph, each, self._check_edits)
+        # No hook of ours runs between a batch's review and its tools, and by then the answer is
+        # stored. So the check of its edits joins the review's own node.
+        for node, each in before.items():
+            if isinstance(each, HumanInTheLoopMiddleware) and node.endswith(AFTER_MODEL):
+                after_node(builder, node, self._check_edits)
 
     @hook_config(can_jump_to=["model"])
     def after_model(self, state: Any, runtime: Any) -> dict[str, Any] | None:
+        self.require_checked()
         calls = _unanswered(state)
         return _stop_turn(calls, [self._refusal(call, state, runtime) for call in calls])
 
     @hook_config(can_jump_to=["model"])
     async def aafter_model(self, state: Any, runtime: Any) -> dict[str, Any] | None:
+        self.require_checked()
         calls = _unanswered(state)
         return _stop_turn(calls, [await self._arefusal(call, state, runtime) for call in calls])
 
@@ -73,10 +74,12 @@ class ToolGuard(Placed):
         refusal = await self._arefusal(request.tool_call, request.state, request.runtime)
         return _stop_call(request.tool_call, refusal) if refusal else await handler(request)
 
-    async def _check_edits(self, state: Any, edits: dict[str, Any], runtime: Any) -> None:
+    async def _check_edits(self, state: Any, update: Any, runtime: Any) -> None:
         """Refuses the answer to a whole batch, while none of its calls has run."""
-        if not (answer := delivery()):
+        if not (update and (edits := update.get(EDITS)) and (answer := delivery())):
             return
+        answered = [each for each in update["messages"] if isinstance(each, ToolMessage)]
+        state = {**state, **update, "messages": [*state["messages"], *answered]}
         calls: list[Any] = [
             {**call, **edits.get(str(call["id"]), {})} for call in _unanswered(state)
         ]
@@ -142,9 +145,17 @@ def _stop_turn(calls: list[ToolCall], refusals: list[str | None]) -> dict[str, A
 
 def _stop_call(call: ToolCall, why: str) -> ToolMessage:
     """Reviewed call by call, an edit arrives in the very task that would run it."""
-    if (sent := delivery()) and is_edit_of(call, sent.answer):
+    if (sent := delivery()) and _is_edit_of(call, sent.answer):
         sent.refuse(_for_reviewer(call, why))
     return _not_run(call, why)
+
+
+def _is_edit_of(call: ToolCall, answer: Any) -> bool:
+    """Whether this is the answer to one call's review, and edits that call."""
+    match answer:
+        case {"type": "edit", "edited_action": {"name": name}}:
+            return bool(name == call["name"])
+    return False
 
 
 def _for_reviewer(call: ToolCall, why: str) -> str:

@@ -1,37 +1,59 @@
-"""Lets middleware refuse an unsafe agent while it is being built."""
+"""Makes `create_agent` refuse an agent in which one of our checks would be skipped."""
 
-import inspect
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from langchain.agents import create_agent
-from langchain.agents.middleware import AgentMiddleware
-from langgraph.graph import StateGraph
+from langchain.agents.middleware import AgentMiddleware, HumanInTheLoopMiddleware
+from langgraph.config import get_config
+
+from workflows.langgraph_internals import (
+    EDITS,
+    BrokenAssumption,
+    Builder,
+    before_each_compile,
+    middleware_by_node,
+)
 
 Middleware = AgentMiddleware[Any, Any, Any]
-BUILDER = inspect.unwrap(create_agent).__code__
 
 
-class Placed(AgentMiddleware[Any, Any, Any]):
-    """Middleware is told nothing of its neighbours, but `create_agent` asks for its name."""
+class OrderChecked(AgentMiddleware[Any, Any, Any]):
+    """Middleware that must know what is listed before and after it."""
 
-    @property
-    def name(self) -> str:
-        frame = inspect.currentframe()
-        while frame and frame.f_code is not BUILDER:
-            frame = frame.f_back
-        if frame and self in (listed := list(frame.f_locals["middleware"])):
-            at = listed.index(self)
-            self.check_placement(listed[:at], listed[at + 1 :], frame.f_locals["tools"] or [])
-            for each in frame.f_locals.values():
-                if isinstance(each, StateGraph):
-                    self.adjust_graph(each, listed[:at])
-        return type(self).__name__
+    _is_checked = False
 
-    def check_placement(
-        self, before: Sequence[Middleware], after: Sequence[Middleware], tools: Sequence[Any]
+    def check_agent(
+        self, builder: Builder, before: Mapping[str, Middleware], after: Sequence[Middleware]
     ) -> None:
+        """Raise `ValueError` if the agent is unsafe. `before` is by the name of each one's node."""
         raise NotImplementedError
 
-    def adjust_graph(self, graph: StateGraph[Any], before: Sequence[Middleware]) -> None:
-        """Called as nodes are added, and so more than once. Those of `before` come first."""
+    def require_checked(self) -> None:
+        """Call this in a hook. If LangChain builds agents in some new way, no agent then runs."""
+        if not self._is_checked and _in_a_graph():
+            raise BrokenAssumption("how create_agent builds its graph")
+
+
+def check_order(builder: Builder) -> None:
+    by_node = middleware_by_node(builder)
+    nodes, listed = list(by_node), list(by_node.values())
+    if not any(isinstance(each, OrderChecked) for each in listed):
+        return
+    has_review = any(isinstance(each, HumanInTheLoopMiddleware) for each in listed)
+    if None in listed or (has_review and EDITS not in builder.channels):
+        raise BrokenAssumption("how an agent holds its middleware")
+    for each in listed:
+        if isinstance(each, OrderChecked):
+            at = listed.index(each)
+            each.check_agent(builder, {node: by_node[node] for node in nodes[:at]}, listed[at:])
+            each._is_checked = True
+
+
+def _in_a_graph() -> bool:
+    try:
+        return bool(get_config())
+    except RuntimeError:
+        return False
+
+
+before_each_compile(check_order)

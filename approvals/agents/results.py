@@ -1,10 +1,10 @@
 """Pauses after a tool has run and before the model sees its result."""
 
 import json
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal, NotRequired
 
-from langchain.agents.middleware import AgentMiddleware, ToolCallRequest, hook_config
+from langchain.agents.middleware import ToolCallRequest, hook_config
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool
 from langgraph.types import Command, interrupt
@@ -12,8 +12,9 @@ from pydantic import Discriminator
 from typing_extensions import TypedDict
 
 from approvals.agents.executed_args import watching_args
-from approvals.agents.order_check import Middleware, Placed
+from approvals.agents.order_check import Middleware, OrderChecked
 from workflows.hidden_results import NOT_RUN, UNREVIEWED, muted
+from workflows.langgraph_internals import BEFORE_MODEL, Builder, is_from_reviewer, tools_in
 from workflows.lib.values import jsonable
 
 Result = ToolMessage | Command[Any]
@@ -37,7 +38,7 @@ class Reject(TypedDict):
 Verdict: Any = Annotated[Approve | Edit | Reject, Discriminator("type")]
 
 
-class ReviewResults(Placed):
+class ReviewResults(OrderChecked):
     """A person reviews what the named tools return. The pause is a step of its own, so that
     resuming never runs the tool again."""
 
@@ -45,19 +46,18 @@ class ReviewResults(Placed):
         # Not `self.tools`, which LangChain would add to the agent.
         self.reviewed = {_name(each) for each in ([tools] if isinstance(tools, str) else tools)}
 
-    def check_placement(
-        self, before: Sequence[Middleware], after: Sequence[Middleware], tools: Sequence[Any]
+    def check_agent(
+        self, builder: Builder, before: Mapping[str, Middleware], after: Sequence[Middleware]
     ) -> None:
-        supplied = [tool for each in (*before, *after) for tool in getattr(each, "tools", [])]
-        known = {_name(tool): tool for tool in (*tools, *supplied) if not isinstance(tool, dict)}
+        known = tools_in(builder)
         if unknown := sorted(self.reviewed - known.keys()):
             raise ValueError(
                 f"ReviewResults names tools that the agent lacks: {', '.join(unknown)}."
             )
         for name in self.reviewed:
             _require_reviewable(known[name])
-        for earlier in before:
-            if any(_overrides(earlier, hook) for hook in ("before_model", "abefore_model")):
+        for node, earlier in before.items():
+            if node.endswith(BEFORE_MODEL):
                 raise ValueError(
                     f"List ReviewResults before {type(earlier).__name__}, which would otherwise "
                     "read results that nobody has reviewed."
@@ -83,6 +83,7 @@ class ReviewResults(Placed):
 
     @hook_config(can_jump_to=["end"])
     def before_model(self, state: Any, runtime: Any) -> dict[str, Any] | None:
+        self.require_checked()
         waiting = [each for each in state["messages"] if UNREVIEWED in each.response_metadata]
         reviewed: list[ToolMessage] = []
         for message in waiting:
@@ -110,10 +111,6 @@ def _name(tool: Any) -> str:
     return str(tool if isinstance(tool, str) else getattr(tool, "name", None) or tool.__name__)
 
 
-def _overrides(middleware: Middleware, hook: str) -> bool:
-    return getattr(type(middleware), hook) is not getattr(AgentMiddleware, hook)
-
-
 def _require_reviewable(tool: Any) -> None:
     if getattr(tool, "return_direct", False):
         raise ValueError(
@@ -133,8 +130,7 @@ def _messages(result: Any) -> Iterator[ToolMessage]:
 
 def _from_tool(message: ToolMessage) -> bool:
     """A refusal, or a result that a reviewer supplied, is nothing that the tool returned."""
-    notes = json.dumps(jsonable(message.additional_kwargs))
-    return NOT_RUN not in message.response_metadata and "hitl_interrupt_decision" not in notes
+    return not (NOT_RUN in message.response_metadata or is_from_reviewer(message.additional_kwargs))
 
 
 def _payload(message: ToolMessage) -> dict[str, Any]:

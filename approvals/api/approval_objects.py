@@ -12,9 +12,9 @@ from typing_extensions import TypedDict
 
 from approvals.api.requests import ApprovalStatus
 from approvals.inbox import quorum
-from approvals.inbox.hidden_results import SECRET_KIND, is_secret, payload_for, question_for
+from approvals.inbox.hidden_results import is_secret, payload_for, question_for
 from approvals.models import Approval, Decision, Priority
-from approvals.questions import Action
+from approvals.questions import Action, kind_of
 from approvals.users.roles import load_roles
 from workflows.db.compiled import compiled
 from workflows.lib.values import jsonable
@@ -87,7 +87,9 @@ def describe(user: User, approval: Approval) -> ApprovalOut:
 
 def describe_all(user: User, approvals: Sequence[Approval]) -> list[ApprovalOut]:
     """The number of queries does not depend on the number of approvals."""
-    prefetch_related_objects([each for each in approvals if each.kind == SECRET_KIND], "groups")
+    prefetch_related_objects(
+        [each for each in approvals if kind_of(each.kind).hides_result], "groups"
+    )
     decisions: dict[UUID, list[Decision]] = {approval.pk: [] for approval in approvals}
     for decision in (found := _decisions(approval_ids=list(decisions))):
         decisions[decision.approval_id].append(decision)

@@ -9,8 +9,8 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
+from approvals.conf import MOST_UNDO_SECONDS
 from approvals.display.pagination import MOST_COUNTED, count_up_to
-from approvals.inbox.undo import MOST_SECONDS
 from approvals.models import Approval
 from approvals.search.words import MOST_TYPED
 from workflows.models import Run
@@ -58,7 +58,7 @@ class NewDecision(Fields):
     comment: str | None = None
     version: int = Field(1, description="The version of the approval that was read.")
     undo_seconds: float = Field(
-        0, ge=0, le=MOST_SECONDS, description="How long the decision can be taken back."
+        0, ge=0, le=MOST_UNDO_SECONDS, description="How long the decision can be taken back."
     )
 
 

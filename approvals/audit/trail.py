@@ -6,13 +6,13 @@ from contextvars import ContextVar
 from typing import Any, Literal
 from uuid import UUID
 
-from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals.models import AuditEntry
+from workflows import conf as engine_conf
 from workflows.db.compiled import compiled, insert
 from workflows.lib.values import jsonable
 from workflows.models import Run
@@ -67,7 +67,7 @@ def append(entries: Sequence[AuditEntry]) -> None:
     with transaction.atomic(savepoint=False):
         if connection.vendor == "postgresql":
             # The time-out keeps a frozen process from holding up every decision for good.
-            patience = str(max(1000, int(settings.HITL_LEASE_SECONDS * 1000)))
+            patience = str(max(1000, int(engine_conf.LEASE_SECONDS.value * 1000)))
             with connection.cursor() as cursor:
                 cursor.execute(
                     "SELECT set_config('idle_in_transaction_session_timeout', %s, true),"

@@ -8,6 +8,7 @@ class DeliveryConfig(AppConfig):
     name = "approvals.delivery"
     label = "delivery"
     verbose_name = _("Mail and webhooks")
+    default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
         for module in (

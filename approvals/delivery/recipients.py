@@ -10,9 +10,10 @@ from django.db.models import Q, QuerySet
 from django.dispatch import receiver
 
 from approvals.delivery.models import Notice, Status
-from approvals.inbox.events import is_final_decision, item_changed
+from approvals.inbox.events import is_final_decision
 from approvals.inbox.quorum import GroupsByRule, groups_by_rule, members, still_needed
 from approvals.models import Approval
+from approvals.signals import item_changed
 from workflows.db.compiled import compiled
 from workflows.models import Run
 from workflows.signals import run_changed

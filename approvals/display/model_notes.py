@@ -8,18 +8,16 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from workflows.hidden_results import SKIPPED
+from workflows.langgraph_internals import (
+    AFTER_ARGUMENTS,
+    EDIT_NOTICE,
+    EDITED_RESULT,
+    REJECTED_RESULT,
+    is_from_reviewer,
+)
 
-# The words of LangChain's HumanInTheLoopMiddleware. An agent's author may replace the first ones.
-STOCK_NOTICE = (
-    "Note: a human reviewer replaced this tool call before it ran. The call recorded in your "
-    "message is the one you produced, not the one that executed. This was intentional and "
-    "authorized. Do not re-issue your original call."
-)
-EDITED = re.compile(r"(.{1,1000}?) Executed instead: \S+ with arguments (?=\{)", re.DOTALL)
-BEFORE_RESULT = re.compile(r"\.(\n\nTool response:\n?|\Z)")
-REJECTED = re.compile(
-    r"User rejected the tool call for `[^`]+` with (?:reason: (.*)|id .*)", re.DOTALL
-)
+EDITED, REJECTED = (re.compile(each, re.DOTALL) for each in (EDITED_RESULT, REJECTED_RESULT))
+BEFORE_RESULT = re.compile(AFTER_ARGUMENTS)
 
 
 @dataclass(frozen=True)
@@ -50,12 +48,12 @@ def _edit(text: str) -> tuple[Note, str] | None:
     if not (gap := BEFORE_RESULT.match(text, end)):
         return None
     # Other words may be the tool's own, and nothing that a tool returned is hidden.
-    kept = "" if opening[1] == STOCK_NOTICE else f"{opening[1]}\n\n"
+    kept = "" if opening[1] == EDIT_NOTICE else f"{opening[1]}\n\n"
     return Note(_("A reviewer changed this call to:"), args), kept + text[gap.end() :]
 
 
 def _stop(message: dict[str, Any], text: str) -> tuple[Note, str] | None:
-    by_reviewer = "hitl_interrupt_decision" in str(message.get("additional_kwargs"))
+    by_reviewer = is_from_reviewer(message.get("additional_kwargs"))
     if message.get("status") != "error":
         supplied = _("The tool did not run. A reviewer supplied this result:")
         return (Note(supplied), text) if by_reviewer else None

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.display.model_notes import take_note
 from workflows.errors import Refused
-from workflows.hidden_results import EDITS
+from workflows.langgraph_internals import EDITS
 from workflows.lib import strict_json
 
 ROLES = {"human": "user", "ai": "assistant", "developer": "system", "function": "tool"}

@@ -16,7 +16,7 @@ from approvals.forms.sounds_like_no import reads_as_refusal
 from approvals.forms.tool_calls import BatchForm, batch_post, form_for, post_of, value_from
 from approvals.inbox.quorum import proposal_of
 from approvals.models import Approval, Decision
-from approvals.questions import NOTHING, Action, Question
+from approvals.questions import NOTHING, Action, Question, kind_of
 from workflows.errors import Invalid, Refused
 from workflows.lib.values import digest, jsonable
 
@@ -73,8 +73,12 @@ class Offer:
     @property
     def roomy(self) -> bool:
         """Whether the form follows the question on the page, and not at the foot of the pane."""
-        kind, edits = self.question.kind, self.action.initial is not NOTHING
-        return edits or kind == "text" or (self.action.name == "submit" and kind != "open")
+        kind, edits = kind_of(self.question.kind), self.action.initial is not NOTHING
+        return (
+            edits
+            or kind.is_free_text
+            or (self.action.name == "submit" and not kind.is_unrecognised)
+        )
 
     @property
     def original(self) -> str | None:
@@ -88,7 +92,8 @@ class Offer:
 
     @property
     def previews(self) -> bool:
-        return self.original is not None or self.question.kind in ("open", "choice")
+        kind = kind_of(self.question.kind)
+        return self.original is not None or kind.is_unrecognised or kind.actions_are_options
 
     @property
     def preview_template(self) -> str:
@@ -127,7 +132,11 @@ class Offer:
     @property
     def doubt(self) -> str:
         """For a text that reads as a refusal: a token that confirms this text and no other."""
-        if self.question.kind == "open" and self.sends and reads_as_refusal(self.value):
+        if (
+            kind_of(self.question.kind).is_unrecognised
+            and self.sends
+            and reads_as_refusal(self.value)
+        ):
             return digest(self.value)
         return ""
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from approvals.inbox.quorum import Answer
-from approvals.questions import Action, Question
+from approvals.questions import Action, Question, kind_of
 from approvals.questions.tool_calls import Call
 
 
@@ -16,7 +16,7 @@ def proposed_edits(question: Question, proposal: Answer | None) -> dict[int, Any
     if not proposal or proposal.action != "edit" or question.action("edit").schema is None:
         return {}
     edit, value = question.action("edit"), proposal.value
-    if question.kind == "ask":
+    if kind_of(question.kind).binds_details:
         # An answer may repeat the details that cannot be edited.
         value = {key: each for key, each in value.items() if key in edit.initial}
     return {0: edit.whole(value)}

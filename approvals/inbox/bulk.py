@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from approvals.inbox import quorum, undo
 from approvals.inbox.decide import decide, get_approval, may_decide, require_unclaimed, why_closed
 from approvals.models import Approval, Decision
-from approvals.questions import NOTHING
+from approvals.questions import NOTHING, kind_of
 from workflows.errors import Conflict, Forbidden, Invalid, Refused
 
 MOST_ITEMS = 200
@@ -146,8 +146,8 @@ def _why_skipped(approval: Approval, action: BulkAction) -> str:
     """Empty if the action can be taken without opening the item."""
     if not approval.is_pending:
         return why_closed(approval)
-    # A choice's options mean what the graph makes of them, whatever they are called.
-    unknown = approval.kind in ("open", "choice")
+    kind = kind_of(approval.kind)
+    unknown = kind.is_unrecognised or kind.actions_are_options
     if unknown or all(each.name != action for each in approval.question.actions):
         return _("This question must be answered by itself.")
     proposal = quorum.proposal_of(approval)

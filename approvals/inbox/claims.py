@@ -3,13 +3,13 @@
 from datetime import timedelta
 from uuid import UUID
 
-from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from approvals import conf
 from approvals.inbox import quorum
 from approvals.inbox.decide import (
     get_approval,
@@ -37,7 +37,7 @@ def claim(user: User, approval_id: UUID, *, take_over: bool = False) -> Approval
         require_unclaimed(user, approval)
     if (earlier := approval.holder) != user:
         approval.assigned_by = ""
-    _hold(approval, user, timedelta(seconds=settings.HITL_CLAIM_SECONDS))
+    _hold(approval, user, timedelta(seconds=conf.CLAIM_SECONDS.value))
     if earlier != user:
         record_event(approval, "claimed", user, taken_from=earlier and earlier.get_username())
     return approval

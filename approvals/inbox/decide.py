@@ -17,14 +17,13 @@ from approvals.inbox.quorum import Answer
 from approvals.models import Approval, Decision
 from approvals.models.translated import translated
 from approvals.policies import matching
-from approvals.questions import NOTHING, Action, Effect, Question
+from approvals.questions import NOTHING, Action, Question
 from approvals.questions.verdicts import as_one_action, verdicts_of
+from approvals.sources import local
 from approvals.users.roles import Roles, Visitor, roles_of
 from workflows.db.compiled import compiled
 from workflows.errors import Conflict, Forbidden, Invalid, NotFound, Problem
 from workflows.lib.values import column_text
-from workflows.models import Run
-from workflows.runs import control as runs
 
 MAX_COMMENT_LENGTH = 10_000
 SYSTEM = Roles(is_admin=True)
@@ -112,19 +111,8 @@ def decide(
         return approval
     delay = {"delayed": True} if until else {}
     record_event(approval, "decided", user, **answer.stored(), sent=resume, **delay)
-    if resume is not Effect.CANCEL_RUN:
-        runs.answer(approval.run, approval.pause, resume, delayed=bool(until))
-    elif until:
-        runs.delay(approval.run, approval.pause)
-    else:
-        cancel_run_for(decision)
+    local.deliver(approval, decision, resume)
     return approval
-
-
-def cancel_run_for(decision: Decision) -> None:
-    """Carry out the rejection of a pause that takes no answer."""
-    reason = decision.value if type(decision.value) is str else decision.comment
-    runs.cancel_run(decision.approval.run_id, reason=reason, actor=decision.user)
 
 
 def lock_pending(user: User | None, approval_id: UUID) -> Approval:
@@ -138,8 +126,7 @@ def lock_item(user: User | None, approval_id: UUID) -> Approval:
     """The item, whatever its status, if it is routed to this person."""
     if not (found := _run_id(roles_of(user) if user else SYSTEM, approval_id=approval_id)):
         raise NotFound(_("There is no such item, or you may not see it."))
-    # The run's lock covers its items. Workers take it too, so no order of locks can deadlock.
-    run = Run.objects.lock(found[0])
+    run = local.lock(found[0])
     [approval] = _item(SYSTEM, approval_id=approval_id)
     approval.run = run
     if user and not may_decide(user, approval):

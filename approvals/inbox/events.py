@@ -3,11 +3,14 @@
 from typing import Any, Literal
 
 from django.contrib.auth.models import User
-from django.dispatch import Signal
 
 from approvals import audit
 from approvals.models import Approval
+from approvals.signals import item_changed
 from workflows import pubsub
+
+# The topic on which open pages hear that any item changed.
+INBOX = "inbox"
 
 Event = Literal[
     "created",
@@ -32,24 +35,14 @@ Event = Literal[
     "overdue",
 ]
 
-# approval, event, actor, data. For the outbox.
-item_changed = Signal()
-
 
 def record_event(approval: Approval, event: Event, actor: User | None = None, **data: Any) -> None:
     item_changed.send(Approval, approval=approval, event=event, actor=actor, data=data)
     about = {"run_id": approval.run_id, "workflow": approval.workflow, "approval_id": approval.pk}
     audit.record(f"approval.{event}", actor, **about, data=data)
-    announce(approval)
+    pubsub.publish(INBOX, pubsub.run_topic(approval.run_id))
 
 
 def is_final_decision(approval: Approval, event: str) -> bool:
     """Whether this is the moment to tell the world of a decision: it can no longer be undone."""
     return event in ("decided", "delivered") and approval.undo_until is None
-
-
-INBOX = "inbox"
-
-
-def announce(approval: Approval) -> None:
-    pubsub.publish(INBOX, pubsub.run_topic(approval.run_id))

@@ -14,7 +14,7 @@ from django.db.models.functions import Coalesce
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
-from approvals.live.batched_render import shared
+from approvals.inbox.shared_reads import shared
 from approvals.models import Approval, Priority
 from approvals.models.approvals import ApprovalQuerySet
 from approvals.questions import KINDS

@@ -7,19 +7,18 @@ from uuid import UUID
 from django.utils.translation import gettext as _
 
 from approvals.models import Approval
-from approvals.questions import Asked, Question, read
+from approvals.questions import Question, kind_of, names_where, read
 from approvals.questions.translation import reworded
 from approvals.users.roles import Visitor, roles_of
 from workflows.hidden_results import unreviewed_calls, withhold
-
-SECRET_KIND = "tool_result"
 
 
 def readable(user: Visitor, run_id: UUID, value: Any) -> Any:
     """A run's state or messages, as this person may read them."""
     if roles_of(user).reads_everything or not (calls := unreviewed_calls(value)):
         return value
-    theirs = Approval.objects.routed_to(user).filter(run=run_id, kind=SECRET_KIND)
+    hiding = names_where(lambda kind: kind.hides_result)
+    theirs = Approval.objects.routed_to(user).filter(run=run_id, kind__in=hiding)
     payloads = theirs.values_list("pause__payload", flat=True)
     return withhold(value, calls - {each.get("tool_call_id") for each in payloads}, _notice())
 
@@ -34,7 +33,7 @@ def question_for(user: Visitor, approval: Approval) -> Question:
     """Show this. `approval.question` is for deciding."""
     if not is_secret(user, approval):
         return approval.question
-    asked = replace(Asked.at(approval.pause), payload=payload_for(user, approval), stored=None)
+    asked = replace(approval.asked, payload=payload_for(user, approval), stored=None)
     return reworded(read(asked, approval.kind), approval.workflow)
 
 
@@ -45,7 +44,7 @@ def messages_for(user: Visitor, approval: Approval) -> list[Any]:
 
 def is_secret(user: Visitor, approval: Approval) -> bool:
     """It reads `approval.groups.all()`, so prefetch that for a list."""
-    if approval.kind != SECRET_KIND or roles_of(user).reads_everything:
+    if not kind_of(approval.kind).hides_result or roles_of(user).reads_everything:
         return False
     routed = roles_of(user).group_ids & {group.pk for group in approval.groups.all()}
     return approval.admins_only or not routed

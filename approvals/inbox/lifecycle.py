@@ -9,14 +9,13 @@ from django.db.models.signals import post_migrate
 from django.dispatch import receiver
 from django.utils import timezone
 
+from approvals.conf import GROUPS
 from approvals.inbox.events import record_event
-from approvals.inbox.hidden_results import SECRET_KIND
 from approvals.models import Approval
 from approvals.policies import matching
-from approvals.questions import OWN_KINDS, Asked, Question, read
+from approvals.questions import Question, kind_of, read
 from approvals.questions.helpers import one_line
 from approvals.search.words import search_text
-from approvals.users.roles import GROUPS
 from workflows import signals
 from workflows.lib.values import column_text
 from workflows.models import Pause
@@ -24,25 +23,25 @@ from workflows.models import Pause
 
 @receiver(signals.pause_opened)
 def open_item(pause: Pause, **kwargs: Any) -> None:
-    asked = Asked.at(pause)
-    question = read(asked)
-    if question.kind == "fork":
+    approval = Approval(run=pause.run, pause=pause, workflow=pause.run.workflow)
+    question = read(approval.asked)
+    if kind_of(question.kind).starts_fork:
         found = matching.matches(pause.run.workflow, None, matching.subjects_of_fork(pause.payload))
     else:
         subjects = matching.subjects_of(pause.payload, question)
         found = matching.matches(pause.run.workflow, pause.node, subjects)
     kind = next((each.policy.kind for each in found if each.policy.kind and not each.problem), None)
-    if kind and question.kind not in OWN_KINDS:
-        question = read(asked, kind)
+    if kind and not kind_of(question.kind).is_ours:
+        question = read(approval.asked, kind)
 
-    approval = _draft(pause, question)
+    _fill_columns(approval, question)
     approval.show_amount(question)
     matching.freeze(approval, found)
     approval.save_routing()
     rules = [rule.describe() for rule in approval.rules]
     about: dict[str, Any] = {"title": approval.title, "kind": question.kind, "node": pause.node}
     record_event(approval, "created", **about, payload=pause.payload, rules=rules)
-    if question.kind == "ask" and pause.position:
+    if kind_of(question.kind).binds_details and pause.position:
         _supersede_earlier_asks(approval)
 
 
@@ -78,22 +77,17 @@ def create_groups(sender: AppConfig, using: str, **kwargs: Any) -> None:
             Group.objects.using(using).get_or_create(name=name)
 
 
-def _draft(pause: Pause, question: Question) -> Approval:
-    approval = Approval(
-        run=pause.run,
-        pause=pause,
-        admins_only=question.admins_only,
-        kind=question.kind,
-        workflow=pause.run.workflow,
-        node=column_text(pause.node, 200),
-    )
+def _fill_columns(approval: Approval, question: Question) -> None:
+    """The copies that lists and the search read, so that they need not read the payload."""
+    pause = approval.pause
+    approval.kind, approval.admins_only = question.kind, question.admins_only
+    approval.node = column_text(pause.node, 200)
     approval.translate(lambda: _lines(approval.read_question()))
     others = approval.translations
-    shown = None if question.kind == SECRET_KIND else pause.payload
+    shown = None if kind_of(question.kind).hides_result else pause.payload
     approval.search = search_text(
         approval.title, pause.run.title, pause.run.workflow, question.summary, others, shown
     )
-    return approval
 
 
 def _lines(question: Question) -> dict[str, str]:
@@ -110,7 +104,7 @@ def _close(approval: Approval, status: Approval.Status) -> None:
 
 def _supersede_earlier_asks(approval: Approval) -> None:
     """`ask()` only asks twice when the details changed, and then drops the earlier answer."""
-    decided = Approval.objects.filter(run=approval.run, kind="ask", status=Approval.Status.DECIDED)
+    decided = approval.run.approvals.filter(kind=approval.kind, status=Approval.Status.DECIDED)
     for earlier in decided.select_related("pause"):
         if earlier.pause.task_id == approval.pause.task_id:
             _close(earlier, Approval.Status.SUPERSEDED)

@@ -10,28 +10,12 @@ from django.contrib.auth.models import User
 from approvals.inbox.hidden_results import is_secret
 from approvals.inbox.quorum import proposal_of
 from approvals.models import Approval
-from approvals.questions import NOTHING, Asked, Question, read
+from approvals.questions import NOTHING, Asked, Question, kind_of, read
 from approvals.questions.verdicts import Verdict, verdicts_of
-from workflows.lib.values import same
+from workflows.lib import json_diff
+from workflows.lib.json_diff import Change
 
 MOST_CHANGES = 100
-Path = tuple[Any, ...]
-
-
-@dataclass(frozen=True)
-class Change:
-    path: Path
-    # NOTHING on the side where the field is absent.
-    old: Any
-    new: Any
-
-    @property
-    def is_added(self) -> bool:
-        return self.old is NOTHING
-
-    @property
-    def is_removed(self) -> bool:
-        return self.new is NOTHING
 
 
 @dataclass(frozen=True)
@@ -51,12 +35,15 @@ class Proposal:
 def departs(approval: Approval) -> bool:
     """Whether the answer now proposed is anything but the plain approval."""
     answer = proposal_of(approval)
-    return answer is not None and (answer.action != "approve" or approval.kind == "choice")
+    return answer is not None and (
+        answer.action != "approve" or kind_of(approval.kind).actions_are_options
+    )
 
 
 def approve_backs_it(question: Question) -> bool:
     """If not, the page offers "Agree"."""
-    return question.kind != "choice" and any(each.name == "approve" for each in question.actions)
+    offers_approve = any(each.name == "approve" for each in question.actions)
+    return offers_approve and not kind_of(question.kind).actions_are_options
 
 
 def stamp(approval: Approval) -> str:
@@ -78,7 +65,7 @@ def describe(user: User, approval: Approval) -> Proposal | None:
         return Proposal()
     if action.rewrite is None:
         return Proposal(value=answer.value)
-    asked = Asked.at(approval.pause)
+    asked = approval.asked
     edited = replace(asked, payload=action.rewrite(asked.payload, answer.value), stored=None)
     changes = tuple(_changes(question, asked, edited))
     verdicts = tuple(verdicts_of(question, answer.action, answer.value))
@@ -91,22 +78,11 @@ def describe(user: User, approval: Approval) -> Proposal | None:
 def _changes(question: Question, asked: Asked, edited: Asked) -> Iterator[Change]:
     calls = question.parts.get("calls", [])
     if not calls:
-        for change in _differences((), asked.payload, edited.payload):
+        for change in json_diff.changes(asked.payload, edited.payload):
             # The first key is only where the payload keeps the part that can be edited.
             yield replace(change, path=change.path[1:] or change.path)
         return
     after = read(edited, question.kind).parts["calls"]
     for number, (old, new) in enumerate(zip(calls, after, strict=True), 1):
         name = (f"{number}. {old.name}",) if len(calls) > 1 else ()
-        yield from _differences(name, old.args, new.args)
-
-
-def _differences(path: Path, old: Any, new: Any) -> Iterator[Change]:
-    if isinstance(old, dict) and isinstance(new, dict):
-        for key in old | new:
-            yield from _differences((*path, key), old.get(key, NOTHING), new.get(key, NOTHING))
-    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        for number, pair in enumerate(zip(old, new, strict=True), 1):
-            yield from _differences((*path, number), *pair)
-    elif old is NOTHING or new is NOTHING or not same(old, new):
-        yield Change(path, old, new)
+        yield from json_diff.changes(old.args, new.args, name)

@@ -1,6 +1,6 @@
 """Who counts towards an item's rules, and which answer they are behind."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +9,8 @@ from django.db.models import Q, QuerySet
 
 from approvals.models import Approval
 from approvals.models.rules import Rule
-from approvals.questions import NOTHING, Question
-from approvals.users.roles import roles_of
+from approvals.questions import NOTHING, Question, kind_of
+from approvals.users.roles import load_roles, roles_of
 from workflows.lib.values import digest
 
 # For each rule: the ids of its groups, and of the person who does not count.
@@ -27,6 +27,10 @@ class Standing:
     @property
     def missing(self) -> int:
         return max(0, self.rule.needed - len(self.agreed))
+
+    @property
+    def counted(self) -> int:
+        return min(len(self.agreed), self.rule.needed)
 
 
 @dataclass(frozen=True)
@@ -56,16 +60,21 @@ def may_agree(user: User, approval: Approval) -> bool:
 
 
 def standings(approval: Approval, voters: Iterable[User] | None = None) -> list[Standing]:
-    """By the groups that people are in now: a vote stops counting when its voter loses access."""
+    """How far each of the item's rules is met, by these people or else by those who have voted."""
     if voters is None:
         votes = approval.decisions.filter(void=False, user__isnull=False).select_related("user")
         voters = [vote.user for vote in votes if vote.user]
-    people, requester_id = list(voters), approval.run.requester_id
+    return count_votes(approval.rules, list(voters), approval.run.requester_id)
+
+
+def count_votes(rules: Iterable[Rule], voters: Sequence[User], requester_id: Any) -> list[Standing]:
+    """By the groups that people are in now: a vote stops counting when its voter loses access."""
+    load_roles(voters)
     return [
         Standing(
-            rule, [each.get_username() for each in people if counts_for(each, rule, requester_id)]
+            rule, [each.get_username() for each in voters if counts_for(each, rule, requester_id)]
         )
-        for rule in approval.rules
+        for rule in rules
     ]
 
 
@@ -94,8 +103,8 @@ def meant(approval: Approval, given: Answer) -> Answer:
     question, proposal = approval.question, proposal_of(approval)
     if proposal is None:
         return given
-    # A choice's option is always itself, whatever it is called.
-    if given.action == "approve" and given.value in (NOTHING, None) and question.kind != "choice":
+    agrees = given.action == "approve" and given.value in (NOTHING, None)
+    if agrees and not kind_of(question.kind).actions_are_options:
         return proposal
     if given.action == proposal.action == "submit" and question.batch:
         question.resume_value(given.action, given.value)

@@ -12,13 +12,12 @@ from django.utils import timezone
 
 from approvals.models import Approval, Decision
 from approvals.models.approvals import ApprovalQuerySet
+from approvals.questions import kind_of
 
 OUTCOMES = ("approved", "edited", "rejected", "other")
 # The youngest age in each band of the backlog.
 AGES = tuple(timedelta(hours=hours) for hours in (0, 1, 4, 24, 72, 168))
 MOST_DECISIONS = 50_000
-# Going on from one of these judges nothing.
-DEBUGGING = ("debug", "breakpoint")
 
 
 @dataclass
@@ -119,8 +118,8 @@ class Overview:
 
 
 def _outcome(kind: str, action: str, tone: str) -> str:
-    if kind in DEBUGGING:
+    if kind_of(kind).is_debugging:
         return "other"
-    if action == "edit" and kind != "choice":  # A choice's option may be called anything.
+    if action == "edit" and not kind_of(kind).actions_are_options:
         return "edited"
     return {"approve": "approved", "reject": "rejected"}.get(tone, "other")

@@ -8,23 +8,21 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from approvals import conf
 from approvals.inbox import quorum
 from approvals.inbox.before_decision import Before
-from approvals.inbox.decide import cancel_run_for, lock_item, why_closed
+from approvals.inbox.decide import lock_item, why_closed
 from approvals.inbox.events import record_event
 from approvals.models import Approval, Decision
 from approvals.policies import matching
+from approvals.sources import local
 from workflows.errors import Conflict, Forbidden
 from workflows.models import Run
-from workflows.runs import control as runs
-
-MOST_SECONDS = 3600
 
 
 @transaction.atomic
@@ -61,7 +59,7 @@ def undo(user: User, approval_id: UUID, decision_id: int | None = None) -> Appro
     if closed_it or (was_closed and any(each.missing for each in quorum.standings(approval))):
         approval.status, approval.closed_at = Approval.Status.PENDING, None
         approval.undo_until = None
-        runs.drop_delayed(approval.run, approval.pause)
+        local.take_back(approval)
     approval.save_routing()
     about = {"cleared": [each.by for each in cleared], "restored": [each.by for each in restored]}
     record_event(approval, "undone", user, action=vote.action, version=approval.version, **about)
@@ -87,10 +85,7 @@ def deliver(approval: Approval, actor: User | None = None) -> None:
     approval.undo_until = None
     approval.save_routing()
     record_event(approval, "delivered", actor)
-    if approval.pause.answer is None:
-        cancel_run_for(approval.backers[-1])
-    else:
-        runs.end_delay(approval.run, approval.pause)
+    local.release(approval)
 
 
 @transaction.atomic
@@ -110,7 +105,7 @@ def latest_undoable(user: User) -> list[Approval]:
     After a bulk action it is all of its items, as they share one end of the wait.
     """
     now = timezone.now()
-    longest = timedelta(seconds=settings.HITL_UNDO_SECONDS)
+    longest = timedelta(seconds=conf.UNDO_SECONDS.value)
     # `timer_at` is the same time as `undo_until`, and has an index.
     waiting = Approval.objects.routed_to(user).filter(
         timer_at__range=(now, now + longest),

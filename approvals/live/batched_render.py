@@ -8,12 +8,12 @@ import asyncio
 import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from channels.db import database_sync_to_async
 
+from approvals.inbox.shared_reads import sharing
 from workflows.pubsub import hub
 
 T = TypeVar("T")
@@ -24,25 +24,9 @@ LULL_SECONDS = 0.015
 # A round gives way for this long, plus as long as it has spent drawing.
 PATIENCE_SECONDS = 0.1
 
-_shared: ContextVar[dict[Hashable, Any] | None] = ContextVar("shared", default=None)
 _thread = ThreadPoolExecutor(1, "hitl-lists")
 _next: WeakKeyDictionary[asyncio.AbstractEventLoop, list[Job]] = WeakKeyDictionary()
 _runners: set[asyncio.Task[None]] = set()
-
-
-def shared(key: Hashable, make: Callable[[], T]) -> T:
-    """`make()`, or what it gave for this key earlier in the round. Leave the result unchanged."""
-    if (made := _shared.get()) is None:
-        return make()
-    if key not in made:
-        made[key] = make()
-    found: T = made[key]
-    return found
-
-
-def alone(draw: Callable[[], T]) -> T:
-    """A round of its own, here and now, for one page's regions."""
-    return _within({}, draw)
 
 
 async def in_next_round(draw: Callable[[], T]) -> T:
@@ -58,7 +42,7 @@ async def in_next_round(draw: Callable[[], T]) -> T:
 
 
 async def _run_rounds(loop: asyncio.AbstractEventLoop) -> None:
-    on_thread = database_sync_to_async(_within, thread_sensitive=False, executor=_thread)
+    on_thread = database_sync_to_async(sharing, thread_sensitive=False, executor=_thread)
     try:
         while _next[loop]:
             patience = await _give_way(PATIENCE_SECONDS)
@@ -90,9 +74,3 @@ async def _give_way(patience: float) -> float:
     while (wait := min(hub.news_at + LULL_SECONDS, deadline) - time.monotonic()) > 0:
         await asyncio.sleep(wait)
     return max(deadline - time.monotonic(), 0)
-
-
-def _within(made: dict[Hashable, Any], draw: Callable[[], T]) -> T:
-    context = copy_context()
-    context.run(_shared.set, made)
-    return context.run(draw)

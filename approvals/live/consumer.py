@@ -15,6 +15,7 @@ from functools import partial
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
 
+from approvals.inbox.shared_reads import alone
 from approvals.live import batched_render, registry
 from approvals.live.registry import Drawn
 from approvals.live.schedule import Schedule
@@ -33,7 +34,7 @@ BAD_MESSAGE, SIGNED_OUT, BROKEN = 4400, 4401, 4500
 
 Drawing = dict[str, Drawn] | None
 Runner = Callable[[Callable[[], Drawing]], Awaitable[Drawing]]
-_at_once: Runner = database_sync_to_async(batched_render.alone)
+_at_once: Runner = database_sync_to_async(alone)
 
 
 class Socket(AsyncWebsocketConsumer):  # type: ignore[misc]

@@ -17,7 +17,7 @@ from django.template.loader import render_to_string
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
-from approvals.live.batched_render import shared
+from approvals.inbox.shared_reads import shared
 from workflows.errors import Invalid, NotFound, Refused
 
 MAX_REGIONS = 20

@@ -13,6 +13,7 @@ from django.http import HttpRequest, parse_cookie
 from django.http.request import split_domain_port, validate_host
 from django.utils import timezone
 
+from approvals import conf
 from approvals.users.locale import Locale
 from workflows.db.compiled import compiled
 from workflows.lib.values import column_text
@@ -24,7 +25,7 @@ def is_our_page(scope: Scope) -> bool:
     """Cookies ignore ports, so a page on another port of this host must be refused too."""
     origin, host = _header(scope, b"origin"), _header(scope, b"host")
     scheme = "https" if scope.get("scheme") in ("wss", "https") else "http"
-    ours = [settings.HITL_URL] if settings.HITL_URL else []
+    ours = [conf.URL.value] if conf.URL.value else []
     if validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS):
         ours.append(f"{scheme}://{host}")
     return _plain(origin) in map(_plain, ours)

@@ -14,12 +14,10 @@ from django.utils.translation import gettext_lazy as _
 from approvals.models.decisions import Decision
 from approvals.models.policies import Priority
 from approvals.models.rules import Rule
-from approvals.models.search import ItemText
+from approvals.models.search import fold
 from approvals.models.translated import Translated, translated
 from approvals.questions import Asked, Question, read
 from approvals.questions.translation import reworded
-from approvals.search.index import find
-from approvals.search.words import terms_in
 from approvals.users.roles import Roles, Visitor, roles_of
 from workflows.db.compiled import compiled, save
 from workflows.fields import JSONText
@@ -64,8 +62,8 @@ class ApprovalQuerySet(models.QuerySet["Approval"]):
         return self.filter(~Exists(votes))
 
     def matching(self, words: str) -> Self:
-        """By the words of the question and its run. `find_items` also knows the answers."""
-        return self.filter(find(ItemText, terms_in(words)).on())
+        """By the question's words, with no index. Lists use `approvals.search`, which has one."""
+        return self.filter(*(Q(search__contains=word) for word in fold(words).split()))
 
     def archive(self) -> Self:
         return self.filter(closed_at__isnull=False).order_by("-closed_at", "-id")
@@ -173,13 +171,26 @@ class Approval(Translated):
     def shown_summary(self) -> str:
         return translated(self.translations, "summary") or self.summary
 
+    @property
+    def asked(self) -> Asked:
+        pause = self.pause
+        stored = bytes(pause.original) if pause.original else None
+        return Asked(
+            pause.payload,
+            pause.response_schema,
+            pause.node,
+            pause.is_breakpoint,
+            pause.tools,
+            stored,
+        )
+
     @cached_property
     def question(self) -> Question:
         return self.read_question()
 
     def read_question(self) -> Question:
         """In the language that is active now."""
-        return reworded(read(Asked.at(self.pause), kind=self.kind), self.workflow)
+        return reworded(read(self.asked, kind=self.kind), self.workflow)
 
     @cached_property
     def rules(self) -> list[Rule]:

@@ -4,11 +4,18 @@ On SQLite, triggers keep an index of the tokens. A migration that rebuilds one o
 drops its triggers, and must make them again.
 """
 
+import unicodedata
 from typing import ClassVar
 
 from django.db import models
 
+from workflows.lib.values import column_text
 from workflows.models import Run
+
+
+def fold(text: str) -> str:
+    """Commas go, so that 74,215 and 74215 find each other."""
+    return column_text(unicodedata.normalize("NFKC", text).casefold()).replace(",", "")
 
 
 class SearchText(models.Model):

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from django.conf import settings
 from django.db import models
 from django.utils import translation
 
+from workflows.conf import ENGLISH, LANGUAGES
 from workflows.fields import JSONText
 
 Words = dict[str, str]
@@ -26,10 +26,10 @@ class Translated(models.Model):
     def translate(self, make: Callable[[], Words]) -> None:
         """Fill the columns that `make` names, by calling it under each language."""
         made = {}
-        for language, _name in settings.LANGUAGES:
+        for language in LANGUAGES:
             with translation.override(language):
                 made[language] = make()
-        english = made.pop(settings.LANGUAGE_CODE)
+        english = made.pop(ENGLISH)
         for column, text in english.items():
             setattr(self, column, text)
         self.translations = {

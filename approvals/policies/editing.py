@@ -8,11 +8,11 @@ from django.utils.translation import gettext as _
 from pydantic import AfterValidator, BaseModel, Field, ValidationError, model_validator
 
 from approvals import audit
+from approvals.conf import REVIEWERS
 from approvals.models import Policy, Priority
 from approvals.policies.conditions import ORDERINGS
-from approvals.questions import KINDS, OWN_KINDS
+from approvals.questions import names_where
 from approvals.questions.helpers import as_number
-from approvals.users.roles import REVIEWERS
 from workflows.errors import Invalid, NotFound, Problem
 from workflows.graphs.inputs.type_hints import problems_in
 from workflows.lib import strict_json
@@ -98,7 +98,7 @@ class PolicySpec(Strict):
 
 
 def readable_kinds() -> list[str]:
-    return [name for name in KINDS if name not in OWN_KINDS]
+    return names_where(lambda kind: not kind.is_ours)
 
 
 def check_policy(name: str, data: Any) -> PolicySpec:

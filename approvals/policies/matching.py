@@ -9,12 +9,12 @@ from django.contrib.auth.models import Group
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from approvals.conf import REVIEWERS
 from approvals.models import Approval, Policy
 from approvals.models.rules import Rule
 from approvals.policies.conditions import CannotCompare, Subject, all_hold
-from approvals.questions import NOTHING, Asked, Question, read
+from approvals.questions import NOTHING, Question, read
 from approvals.questions.verdicts import verdicts_of, with_amount_paid
-from approvals.users.roles import REVIEWERS
 from workflows.db.compiled import compiled
 
 # The reminder comes when this share of the time is left, and at most a day ahead.
@@ -54,7 +54,7 @@ def subjects_of_fork(fork: dict[str, Any]) -> list[Subject]:
 
 def subjects_after(approval: Approval, action: str, value: Any) -> list[Subject]:
     """The subjects as an answer would change them. Empty if it changes nothing."""
-    asked, chosen = Asked.at(approval.pause), approval.question.action(action)
+    asked, chosen = approval.asked, approval.question.action(action)
     if value is NOTHING:
         return []
     if chosen.rewrite is None:
@@ -65,7 +65,7 @@ def subjects_after(approval: Approval, action: str, value: Any) -> list[Subject]
 
 def as_answered(approval: Approval, action: str, value: Any) -> tuple[Any, Question]:
     """The payload and the question, with any edit that the answer makes."""
-    asked, rewrite = Asked.at(approval.pause), approval.question.action(action).rewrite
+    asked, rewrite = approval.asked, approval.question.action(action).rewrite
     if rewrite is None or value is NOTHING:
         return asked.payload, approval.question
     payload = rewrite(asked.payload, value)

@@ -1,6 +1,7 @@
 """Reads a payload into a question. A new payload format is one more `Kind` in `KINDS`."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import replace
 
 from approvals.questions.base import NOTHING, Action, Asked, Effect, Kind, Question
@@ -17,7 +18,17 @@ from approvals.questions.kinds.review import REVIEW, VALIDATION
 from approvals.questions.kinds.schema import CHOICE, SCHEMA, TEXT
 from approvals.questions.kinds.tools import TOOL_CALL, TOOL_RESULT
 
-__all__ = ["KINDS", "NOTHING", "OWN_KINDS", "Action", "Asked", "Effect", "Question", "read"]
+__all__ = [
+    "KINDS",
+    "NOTHING",
+    "Action",
+    "Asked",
+    "Effect",
+    "Question",
+    "kind_of",
+    "names_where",
+    "read",
+]
 
 logger = logging.getLogger(__name__)
 
@@ -30,8 +41,16 @@ KINDS: dict[str, Kind] = {
         *(ELICITATION, CHOICE, TEXT, OPEN),
     )
 }
-# Our own code asks these and reads their answers, so no policy can have them read otherwise.
-OWN_KINDS = ("ask", "tool_result", "breakpoint", "fork")
+
+
+def kind_of(name: str) -> Kind:
+    """For its flags. An item that a later release stored may be of a kind that we do not know."""
+    return KINDS.get(name, OPEN)
+
+
+def names_where(test: Callable[[Kind], bool]) -> list[str]:
+    """For a query on items of the kinds that have some flag."""
+    return [name for name, kind in KINDS.items() if test(kind)]
 
 
 def read(asked: Asked, kind: str | None = None) -> Question:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import Enum
-from typing import Any, Final, Literal, Self
+from typing import Any, Final, Literal
 
 from django.utils.translation import gettext as _
 
@@ -13,7 +13,6 @@ from workflows.errors import Invalid, Problem
 from workflows.lib import json_schema, strict_json
 from workflows.lib.json_schema import Schema
 from workflows.lib.values import jsonable, part
-from workflows.models import Pause
 
 
 class Nothing(Enum):
@@ -42,19 +41,8 @@ class Asked:
     is_breakpoint: bool = False
     # The argument schemas of the graph's tools that the payload names.
     tools: dict[str, Schema] = field(default_factory=dict)
+    # The payload as the graph gave it, where that holds more than JSON can say.
     stored: bytes | None = None
-
-    @classmethod
-    def at(cls, pause: Pause) -> Self:
-        stored = bytes(pause.original) if pause.original else None
-        return cls(
-            pause.payload,
-            pause.response_schema,
-            pause.node,
-            pause.is_breakpoint,
-            pause.tools,
-            stored,
-        )
 
     @property
     def fields(self) -> dict[str, Any]:
@@ -181,6 +169,26 @@ class Kind:
     # None if the payload lacks what the kind needs. A policy may ask for a kind that the payload
     # does not claim, so a reader needs as little as it can.
     read: Callable[[Asked], Question | None]
+
+    # Code outside this package goes by these flags, never by a kind's name.
+    # Its actions are the graph's own options. One that is called "approve" means nothing to us.
+    actions_are_options: bool = False
+    # We cannot tell which answers the graph expects, so the form shows what it would send.
+    is_unrecognised: bool = False
+    # It asks for a text and nothing else.
+    is_free_text: bool = False
+    # What is reviewed is one text, so an edit is shown word by word.
+    is_one_text: bool = False
+    # Its payload holds a tool's result, which only those who decide it and auditors may read.
+    hides_result: bool = False
+    # An answer holds only for the details that were shown, and edits only the editable ones.
+    binds_details: bool = False
+    # It asks whether a fork may start, and belongs to no node.
+    starts_fork: bool = False
+    # A developer's pause. Going on from it approves nothing.
+    is_debugging: bool = False
+    # Our own code asks it and reads its answer, so no policy can have it read as another kind.
+    is_ours: bool = False
 
 
 def pick(actions: Sequence[Action], name: str) -> Action:

@@ -16,6 +16,7 @@ from django.db.models.functions import Substr
 from django.utils.translation import gettext as _
 
 from approvals.models import Approval, AuditEntry, Decision
+from approvals.questions import names_where
 from approvals.questions.helpers import money_in
 from approvals.users.roles import Roles, Visitor, roles_of
 from workflows.db.compiled import compiled
@@ -62,7 +63,8 @@ def _decided(roles: Roles, *, run_ids: list[UUID]) -> QuerySet[Any, tuple[UUID, 
     first = Decision.objects.filter(approval=OuterRef("pk"), void=False).values("tone")[:1]
     visible = Approval.objects.visible_to(roles).filter(pk=OuterRef("pk"))
     # The approval of a fork only lets it start, and says nothing of how it ends.
-    items = Approval.objects.filter(run__in=run_ids).exclude(kind="fork").order_by()
+    forks = names_where(lambda kind: kind.starts_fork)
+    items = Approval.objects.filter(run__in=run_ids).exclude(kind__in=forks).order_by()
     # Put as `status=`, this would lead SQLite to read all decided items by their index.
     items = items.exclude(status__in=set(Approval.Status) - {Approval.Status.DECIDED})
     return items.values_list("run", Subquery(first), Exists(visible))

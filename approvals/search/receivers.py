@@ -6,9 +6,9 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.dispatch import receiver
 
-from approvals.inbox.events import item_changed
 from approvals.models import Approval, Comment, Decision, ItemText, RunText
 from approvals.search import texts
+from approvals.signals import item_changed
 from workflows import signals
 from workflows.db.compiled import compiled, insert, update
 from workflows.models import Run

@@ -9,13 +9,15 @@ from collections.abc import Callable, Sequence
 from typing import Any
 from uuid import UUID
 
-from django.conf import settings
 from django.utils import translation
 from django.utils.translation import gettext_noop
 
-from approvals.inbox.hidden_results import SECRET_KIND
+from approvals.models.search import fold
+from approvals.questions import kind_of
+from approvals.questions.labels import workflow_label
 from approvals.search.tokens import tokens_of
-from approvals.search.words import SHORT_ID, fold, search_text, spaced
+from approvals.search.words import SHORT_ID, search_text, spaced
+from workflows import conf as engine_conf
 from workflows.hidden_results import unreviewed_calls, withhold
 
 # By the tone of the decision, or else by the item's status.
@@ -66,7 +68,7 @@ def of_answers(approval: Any, decisions: Sequence[Any], comments: Sequence[str])
     if outcome := _outcome(approval, counted):
         tags += [outcome_tag(outcome), *(decider_tag(each.by) for each in counted if each.by)]
         names.append(_in_each_language(lambda: translation.gettext(OUTCOMES[outcome])))
-    has_secrets = approval.kind == SECRET_KIND
+    has_secrets = kind_of(approval.kind).hides_result
     edits = [each.value for each in counted if each.action == "edit"]
     reasons = [each.value for each in counted if each.action != "edit"]
     # Each of these has its own allowance of characters, which the latest words get first.
@@ -97,21 +99,19 @@ def _who_and_what(decision: Any) -> list[Any]:
 
 def _run_words(run: Any, input: Any) -> str:
     """Not its context, which only admins read, nor its requester, who may be renamed or deleted."""
-    names = _workflow_names(run.workflow, str(settings.HITL_GRAPHS.get(run.workflow)))
+    names = _workflow_names(run.workflow, str(engine_conf.GRAPHS.value.get(run.workflow)))
     return search_text(run.title, run.key, run.workflow, names, input)
 
 
 @functools.cache
 def _workflow_names(workflow: str, graph: str) -> list[str]:
     """Kept for imports of many rows. A translation belongs to the `graph` that has the name."""
-    from approvals.templatetags.hitl import workflow_label  # The tags import this module.
-
     return _in_each_language(lambda: workflow_label(workflow))
 
 
 def _in_each_language(say: Callable[[], str]) -> list[str]:
     said = []
-    for language, _name in settings.LANGUAGES:
+    for language in engine_conf.LANGUAGES:
         with translation.override(language):
             said.append(say())
     return said

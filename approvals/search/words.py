@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from workflows.lib.values import column_text
+from approvals.models.search import fold
 
 MOST_CHARACTERS = 4000
 MOST_A_VALUE = 500
@@ -33,11 +33,6 @@ class Term(NamedTuple):
 
     text: str = ""
     tag: str = ""
-
-
-def fold(text: str) -> str:
-    """Commas go, so that 74,215 and 74215 find each other."""
-    return column_text(unicodedata.normalize("NFKC", text).casefold()).replace(",", "")
 
 
 def search_text(*values: Any) -> str:

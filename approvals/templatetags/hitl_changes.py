@@ -14,11 +14,12 @@ from django.utils.translation import gettext as _
 from approvals.display import text_diff
 from approvals.inbox.hidden_results import is_secret, question_for
 from approvals.models import Decision
-from approvals.questions import NOTHING, Action
+from approvals.questions import NOTHING, Action, kind_of
+from approvals.questions.labels import label
 from approvals.questions.verdicts import Verdict, verdicts_of
-from approvals.templatetags.hitl import label
 from approvals.templatetags.hitl_details import details
-from workflows.lib.values import column_text, same
+from workflows.lib import json_diff
+from workflows.lib.values import column_text
 
 register = template.Library()
 
@@ -37,12 +38,15 @@ def diff(before: str, after: str) -> SafeString:
     return format_html('<div class="diff text">{}</div>', mark_safe(marked))
 
 
+register.filter(kind_of)
+
+
 @register.filter
 def rewrite_a_text(changes: Any, kind: str) -> bool:
     """Whether a proposal's changes are those of a question that is one text."""
-    if kind not in ("review", "validation") or len(changes) != 1:
+    if not kind_of(kind).is_one_text or len(changes) != 1:
         return False
-    return isinstance(changes[0].old, str) and isinstance(changes[0].new, str)
+    return isinstance(changes[0].before, str) and isinstance(changes[0].after, str)
 
 
 @register.simple_tag(takes_context=True)
@@ -85,19 +89,25 @@ def _against(action: Action, value: Any, *, whole: bool = False) -> SafeString:
     if not (isinstance(before, dict) and isinstance(value, dict)):
         return details(value)
     after = action.whole(value)
-    both = {key for key in before if key in after and same(before[key], after[key])}
-    if not (keys := [key for key in before | after if whole or key not in both]):
+    changed = {change.path[0] for change in json_diff.changes(before, after)}
+    if not (keys := [key for key in before | after if whole or key in changed]):
         return diff("", "")
     if len(keys) > MOST_CHANGED_FIELDS:
         return details(value)
-    rows = ((label(key), _field(before.get(key, NOTHING), after.get(key, NOTHING))) for key in keys)
+    rows = (
+        (
+            label(key),
+            _field(before.get(key, NOTHING), after.get(key, NOTHING))
+            if key in changed
+            else details(after[key]),
+        )
+        for key in keys
+    )
     inner = format_html_join("", "<div><dt>{}</dt><dd>{}</dd></div>", rows)
     return format_html('<dl class="fields">{}</dl>', inner)
 
 
 def _field(before: Any, after: Any) -> SafeString:
-    if NOTHING not in (before, after) and same(before, after):
-        return details(after)
     if isinstance(before, str) and isinstance(after, str) and len(before) > 40:
         return diff(before, after)
     sides = [("del", before), ("ins", after)]

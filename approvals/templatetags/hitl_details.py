@@ -10,7 +10,7 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from approvals.templatetags.hitl import label
+from approvals.questions.labels import label
 from workflows.lib.values import column_text
 
 register = template.Library()

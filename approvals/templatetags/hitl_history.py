@@ -8,11 +8,12 @@ from uuid import UUID
 
 from django import template
 from django.template import Context
+from langgraph.constants import START
 
 from approvals.display.transcripts import split_conversation
+from approvals.questions.labels import path_label
 from approvals.runs.actions import visible_runs
-from approvals.templatetags.hitl import label
-from workflows.history.states import NAMES, START
+from workflows.history.states import NAMES
 from workflows.lib.json_diff import Change
 from workflows.lib.values import column_text
 from workflows.models import Run
@@ -36,8 +37,7 @@ class Row:
 
     @property
     def name(self) -> str:
-        parts = (f"#{part + 1}" if isinstance(part, int) else label(part) for part in self.path)
-        return " › ".join(parts)
+        return path_label(self.path)
 
     @property
     def is_rewording(self) -> bool:

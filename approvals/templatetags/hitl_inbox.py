@@ -3,19 +3,18 @@
 from typing import Any
 
 from django import template
-from django.conf import settings
 from django.contrib.auth.models import User
 from django.template import Context
 from django.utils.html import format_html
 from django.utils.translation import gettext
 
+from approvals import conf
 from approvals.display.last_answer import answers_to
 from approvals.inbox.filters import DECIDED, MOST_TYPED, PRIORITIES, SORTS, Listing
-from approvals.inbox.hidden_results import SECRET_KIND
 from approvals.inbox.quorum import proposal_of
 from approvals.inbox.undo import latest_undoable
 from approvals.models import Approval
-from approvals.questions import KINDS, NOTHING
+from approvals.questions import KINDS, NOTHING, kind_of
 from approvals.questions.helpers import one_line
 from approvals.questions.tool_calls import summarise
 from approvals.questions.verdicts import stopped_first, verdicts_of
@@ -52,7 +51,7 @@ def in_a_line(value: Any) -> str:
 def answer_line(approval: Approval) -> str:
     """The value that is proposed, or that took effect. Lists never quote a tool's result."""
     answer = proposal_of(approval)
-    if not answer or answer.value is NOTHING or approval.kind == SECRET_KIND:
+    if not answer or answer.value is NOTHING or kind_of(approval.kind).hides_result:
         return ""
     if approval.status == Approval.Status.CANCELLED:
         return ""
@@ -97,7 +96,7 @@ def last_answer(context: Context, in_inbox: bool = True) -> dict[str, Any]:
     user, shown = context["user"], context.get("approval")
     last, answers = context.get("last"), context.get("answers")
     # An item that stays open after its answer is the last one. No earlier one may pass for it.
-    if not (last or answers or context.get("stays")) and settings.HITL_UNDO_SECONDS:
+    if not (last or answers or context.get("stays")) and conf.UNDO_SECONDS.value:
         items = latest_undoable(user)
         if len(items) == 1 and in_inbox:
             # An open item has buttons of its own.

@@ -6,13 +6,13 @@ from types import ModuleType
 from typing import Any
 from uuid import UUID
 
-from django.conf import settings
 from django.contrib.auth.models import User
 
 from approvals import services
 from approvals.models import Approval
 from approvals.questions import NOTHING
 from approvals.testing.snapshots import Question, Snapshot
+from workflows import conf as engine_conf
 from workflows.engine.serve import work_until_idle
 from workflows.errors import Invalid
 from workflows.graphs import registry
@@ -59,7 +59,7 @@ def retry(run: Snapshot) -> Snapshot:
 
 
 def _named(name: str) -> Workflow:
-    if name in settings.HITL_GRAPHS:
+    if name in engine_conf.GRAPHS.value:
         return registry.get(name)
     if (project := find_project()) is None:
         raise Invalid(

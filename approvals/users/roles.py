@@ -7,12 +7,9 @@ from typing import Any
 from django.contrib.auth.models import AnonymousUser, User
 from django.db.models import QuerySet
 
+from approvals.conf import AUDITORS, REQUESTERS
 from workflows.db.compiled import compiled
 
-REVIEWERS = "Reviewers"
-REQUESTERS = "Requesters"
-AUDITORS = "Auditors"
-GROUPS = (REVIEWERS, REQUESTERS, AUDITORS)
 KEPT_AS = "_hitl_roles"
 
 Visitor = User | AnonymousUser

@@ -16,7 +16,7 @@ from approvals.audit.exporting import FORMATS
 from approvals.audit.verifying import Verification
 from approvals.display.pagination import capped_count, page_of
 from approvals.models import Approval, AuditEntry
-from approvals.templatetags.hitl import workflow_label
+from approvals.questions.labels import workflow_label
 from approvals.users.roles import roles_of
 from approvals.views.base import Request, page
 from approvals.views.downloads import download

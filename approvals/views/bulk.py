@@ -3,7 +3,6 @@
 from typing import Any
 from uuid import UUID
 
-from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -11,6 +10,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
+from approvals import conf
 from approvals.display.last_answer import answers_to
 from approvals.inbox import bulk
 from approvals.inbox.bulk import BulkAction
@@ -39,7 +39,7 @@ def apply(request: Request) -> HttpResponse:
             raise Invalid(_("Give a reason. Some of these workflows need one."))
     except Invalid as error:
         return _confirmation(request, action, shown, reason=reason, error=str(error))
-    reports = bulk.decide_all(request.user, shown, action, reason, settings.HITL_UNDO_SECONDS)
+    reports = bulk.decide_all(request.user, shown, action, reason, conf.UNDO_SECONDS.value)
     response = _report(request, action, reports)
     return trigger_client_event(response, "bulk:answered", {"ids": [a.pk for a in _taken(reports)]})
 

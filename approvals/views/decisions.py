@@ -2,12 +2,12 @@
 
 from uuid import UUID
 
-from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
+from approvals import conf
 from approvals.forms.actions import Offer, from_proposal, offers_of
 from approvals.forms.fields.base import RESHAPE
 from approvals.inbox import quorum
@@ -43,7 +43,7 @@ def post_decision(request: Request, approval_id: UUID) -> HttpResponse:
             comment=typed_text(request, "comment"),
             version=approval.version,
             route=Decision.Route.WEB,
-            undo_seconds=settings.HITL_UNDO_SECONDS,
+            undo_seconds=conf.UNDO_SECONDS.value,
         )
     except Refused as error:
         offer.refuse(error)
@@ -98,7 +98,7 @@ def agree(request: Request, approval_id: UUID) -> HttpResponse:
         comment=typed_text(request, "comment"),
         version=approval.version,
         route=Decision.Route.WEB,
-        undo_seconds=settings.HITL_UNDO_SECONDS,
+        undo_seconds=conf.UNDO_SECONDS.value,
     )
     return move_on(request, approval_id)
 

@@ -14,9 +14,9 @@ from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from approvals.display.pagination import page_of
+from approvals.questions.labels import workflow_label
 from approvals.runs import imports as batches
 from approvals.runs import uploads
-from approvals.templatetags.hitl import workflow_label
 from approvals.users.roles import roles_of
 from approvals.views.base import Request, go_to, page, show_again
 from approvals.views.downloads import download

@@ -19,7 +19,7 @@ from approvals.inbox import claims, proposals
 from approvals.inbox.decide import get_approval, may_decide
 from approvals.inbox.filters import Listing
 from approvals.inbox.hidden_results import question_for
-from approvals.live import batched_render
+from approvals.inbox.shared_reads import alone
 from approvals.live.registry import as_id
 from approvals.models import Approval
 from approvals.users.roles import roles_of
@@ -142,7 +142,7 @@ def _context(request: Request, approval: Approval, **posted: Any) -> dict[str, A
 
 def _render(request: Request, context: dict[str, Any]) -> HttpResponse:
     template = "hitl/inbox/pane.html" if by_script(request) else "hitl/inbox/inbox.html"
-    return batched_render.alone(lambda: render(request, template, context))
+    return alone(lambda: render(request, template, context))
 
 
 def _query_of(address: str) -> str:

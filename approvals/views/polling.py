@@ -4,7 +4,8 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from approvals.live import batched_render, registry
+from approvals.inbox.shared_reads import alone
+from approvals.live import registry
 from approvals.views.base import Request, by_script, page
 
 
@@ -20,7 +21,5 @@ def poll(request: HttpRequest) -> HttpResponse:
 @page
 def _changes(request: Request) -> HttpResponse:
     shown = registry.read_shown(request.GET.dict())
-    drawn = batched_render.alone(
-        lambda: {name: registry.draw(request.user, name) for name in shown}
-    )
+    drawn = alone(lambda: {name: registry.draw(request.user, name) for name in shown})
     return JsonResponse({"regions": registry.changed(drawn, shown)})

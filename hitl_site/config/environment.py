@@ -1,45 +1,31 @@
 """Reads the HITL_* variables. A wrong value stops start-up with a message that names it."""
 
 import contextlib
-import math
 import os
 import secrets
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 from urllib.parse import SplitResult, urlsplit
 
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
 
+from workflows.conf import Setting, count
 
-def number(name: str, default: float) -> float:
-    text = os.environ.get(name) or str(default)
-    if not 0 < (value := _as_float(text)) < math.inf:
-        raise ImproperlyConfigured(f"{name} must be a number above zero, not {text!r}.")
-    return value
+T = TypeVar("T")
 
 
-def number_up_to(name: str, default: float, most: int) -> float:
-    """For a setting that zero switches off."""
-    text = os.environ.get(name) or str(default)
-    if not 0 <= (value := _as_float(text)) <= most:
-        raise ImproperlyConfigured(f"{name} must be a number from 0 to {most}, not {text!r}.")
-    return value
-
-
-def _as_float(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return math.nan
-
-
-def count(name: str, default: int) -> int:
-    value = number(name, default)
-    if value != int(value):
-        raise ImproperlyConfigured(f"{name} must be a whole number, not {value}.")
-    return int(value)
+def read(setting: Setting[T]) -> T:
+    """A numeric setting, from the variable of its name."""
+    if not (text := os.environ.get(setting.name)):
+        return setting.default
+    with contextlib.suppress(ValueError):
+        number = float(text)
+        value: Any = int(number) if number.is_integer() else number
+        if setting.accepts(value):
+            return cast(T, value)
+    raise ImproperlyConfigured(f"{setting.name} must be {setting.must_be}, not {text!r}.")
 
 
 def flag(name: str) -> bool:
@@ -51,7 +37,7 @@ def proxies() -> int:
     text = os.environ.get("HITL_BEHIND_PROXY", "").lower()
     if text in {"", "0", "false", "no", "off"}:
         return 0
-    return 1 if flag("HITL_BEHIND_PROXY") else count("HITL_BEHIND_PROXY", 1)
+    return 1 if flag("HITL_BEHIND_PROXY") else read(count("HITL_BEHIND_PROXY", 1))
 
 
 def log_level() -> str:
@@ -131,7 +117,7 @@ def database(directory: Path) -> dict[str, Any]:
         raise ImproperlyConfigured(
             "HITL_DATABASE_URL cannot be read. Percent-encode special characters in its password."
         ) from None
-    size = count("HITL_DATABASE_POOL", 20)
+    size = read(count("HITL_DATABASE_POOL", 20))
     # By default the pool doubles its delay between attempts for five minutes, and would go on
     # sleeping long after the database is back. Once it gives up, the next request starts afresh.
     pool = {"min_size": min(2, size), "max_size": size, "timeout": 5, "reconnect_timeout": 2}

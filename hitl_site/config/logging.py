@@ -3,12 +3,12 @@
 import contextlib
 import logging
 import re
-import sys
 import threading
 import time
 
 from django.db import InterfaceError, OperationalError
 
+from workflows.lib.current_run import current_run
 from workflows.lib.redaction import redact
 
 # Line breaks, terminal escapes, and the marks that reverse the text after them.
@@ -37,12 +37,7 @@ class Formatter(logging.Formatter):
 
 
 def _run_tag() -> str:
-    # Not imported, as that would slow every command. If nobody has imported it, no node is running.
-    module = sys.modules.get("langchain_core.runnables.config")
-    variable = getattr(module, "var_child_runnable_config", None)
-    config = (variable.get() if variable else None) or {}
-    run_id = config.get("configurable", {}).get("thread_id")
-    return f"run={run_id} " if run_id else ""
+    return f"run={run_id} " if (run_id := current_run.get()) else ""
 
 
 def _outage(record: logging.LogRecord) -> str:

@@ -16,6 +16,7 @@ from langchain_core.outputs import LLMResult
 from hitl_site.config import environment
 from hitl_site.examples import is_scripted
 from hitl_site.examples.scripted.model import ScriptedModel
+from workflows.conf import seconds
 from workflows.lib.redaction import redact
 
 # Between two pauses. LangGraph would let a model repeat a refused call thousands of times.
@@ -31,7 +32,7 @@ def chat_model() -> BaseChatModel:
     if is_scripted():
         return ScriptedModel()
     name = os.environ["HITL_MODEL"].strip()
-    timeout = environment.number("HITL_MODEL_TIMEOUT_SECONDS", 120)
+    timeout = environment.read(seconds("HITL_MODEL_TIMEOUT_SECONDS", 120))
     try:
         model: BaseChatModel = init_chat_model(name, timeout=timeout, callbacks=[WholeAnswers()])
     except Exception as error:

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware, InterruptOnConfig
-from langchain.agents.middleware.human_in_the_loop import _EDITED_TOOL_CALLS_KEY as EDITS
 from langchain_core.messages import ToolCall
 from langchain_core.tools import tool
 from langgraph.config import get_stream_writer
@@ -16,6 +15,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from approvals.agents import ReviewResults, ToolGuard
 from hitl_site.examples.models import MOST_STEPS, chat_model
 from workflows.keys import idempotency_key
+from workflows.langgraph_internals import EDITS
 
 logger = logging.getLogger(__name__)
 

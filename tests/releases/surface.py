@@ -91,7 +91,12 @@ def _options(path, parser):
 
 def _settings():
     root = FOLDER.parents[1]
-    sources = [*(root / "hitl_site").rglob("*.py"), root / "workflows/graphs/langgraph_json.py"]
+    read_elsewhere = [
+        "workflows/graphs/langgraph_json.py",
+        "workflows/conf.py",
+        "approvals/conf.py",
+    ]
+    sources = [*(root / "hitl_site").rglob("*.py"), *(root / each for each in read_elsewhere)]
     names = {name for file in sources for name in re.findall(r'"(HITL_\w+)"', file.read_text())}
     return (f"setting {name}" for name in names)
 

@@ -31,8 +31,8 @@ from tests.driving import later
 from workflows.db import threads as db_threads
 from workflows.engine import leases
 from workflows.engine.commit import sql as commit_sql
-from workflows.engine.interrupts import CONTROL
 from workflows.engine.serve import work_until_idle
+from workflows.langgraph_internals import CONTROL
 from workflows.models import Run, Write
 from workflows.runs.start import start_run
 

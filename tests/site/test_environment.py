@@ -3,6 +3,7 @@
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
+from approvals import conf
 from hitl_site.config import environment
 
 
@@ -29,8 +30,8 @@ def test_a_secret_that_cannot_be_read_is_named(tmp_path):
 
 def test_the_time_to_undo_may_be_zero_but_not_less_or_endless(monkeypatch):
     monkeypatch.setenv("HITL_UNDO_SECONDS", "0")
-    assert environment.number_up_to("HITL_UNDO_SECONDS", 5, most=3600) == 0
+    assert environment.read(conf.UNDO_SECONDS) == 0
     for text in ("-1", "3601", "nan", "soon"):
         monkeypatch.setenv("HITL_UNDO_SECONDS", text)
         with pytest.raises(ImproperlyConfigured, match="HITL_UNDO_SECONDS must be a number from 0"):
-            environment.number_up_to("HITL_UNDO_SECONDS", 5, most=3600)
+            environment.read(conf.UNDO_SECONDS)

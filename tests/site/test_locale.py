@@ -11,10 +11,10 @@ from django.utils import translation
 from langgraph.types import interrupt
 
 from approvals.delivery.email.sender import send_mail
+from approvals.display.formats import money
 from approvals.models import Approval
 from approvals.policies.editing import save_policy
-from approvals.questions import Asked, read
-from approvals.templatetags.hitl import money
+from approvals.questions import read
 from hitl_site.examples.samples import SAMPLES
 from tests.driving import chain
 from tests.fixtures import PASSWORD
@@ -67,7 +67,7 @@ def test_every_example_asks_in_chinese_and_takes_the_same_answers(work, admin):
     items = Approval.objects.select_related("pause")
     assert {item.workflow for item in items} == set(SAMPLES)
     for item in items:
-        english = read(Asked.at(item.pause), item.kind)
+        english = read(item.asked, item.kind)
         with translation.override("zh-hans"):
             question = item.read_question()
             spoken = [item.shown_title, *(action.label for action in question.actions)]

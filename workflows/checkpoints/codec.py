@@ -1,19 +1,18 @@
 """Turns one value into bytes and back, with LangGraph's serializer and never with pickle."""
 
-import logging
-import threading
 from typing import Any
 
 from langgraph.checkpoint.serde.base import SerializerProtocol
-from langgraph.checkpoint.serde.event_hooks import SerdeEvent, register_serde_event_listener
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+
+from workflows import langgraph_internals
 
 SERDE = JsonPlusSerializer(pickle_fallback=False)
 # For looking at history: it builds none of the user's classes, and gives their fields instead.
 PLAIN_SERDE = JsonPlusSerializer(allowed_msgpack_modules=None)
-MSGPACK, ARRAY_32 = b"msgpack:", b"\xdd"
-
-_reading = threading.local()
+MSGPACK = f"{langgraph_internals.MSGPACK}:".encode()
+# In MessagePack, the start of an array whose length takes the next four bytes.
+ARRAY_32 = b"\xdd"
 
 
 class Unstorable(Exception):
@@ -34,12 +33,9 @@ def encode(value: Any, serde: SerializerProtocol = SERDE) -> bytes:
 
 def decode(stored: bytes, serde: SerializerProtocol = SERDE) -> Any:
     kind, _, data = stored.partition(b":")
-    blocked = _reading.blocked = set[str]()
-    _reading.plain = serde is PLAIN_SERDE
-    try:
-        value = serde.loads_typed((kind.decode(), data))
-    finally:
-        _reading.blocked, _reading.plain = None, False
+    value, blocked = langgraph_internals.load_value(
+        serde, kind.decode(), data, quietly=serde is PLAIN_SERDE
+    )
     if blocked and serde is not PLAIN_SERDE:
         raise BlockedType(
             f"LANGGRAPH_STRICT_MSGPACK does not allow {', '.join(sorted(blocked))}. "
@@ -55,15 +51,3 @@ def decode_all(items: list[bytes], serde: SerializerProtocol = SERDE) -> list[An
     header = MSGPACK + ARRAY_32 + len(items).to_bytes(4)
     values: list[Any] = decode(header + b"".join(item[len(MSGPACK) :] for item in items), serde)
     return values
-
-
-def _note_blocked(event: SerdeEvent) -> None:
-    blocked = getattr(_reading, "blocked", None)
-    if blocked is not None and event["kind"] == "msgpack_blocked":
-        blocked.add(f"{event['module']}.{event['name']}")
-
-
-register_serde_event_listener(_note_blocked)
-logging.getLogger(JsonPlusSerializer.__module__).addFilter(
-    lambda record: not getattr(_reading, "plain", False)
-)

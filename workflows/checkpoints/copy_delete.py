@@ -9,6 +9,7 @@ from workflows.checkpoints import loading
 from workflows.checkpoints import sql as checkpoint_sql
 from workflows.checkpoints.codec import PLAIN_SERDE, decode
 from workflows.checkpoints.packing import from_row
+from workflows.langgraph_internals import delta_channels
 from workflows.models import Blob, Checkpoint, Write
 
 CHUNK = 200
@@ -44,7 +45,7 @@ def keep_latest(thread: UUID) -> None:
     for namespace in stored.values_list("namespace", flat=True).distinct():
         for row in checkpoint_sql.load_one(thread, namespace, None).checkpoints:
             kept.add(row.checkpoint_id)
-            deltas = decode(row.metadata, PLAIN_SERDE).get("counters_since_delta_snapshot", {})
+            deltas = delta_channels(decode(row.metadata, PLAIN_SERDE))
             unseeded = set(deltas) - row.values.keys()
             config = loading.config_for(thread, namespace, row.checkpoint_id)
             for ancestor in loading.ancestors(config) if unseeded else []:

@@ -9,7 +9,6 @@ from uuid import UUID
 from django.db import transaction
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import (
-    WRITES_IDX_MAP,
     BaseCheckpointSaver,
     ChannelVersions,
     Checkpoint,
@@ -27,6 +26,7 @@ from workflows.checkpoints.loading import config_for, namespace_of, thread_of
 from workflows.checkpoints.packing import Node, pack
 from workflows.checkpoints.sql import CheckpointRow, Rows, WriteRow
 from workflows.db import threads as db_threads
+from workflows.langgraph_internals import position_of
 
 Writes = Sequence[tuple[str, Any]]
 
@@ -161,7 +161,7 @@ class DjangoSaver(BaseCheckpointSaver[int]):
     ) -> Rows:
         rows, checkpoint_id = Rows(), config["configurable"]["checkpoint_id"]
         for index, (channel, value) in enumerate(writes):
-            position = WRITES_IDX_MAP.get(channel, index)
+            position = position_of(channel, index)
             node = pack(value, self.serde, rows.blobs)
             rows.writes.append(WriteRow(checkpoint_id, task_id, task_path, position, channel, node))
         return rows

@@ -15,8 +15,9 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any, TypeVar
 
-from django.conf import settings
 from django.db import InterfaceError, InternalError, OperationalError, connection, transaction
+
+from workflows import conf
 
 T = TypeVar("T")
 Job = tuple[Future[Any], Callable[[], Any]]
@@ -61,7 +62,7 @@ def leased_transaction() -> Iterator[None]:
     try:
         with transaction.atomic():
             if connection.vendor == "postgresql":
-                limit = min(int(settings.HITL_LEASE_SECONDS * 1000) + 1, 2**31 - 1)
+                limit = min(int(conf.LEASE_SECONDS.value * 1000) + 1, 2**31 - 1)
                 with connection.cursor() as cursor:
                     cursor.execute(f"SET LOCAL idle_in_transaction_session_timeout = {limit}")
             yield

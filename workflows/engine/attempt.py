@@ -28,9 +28,10 @@ from workflows.engine.new_pauses import draft_pauses
 from workflows.engine.streaming import Progress
 from workflows.errors import Refused
 from workflows.graphs import registry
-from workflows.graphs.structure import Graph
 from workflows.graphs.workflow import Workflow
 from workflows.keys import PLACES
+from workflows.langgraph_internals import Graph
+from workflows.lib.current_run import current_run
 from workflows.lib.values import digest
 from workflows.models import Outline, Pause
 from workflows.refused_answers import DELIVERIES
@@ -64,6 +65,7 @@ class Attempt:
         self._config: RunnableConfig = {"configurable": {"thread_id": str(lease.run.pk)}}
 
     async def run(self) -> Outcome:
+        current_run.set(self.lease.run.pk)
         outcome = Outcome()
         try:
             outcome.asked = await self._work()

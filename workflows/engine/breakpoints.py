@@ -8,7 +8,8 @@ from langgraph.constants import START
 from workflows.db import threads as db_threads
 from workflows.engine.new_pauses import conversation
 from workflows.graphs.fingerprints import fingerprint
-from workflows.graphs.structure import Graph, has_breakpoints
+from workflows.graphs.structure import has_breakpoints
+from workflows.langgraph_internals import Graph
 from workflows.lib.values import digest, jsonable
 from workflows.models import Pause, Run
 

@@ -3,10 +3,9 @@
 import logging
 from typing import Any
 
-from django.conf import settings
 from django.db.models import QuerySet
 
-from workflows import signals
+from workflows import conf, signals
 from workflows.db import threads as db_threads
 from workflows.db.compiled import compiled
 from workflows.engine import leases
@@ -24,7 +23,7 @@ logger = logging.getLogger(__name__)
 def finish(attempt: Attempt, outcome: Outcome) -> None:
     """Runs on a database thread. Raises `LeaseLost`."""
     attempt.buffer.flush(final=True)
-    db_threads.patiently(settings.HITL_LEASE_SECONDS, _finish, attempt, outcome)
+    db_threads.patiently(conf.LEASE_SECONDS.value, _finish, attempt, outcome)
 
 
 @db_threads.leased_transaction()

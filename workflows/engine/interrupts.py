@@ -12,15 +12,12 @@ from workflows.checkpoints.saver import Writes
 from workflows.engine.exceptions import Blocked
 from workflows.engine.step_tracker import StepTracker, Task
 from workflows.graphs.inputs.type_hints import problems_in
+from workflows.langgraph_internals import CONTROL, ERROR, HANDLED, INTERRUPT, RESUME, answers_in
 from workflows.lib.values import column_text
 from workflows.models import Pause
 from workflows.refused_answers import Delivery
 from workflows.runs import stop_messages
 
-ERROR, INTERRUPT, RESUME = "__error__", "__interrupt__", "__resume__"
-# Written beside an error that the node's own error handler will deal with.
-HANDLED = "__error_source_node__"
-CONTROL = {ERROR, INTERRUPT, RESUME, HANDLED}
 LONGEST_REASON = 2000
 
 
@@ -67,7 +64,7 @@ class InterruptLog:
         """Once stored, it would be given to the task again, in place of a better one."""
         if not (pause := self._turned_down.get(task_id)):
             return writes
-        earlier = dict(writes).get(RESUME, [])[: pause.position]
+        earlier = answers_in(writes)[: pause.position]
         others = [write for write in writes if write[0] != RESUME]
         return [*others, (RESUME, earlier)] if earlier else others
 
@@ -80,7 +77,7 @@ class InterruptLog:
     ) -> list[Pause]:
         """Return the pauses whose answers these writes hold. Raises `Blocked`."""
         last = dict(writes)
-        taken = len(last[RESUME]) if isinstance(last.get(RESUME), list) else 0
+        taken = len(answers_in(writes))
         consumed = [p for p in self._owed if p.task_id == task_id and p.position < taken]
 
         if INTERRUPT in last:

@@ -9,12 +9,11 @@ from os import getpid
 from typing import Any
 from uuid import UUID, uuid4
 
-from django.conf import settings
 from django.db.models import Expression, F, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from workflows import pubsub
+from workflows import conf, pubsub
 from workflows.db import threads as db_threads
 from workflows.db.compiled import compiled, update
 from workflows.models import Heartbeat, Pause, Run, Step
@@ -150,4 +149,4 @@ def _recover(run: Run) -> None:
 
 
 def _expiry() -> Expression:
-    return Now() + timedelta(seconds=settings.HITL_LEASE_SECONDS)
+    return Now() + timedelta(seconds=conf.LEASE_SECONDS.value)

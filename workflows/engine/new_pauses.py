@@ -14,7 +14,8 @@ from workflows.engine.resume_checks import require_safe_pause
 from workflows.engine.step_tracker import StepTracker, Task
 from workflows.engine.streaming import Progress
 from workflows.graphs.fingerprints import fingerprint
-from workflows.graphs.structure import Graph, all_tools
+from workflows.graphs.structure import all_tools
+from workflows.langgraph_internals import Graph
 from workflows.lib import strict_json
 from workflows.lib.json_schema import Schema
 from workflows.lib.values import digest, jsonable

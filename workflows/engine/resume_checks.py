@@ -7,11 +7,10 @@ from langgraph.checkpoint.base import CheckpointTuple
 from workflows.engine.exceptions import Blocked
 from workflows.engine.step_tracker import Task
 from workflows.graphs.fingerprints import digest_at, spell
-from workflows.graphs.structure import Graph, NodePath, nodes_along, tools_of
+from workflows.graphs.structure import nodes_along
+from workflows.langgraph_internals import TRIGGER, Graph, NodePath, tools_of
 from workflows.models import Pause
 from workflows.runs import stop_messages
-
-TRIGGER = "branch:to:"
 
 
 def code_change(graph: Graph, pause: Pause) -> str | None:

@@ -9,11 +9,11 @@ from uuid import UUID
 from django.utils import timezone
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.outputs import LLMResult
-from langgraph.constants import TAG_HIDDEN
+from langgraph.constants import START, TAG_HIDDEN
 from langgraph.errors import GraphDrained, GraphInterrupt, ParentCommand
 
 from workflows.engine.exceptions import Halt, explain, trace
-from workflows.graphs.structure import NodePath, path_of
+from workflows.langgraph_internals import NodePath, levels_of, path_of, task_in
 from workflows.models import Run, Step
 
 
@@ -34,7 +34,7 @@ class Task:
 
     @property
     def depth(self) -> int:
-        return self.namespace.count("|")
+        return len(levels_of(self.namespace))
 
 
 class StepTracker(BaseCallbackHandler):
@@ -72,14 +72,13 @@ class StepTracker(BaseCallbackHandler):
 
     def above(self, task: Task) -> list[Task]:
         """The tasks that `task` runs inside, nearest first."""
-        ids = [part.partition(":")[2] for part in task.namespace.split("|")[:-1]]
+        ids = [task_id for _name, task_id in levels_of(task.namespace)[:-1]]
         return [self.tasks[each] for each in reversed(ids) if each in self.tasks]
 
     def node_path(self, task: Task) -> NodePath:
         """Without the `@task` functions on the way, which are no nodes."""
-        calls = {each.id for each in [task, *self.above(task)] if each.is_call}
-        parts = [p for p in task.namespace.split("|") if p.partition(":")[2] not in calls]
-        return path_of("|".join(parts))
+        calls = [each.id for each in [task, *self.above(task)] if each.is_call]
+        return path_of(task.namespace, without=calls)
 
     def blame(self, error: BaseException) -> str | None:
         """The innermost node that raised `error`."""
@@ -93,20 +92,18 @@ class StepTracker(BaseCallbackHandler):
         return str(self.tasks[task_id].step) if task_id in self.tasks else "input"
 
     def on_chain_start(self, serialized: Any, inputs: Any, *, run_id: UUID, **kwargs: Any) -> None:
-        metadata = kwargs.get("metadata") or {}
-        name, namespace = metadata.get("langgraph_node"), metadata.get("langgraph_checkpoint_ns")
-        if not namespace or kwargs.get("name") != name:
+        found = task_in(kwargs.get("metadata"))
+        if not found or kwargs.get("name") != found.name:
             return
-        earlier = self._task_of(kwargs)
+        earlier = self.tasks.get(found.id)
         if earlier and earlier.step.status == Step.Status.RUNNING:
             return  # The node's function, which has the node's name.
         self._before_task()
-        task_id, path = namespace.rpartition(":")[2], metadata["langgraph_path"]
-        self.places[task_id] = f"{metadata['langgraph_step']}:{path}"
-        step = Step(run_id=self._run_id, task_id=task_id, path=list(path_of(namespace)))
-        task = Task(task_id, namespace, path[-1] is True, step)
-        if not (TAG_HIDDEN in (kwargs.get("tags") or []) and name == "__start__"):
-            self.tasks[task_id] = self._open[run_id] = task
+        self.places[found.id] = found.place
+        step = Step(run_id=self._run_id, task_id=found.id, path=list(path_of(found.namespace)))
+        task = Task(found.id, found.namespace, found.is_call, step)
+        if not (TAG_HIDDEN in (kwargs.get("tags") or []) and found.name == START):
+            self.tasks[found.id] = self._open[run_id] = task
             self._note(task)
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **kwargs: Any) -> None:
@@ -173,8 +170,8 @@ class StepTracker(BaseCallbackHandler):
         self._note(task)
 
     def _task_of(self, kwargs: dict[str, Any]) -> Task | None:
-        namespace = (kwargs.get("metadata") or {}).get("langgraph_checkpoint_ns", "")
-        return self.tasks.get(namespace.rpartition(":")[2])
+        found = task_in(kwargs.get("metadata"))
+        return self.tasks.get(found.id) if found else None
 
     def _end(self, task: Task, status: Step.Status) -> None:
         task.step.status, task.step.ended_at = status, timezone.now()

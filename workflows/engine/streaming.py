@@ -6,6 +6,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, AIMessageChunk
 
 from workflows.hidden_results import MUTE
+from workflows.langgraph_internals import INTERRUPT, SEPARATOR
 from workflows.lib import strict_json
 from workflows.lib.values import jsonable
 
@@ -27,7 +28,7 @@ class Progress:
 
     def take(self, namespace: tuple[str, ...], mode: str, data: Any) -> None:
         if mode == "values":
-            self._take_values("|".join(namespace), data)
+            self._take_values(SEPARATOR.join(namespace), data)
         elif mode == "custom" and isinstance(data, dict) and MUTE in data:
             self._muted += data[MUTE]
         elif self._muted:
@@ -56,8 +57,8 @@ class Progress:
         return {"state": jsonable(self.values[""])} if "" in self.values else {}
 
     def _take_values(self, namespace: str, values: Any) -> None:
-        if isinstance(values, dict) and "__interrupt__" in values:
-            values = {key: value for key, value in values.items() if key != "__interrupt__"}
+        if isinstance(values, dict) and INTERRUPT in values:
+            values = {key: value for key, value in values.items() if key != INTERRUPT}
             if not values:
                 return
         self.values[namespace] = values

@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from uuid import uuid4
 
-from django.conf import settings
-
+from workflows import conf
 from workflows.db import threads as db_threads
 from workflows.engine import leases
 from workflows.engine.attempt import Attempt, Outcome
@@ -38,7 +37,7 @@ class Job:
 class Worker:
     def __init__(self, concurrency: int | None = None) -> None:
         self.id = uuid4()
-        self.concurrency: int = concurrency or settings.HITL_CONCURRENCY
+        self.concurrency: int = concurrency or conf.CONCURRENCY.value
         self._jobs: dict[Job, asyncio.Task[None]] = {}
         self._graphs = GraphLoop(self.concurrency)
         self._wake = asyncio.Event()
@@ -112,7 +111,7 @@ class Worker:
                 self.wake()
 
     async def _outcome(self, job: Job) -> Outcome:
-        limit = settings.HITL_TIME_LIMIT_SECONDS
+        limit = conf.TIME_LIMIT_SECONDS.value
         work = asyncio.wrap_future(job.loop.start(job, job.attempt.run()))
         either: list[asyncio.Future[Outcome] | asyncio.Future[Halt]] = [work, job.abandoned]
         await asyncio.wait(either, timeout=limit, return_when=asyncio.FIRST_COMPLETED)
@@ -131,16 +130,16 @@ class Worker:
         if self._jobs:
             logger.warning(
                 "Stopping, after finishing the steps under way (at most %g seconds).",
-                settings.HITL_DRAIN_SECONDS,
+                conf.DRAIN_SECONDS.value,
             )
-            await asyncio.wait(self._jobs.values(), timeout=settings.HITL_DRAIN_SECONDS)
+            await asyncio.wait(self._jobs.values(), timeout=conf.DRAIN_SECONDS.value)
         for job in self._jobs:
             job.abandon(Released())
         if self._jobs:
             await asyncio.wait(self._jobs.values(), timeout=5)
 
     async def _keep_up(self) -> None:
-        interval = min(settings.HITL_LEASE_SECONDS / 3, 10)
+        interval = min(conf.LEASE_SECONDS.value / 3, 10)
         renewed_at = -interval
         while True:
             with self._surviving():
@@ -160,7 +159,7 @@ class Worker:
 
     def _leave_stalled_loop(self) -> None:
         """An async node that blocks holds up every run. Treat its loop as a silent worker."""
-        if self._graphs.seconds_stalled() < settings.HITL_LEASE_SECONDS:
+        if self._graphs.seconds_stalled() < conf.LEASE_SECONDS.value:
             return
         holder = self._graphs.holder()
         if not isinstance(holder, Job):

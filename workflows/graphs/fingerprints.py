@@ -12,8 +12,9 @@ from collections.abc import Iterator, Sequence
 from types import CodeType
 from typing import Any
 
-from workflows.graphs.structure import Graph, nodes_along, tools_of
+from workflows.graphs.structure import nodes_along
 from workflows.graphs.user_code import Definition, first_line, functions_of, names_in, reached_from
+from workflows.langgraph_internals import Graph, runnable_of, tools_of
 
 SEPARATOR = "|"
 
@@ -22,7 +23,7 @@ def fingerprint(graph: Graph, path: Sequence[str]) -> dict[str, str]:
     """A digest for each node along `path`. A last element that names a tool covers that tool."""
     sources: dict[str, list[str]] = {}
     for place, node in nodes_along(graph, path):
-        sources.setdefault(SEPARATOR.join(place), []).extend(_sources(node.bound))
+        sources.setdefault(SEPARATOR.join(place), []).extend(_sources(runnable_of(node)))
         if len(place) == len(path) - 1 and (tool := tools_of(node).get(path[-1])):
             sources[SEPARATOR.join(path)] = _sources(tool)
     return {

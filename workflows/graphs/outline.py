@@ -5,7 +5,8 @@ from typing import Any
 
 from langgraph.constants import END, START
 
-from workflows.graphs.structure import DEEPEST, Graph, children
+from workflows.graphs.structure import DEEPEST
+from workflows.langgraph_internals import Graph, children
 
 logger = logging.getLogger(__name__)
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.conf import settings
 from django.core.signals import setting_changed
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
+from workflows import conf
 from workflows.errors import Invalid
 from workflows.graphs.loading import LoadError, use_paths
 from workflows.graphs.workflow import Workflow
@@ -60,9 +60,9 @@ def _load() -> Loaded:
     global _loaded
     with _lock:
         if _loaded is None:
-            loaded, project = Loaded(), settings.HITL_PROJECT
+            loaded, project = Loaded(), conf.PROJECT.value
             use_paths(project.paths if project else [])
-            for name, entry in settings.HITL_GRAPHS.items():
+            for name, entry in conf.GRAPHS.value.items():
                 try:
                     loaded.workflows[name] = Workflow.load(name, entry, project)
                 except LoadError as error:
@@ -76,5 +76,5 @@ def _load() -> Loaded:
 @receiver(setting_changed)
 def _forget(setting: str, **kwargs: Any) -> None:
     global _loaded
-    if setting in {"HITL_GRAPHS", "HITL_PROJECT"}:
+    if setting in (conf.GRAPHS.name, conf.PROJECT.name):
         _loaded = None

@@ -1,22 +1,12 @@
 """Finds the nodes, subgraphs and tools of a compiled graph."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from langchain_core.tools import BaseTool
-from langgraph.prebuilt import ToolNode
-from langgraph.pregel import Pregel
-from langgraph.pregel._read import PregelNode
 
-Graph = Pregel[Any, Any, Any, Any]
-NodePath = tuple[str, ...]
+from workflows.langgraph_internals import Graph, Node, NodePath, children, tools_of
+
 DEEPEST = 20
-
-
-def path_of(namespace: str) -> NodePath:
-    """The node names in a namespace such as "review:<task id>|1|ask:<task id>"."""
-    parts = namespace.split("|")
-    return tuple(part.partition(":")[0] for part in parts if part and not part.isdigit())
 
 
 def subgraphs(graph: Graph, above: NodePath = ()) -> Iterator[tuple[NodePath, Graph]]:
@@ -26,7 +16,7 @@ def subgraphs(graph: Graph, above: NodePath = ()) -> Iterator[tuple[NodePath, Gr
             yield from subgraphs(child, (*above, name))
 
 
-def nodes_along(graph: Graph, path: Sequence[str]) -> Iterator[tuple[NodePath, PregelNode]]:
+def nodes_along(graph: Graph, path: Sequence[str]) -> Iterator[tuple[NodePath, Node]]:
     """The nodes that `path` passes through, as far as they can be found."""
     graphs = [graph]
     for depth, name in enumerate(path):
@@ -36,11 +26,7 @@ def nodes_along(graph: Graph, path: Sequence[str]) -> Iterator[tuple[NodePath, P
         graphs = [child for node in nodes for child in children(node)]
 
 
-def tools_of(node: PregelNode) -> dict[str, BaseTool]:
-    return node.bound.tools_by_name if isinstance(node.bound, ToolNode) else {}
-
-
-def all_nodes(graph: Graph) -> list[PregelNode]:
+def all_nodes(graph: Graph) -> list[Node]:
     """Those of its subgraphs too."""
     graphs = [graph, *(child for _, child in subgraphs(graph))]
     return [node for each in graphs for node in each.nodes.values()]
@@ -52,7 +38,3 @@ def all_tools(graph: Graph) -> dict[str, BaseTool]:
 
 def has_breakpoints(graph: Graph) -> bool:
     return bool(graph.interrupt_before_nodes or graph.interrupt_after_nodes)
-
-
-def children(node: PregelNode) -> list[Graph]:
-    return [child for child in node.subgraphs if isinstance(child, Pregel)]

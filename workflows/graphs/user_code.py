@@ -13,20 +13,21 @@ from typing import Any
 from langchain_core.runnables import Runnable
 from langgraph.pregel import Pregel
 
-from workflows.graphs.structure import Graph, all_nodes, tools_of
+from workflows.graphs.structure import all_nodes
+from workflows.langgraph_internals import WRAPPED, Graph, runnable_of, tools_of
 
 LIBRARIES = ("langchain", "langgraph", "pydantic", "django")
 OURS = Path(__file__).resolve().parents[2]
 OUR_FOLDERS = (OURS / "workflows", OURS / "approvals")
 STDLIB = Path(sysconfig.get_path("stdlib"))
-# Where wrappers keep the user's function: runnables, tools, tasks, partials and decorators.
-WRAPPED = ("func", "afunc", "coroutine", "bound", "steps", "__wrapped__")
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 
 def functions_of(graph: Graph) -> list[FunctionType]:
-    starts = [each for node in all_nodes(graph) for each in (node.bound, *tools_of(node).values())]
+    starts = [
+        each for node in all_nodes(graph) for each in (runnable_of(node), *tools_of(node).values())
+    ]
     return list(dict.fromkeys(function for start in starts for function in reached_from(start)))
 
 

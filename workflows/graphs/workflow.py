@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import copy
 import inspect
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
@@ -21,7 +20,8 @@ from workflows.graphs.inputs.validation import Inputs
 from workflows.graphs.langgraph_json import Project
 from workflows.graphs.loading import LoadError, describe, import_target
 from workflows.graphs.outline import Shape, outline_of
-from workflows.graphs.structure import Graph, has_breakpoints, subgraphs
+from workflows.graphs.structure import has_breakpoints, subgraphs
+from workflows.langgraph_internals import Graph, require_known_layout, with_checkpointer
 
 MAX_NAME_LENGTH = 200
 
@@ -70,10 +70,7 @@ class Workflow:
         async with _built(self.source, config) as built:
             if built is not self.graph:
                 _require_supported(built)
-            # `Pregel.copy` would drop the graph's list of types that strict mode allows.
-            graph = copy.copy(built)
-            graph.checkpointer = saver
-            yield graph
+            yield with_checkpointer(built, saver)
 
 
 @contextlib.asynccontextmanager
@@ -118,6 +115,7 @@ def _sample(factory: Any) -> Graph:
 
 
 def _require_supported(graph: Graph) -> None:
+    require_known_layout(graph)
     for path, each in [((), graph), *subgraphs(graph)]:
         if path and has_breakpoints(each):
             raise LoadError(

@@ -8,7 +8,7 @@ from langgraph.constants import END, START
 
 from workflows.graphs import registry
 from workflows.graphs.outline import Shape
-from workflows.graphs.structure import NodePath
+from workflows.langgraph_internals import NodePath
 from workflows.models import Pause, Run, Step
 
 MOST_STEPS = 3000

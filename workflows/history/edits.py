@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from langgraph.checkpoint.base.id import uuid6
+from langgraph.constants import END, START
 
 from workflows.checkpoints import sql as checkpoint_sql
 from workflows.checkpoints.codec import PLAIN_SERDE, SERDE, decode, encode
@@ -17,6 +17,7 @@ from workflows.graphs.inputs import chat
 from workflows.graphs.workflow import Workflow
 from workflows.history import states
 from workflows.history.validation import field_schema, require_fit, validated
+from workflows.langgraph_internals import OWN_CHANNELS, edited_checkpoint
 from workflows.lib import json_schema, strict_json
 from workflows.lib.json_diff import ABSENT
 from workflows.lib.values import REBUILT, jsonable, keep_types, part, same
@@ -26,8 +27,8 @@ from workflows.models import Run
 def editable_state(run_id: UUID, row: CheckpointRow) -> dict[str, Any]:
     """The fields that a fork can change. An input that is not yet applied would override them."""
     state = states.state_at(run_id, row)
-    state.pop(states.NAMES[states.END], None)
-    given = state.pop(states.NAMES[states.START], None)
+    state.pop(states.NAMES[END], None)
+    given = state.pop(states.NAMES[START], None)
     return state | given if isinstance(given, dict) else state
 
 
@@ -35,7 +36,7 @@ def stored_values(run_id: UUID, row: CheckpointRow) -> dict[str, Any]:
     """The same fields with their decimals and dates, which the JSON copy shows as text."""
     blobs = checkpoint_sql.load_blobs(run_id, row.values.values())
     values = {name: unpack(node, PLAIN_SERDE, blobs) for name, node in row.values.items()}
-    given = values.get(states.START)
+    given = values.get(START)
     return values | given if isinstance(given, dict) else values
 
 
@@ -51,14 +52,14 @@ def edited(workflow: Workflow, run_id: UUID, row: CheckpointRow, values: Any) ->
 
     blobs = checkpoint_sql.load_blobs(run_id, row.values.values())
     real = {name: unpack(node, SERDE, blobs) for name, node in row.values.items()}
-    given = real.get(states.START)
+    given = real.get(START)
     inputs = (
         {name: part(given, name) for name in plain}
         if isinstance(plain := jsonable(given), dict)
         else {}
     )
     for name in values.keys() - inputs.keys():
-        if name not in workflow.graph.channels or name.startswith(states.INTERNAL):
+        if name not in workflow.graph.channels or name.startswith(OWN_CHANNELS):
             raise Invalid([Problem((name,), _("The state has no such field."))])
     old = real | inputs
     typed = {name: _typed(workflow, name, values[name], old.get(name, ABSENT)) for name in values}
@@ -69,17 +70,16 @@ def edited(workflow: Workflow, run_id: UUID, row: CheckpointRow, values: Any) ->
     if not typed:
         return None
 
-    rows, nodes, head = Rows(), dict(row.values), decode(row.head)
+    rows, nodes = Rows(), dict(row.values)
     if typed.keys() & inputs.keys():
         inputs = {name: typed.pop(name, value) for name, value in inputs.items()}
         whole = inputs if isinstance(given, dict) else _rebuilt(workflow, inputs)
-        nodes[states.START] = pack(whole, SERDE, rows.blobs)
+        nodes[START] = pack(whole, SERDE, rows.blobs)
     for name, value in typed.items():
         nodes[name] = pack(value, SERDE, rows.blobs)
-        head["channel_versions"][name] = head["channel_versions"].get(name, 0) + 1
-
-    head |= {"id": str(uuid6(clock_seq=row.step + 1)), "ts": timezone.now().isoformat()}
-    metadata = decode(row.metadata) | {"source": "update", "step": row.step + 1}
+    head, metadata = edited_checkpoint(
+        decode(row.head), decode(row.metadata), list(typed), timezone.now()
+    )
     child = CheckpointRow(
         "", head["id"], row.checkpoint_id, row.step + 1, encode(head), encode(metadata), nodes
     )
@@ -91,7 +91,7 @@ def written(row: CheckpointRow, edit: Rows) -> dict[str, Any]:
     """The fields that an edit of `row` sets, read back from what it would store."""
     nodes = edit.checkpoints[0].values
     new = {k: states.plain(v, edit.blobs) for k, v in nodes.items() if v != row.values.get(k)}
-    given: dict[str, Any] = new.pop(states.START, {})
+    given: dict[str, Any] = new.pop(START, {})
     return new | given
 
 

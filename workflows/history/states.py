@@ -5,6 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from django.utils.translation import gettext as _
+from langgraph.constants import END, START
 
 from workflows.checkpoints import loading
 from workflows.checkpoints import sql as checkpoint_sql
@@ -12,14 +13,13 @@ from workflows.checkpoints.codec import PLAIN_SERDE, decode
 from workflows.checkpoints.packing import Blobs, Node, count_items, unpack
 from workflows.checkpoints.sql import CheckpointRow
 from workflows.errors import NotFound
+from workflows.langgraph_internals import OWN_CHANNELS, delta_channels, without_snapshot
 from workflows.lib.json_diff import ABSENT, Change, changes, list_changes
 from workflows.lib.values import column_text, jsonable
 from workflows.models import Checkpoint
 
 # An @entrypoint has no state but these two.
-START, END = "__start__", "__end__"
 NAMES = {START: "(input)", END: "(result)"}
-INTERNAL = ("__", "branch:", "join:")
 
 
 def find(run_id: UUID, checkpoint_id: str) -> CheckpointRow:
@@ -36,14 +36,13 @@ def metadata_of(row: CheckpointRow) -> dict[str, Any]:
 def fields_of(row: CheckpointRow | None) -> dict[str, Node]:
     """The state's fields by name, with the input while it is not yet applied."""
     stored = row.values if row else {}
-    shown = (name for name in stored if name in NAMES or not name.startswith(INTERNAL))
+    shown = (name for name in stored if name in NAMES or not name.startswith(OWN_CHANNELS))
     return {NAMES.get(name, name): stored[name] for name in shown}
 
 
 def delta_fields(row: CheckpointRow) -> list[str]:
     """The DeltaChannels, which a checkpoint stores only as the writes that led to it."""
-    counted = metadata_of(row).get("counters_since_delta_snapshot", {})
-    return [name for name in counted if name not in row.values]
+    return [name for name in delta_channels(metadata_of(row)) if name not in row.values]
 
 
 def plain(node: Node, blobs: Blobs) -> Any:
@@ -104,4 +103,4 @@ def _without_common_start(old: Node | None, new: Node | None) -> tuple[int, Any,
 
 
 def _without_snapshot(value: Any) -> Any:
-    return jsonable(value.value if type(value).__name__ == "_DeltaSnapshot" else value)
+    return jsonable(without_snapshot(value))

@@ -8,11 +8,12 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
+from langgraph.constants import START
 
 from workflows.checkpoints import sql as checkpoint_sql
 from workflows.checkpoints.sql import CheckpointRow
-from workflows.graphs.structure import NodePath, path_of
 from workflows.history import states
+from workflows.langgraph_internals import NodePath, path_of
 from workflows.lib.json_diff import Change, changes
 from workflows.models import Checkpoint, Step
 
@@ -125,7 +126,7 @@ def compare(run_id: UUID, one: str, other: str) -> list[Change]:
 def _with_input(run_id: UUID, checkpoint_id: str) -> tuple[dict[str, Any], dict[str, Any]]:
     """A checkpoint's state, and the fields that its input, if it has one, is about to set."""
     state = states.state_at(run_id, states.find(run_id, checkpoint_id))
-    name = states.NAMES[states.START]
+    name = states.NAMES[START]
     if name not in state:
         return state, {}
     given = state.pop(name)

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from django.conf import settings
 from django.utils.translation import get_language, gettext
+
+from workflows import conf
 
 PLACEHOLDER = re.compile(r"%\((\w+)\)s")
 
@@ -39,10 +40,10 @@ def register(path: str, part: str, phrases: Iterable[str]) -> None:
 
 
 def phrasebook_of(workflow: str, part: str = "label") -> Phrasebook:
-    """Empty for English, in which the phrases are written."""
-    if get_language() == settings.LANGUAGE_CODE:
+    """Empty in English, and in any language that we have no translation for."""
+    if get_language() not in conf.TRANSLATIONS:
         return _NO_PHRASES
-    entry = settings.HITL_GRAPHS.get(workflow)
+    entry = conf.GRAPHS.value.get(workflow)
     path = entry.get("path") if isinstance(entry, dict) else entry
     return _books.get((str(path), part), _NO_PHRASES)
 

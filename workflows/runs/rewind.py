@@ -7,15 +7,13 @@ Removing only what the asking tasks wrote leaves every other saved step in place
 from collections.abc import Iterable, Sequence
 
 from django.db.models import Q
-from langgraph.checkpoint.base import WRITES_IDX_MAP
 
 from workflows.checkpoints import sql as checkpoint_sql
 from workflows.checkpoints.codec import SERDE, decode
 from workflows.checkpoints.packing import pack
+from workflows.langgraph_internals import BEFORE_ID, INTERRUPT, RESUME, position_of
 from workflows.models import Checkpoint, Pause, Run, Write
 from workflows.runs.transitions import withdraw
-
-RESUME = "__resume__"
 
 
 def accept_new_code(run: Run) -> None:
@@ -68,7 +66,7 @@ def _go_back_to(run: Run, pause: Pause) -> None:
     asked_at = checkpoints.get(checkpoint_id=pause.tasks[0][1])
     # The graphs on the way to the question, what their tasks started, and subgraphs that keep
     # their state between calls, whose namespaces name no task.
-    affected = ~Q(namespace__contains=":")
+    affected = ~Q(namespace__contains=BEFORE_ID)
     for namespace, _, task_id in pause.tasks:
         affected |= Q(namespace=namespace)
         if task_id:
@@ -89,7 +87,7 @@ def _erase(run: Run, tasks: Iterable[Sequence[str]]) -> None:
     for _, checkpoint_id, task_id in tasks:
         writes = Write.objects.filter(run=run, checkpoint_id=checkpoint_id, task_id=task_id)
         # The interrupt stays: LangGraph ignores answers to a checkpoint that has no writes.
-        writes.exclude(channel="__interrupt__").delete()
+        writes.exclude(channel=INTERRUPT).delete()
 
 
 def _put_back(run: Run, task: Sequence[str], pauses: list[Pause]) -> None:
@@ -100,6 +98,6 @@ def _put_back(run: Run, task: Sequence[str], pauses: list[Pause]) -> None:
         rows = checkpoint_sql.Rows()
         value = pack(answers, SERDE, rows.blobs)
         rows.writes.append(
-            checkpoint_sql.WriteRow(task[1], task[2], "", WRITES_IDX_MAP[RESUME], RESUME, value)
+            checkpoint_sql.WriteRow(task[1], task[2], "", position_of(RESUME, 0), RESUME, value)
         )
         checkpoint_sql.save(run.pk, rows)

@@ -17,11 +17,11 @@ from django.utils.translation import gettext as _
 
 from approvals.delivery.links import base_url
 from approvals.delivery.models import Mailbox, Notice
-from approvals.inbox.hidden_results import SECRET_KIND
+from approvals.display.formats import money
 from approvals.inbox.quorum import proposal_of
 from approvals.models import Approval
+from approvals.questions import kind_of
 from approvals.questions.verdicts import stopped_first, verdicts_of
-from approvals.templatetags.hitl import money
 from approvals.users.locale import Locale
 from workflows.lib.values import column_text
 
@@ -103,7 +103,7 @@ def _entry(kind: Notice.Kind, item: Approval) -> Entry:
 
 
 def _is_edited(item: Approval) -> bool:
-    if item.kind == "choice":  # Its options may be called anything.
+    if kind_of(item.kind).actions_are_options:
         return False
     answer = item.proposal or {}
     value = answer.get("value")
@@ -122,7 +122,7 @@ def _outcome(item: Approval) -> list[tuple[str, str]]:
         (_("Decision"), first.shown_label),
         (_("By"), ", ".join(each.by or _("the system, at the deadline") for each in counted)),
     ]
-    if item.kind == SECRET_KIND:  # A reviewer's words may quote the result.
+    if kind_of(item.kind).hides_result:  # A reviewer's words may quote the result.
         return facts
     if first.tone == "reject" and isinstance(first.value, str):
         facts.append((_("Reason"), first.value))

@@ -12,6 +12,7 @@ from django.db import connection, transaction
 from django.db.models import F, Min, Q, QuerySet
 from django.utils import timezone
 
+from approvals import conf
 from approvals.delivery import retries
 from approvals.delivery.email.message import compose
 from approvals.delivery.models import Mailbox, Notice, Status
@@ -69,7 +70,7 @@ def _send(user_id: int, lease: uuid.UUID) -> None:
         if user and (message := compose(user, held)):
             connection.close()  # The pool can use it while we wait for the mail server.
             message.send()
-            wait = timedelta(seconds=settings.HITL_EMAIL_DIGEST_SECONDS)
+            wait = timedelta(seconds=conf.EMAIL_DIGEST_SECONDS.value)
     except db_threads.UNREACHABLE:
         raise
     except Exception as error:

@@ -4,10 +4,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from django import forms
-from django.conf import settings
 from django.utils.translation import gettext_lazy as _
 
 from approvals.delivery.models import Endpoint, Event
+from workflows import conf as engine_conf
 
 
 class EndpointForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -32,7 +32,7 @@ class EndpointForm(forms.ModelForm):  # type: ignore[type-arg]
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         # One that is no longer served stays a choice, or saving would widen the filter to all.
-        names = sorted({*settings.HITL_GRAPHS, *self.instance.workflows})
+        names = sorted({*engine_conf.GRAPHS.value, *self.instance.workflows})
         self.fields["workflows"].choices = [(name, name) for name in names]  # type: ignore[attr-defined]
 
     def clean_url(self) -> str:

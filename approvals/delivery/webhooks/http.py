@@ -6,10 +6,10 @@ import ssl
 from dataclasses import dataclass
 
 import httpx
-from django.conf import settings
 from django.utils import timezone
 from standardwebhooks.webhooks import Webhook
 
+from approvals import conf
 from approvals.delivery.models import Delivery
 from approvals.delivery.retries import explain
 from workflows.lib.redaction import HIDDEN
@@ -27,7 +27,7 @@ class Result:
 
 
 async def post(delivery: Delivery) -> Result:
-    endpoint, seconds = delivery.endpoint, settings.HITL_WEBHOOK_TIMEOUT_SECONDS
+    endpoint, seconds = delivery.endpoint, conf.WEBHOOK_TIMEOUT_SECONDS.value
     status, read, error = None, b"", ""
     try:
         async with (

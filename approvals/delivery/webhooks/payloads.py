@@ -11,9 +11,11 @@ from django.utils import timezone
 
 from approvals.delivery.links import base_url
 from approvals.delivery.models import Delivery, Endpoint, Event
-from approvals.inbox.events import is_final_decision, item_changed
-from approvals.inbox.hidden_results import SECRET_KIND, payload_for
+from approvals.inbox.events import is_final_decision
+from approvals.inbox.hidden_results import payload_for
 from approvals.models import Approval
+from approvals.questions import kind_of
+from approvals.signals import item_changed
 from workflows.db.compiled import compiled
 from workflows.lib import strict_json
 from workflows.lib.values import jsonable
@@ -54,7 +56,7 @@ def _active() -> QuerySet[Endpoint]:
 
 def _item(approval: Approval) -> dict[str, Any]:
     """In the API's words. A replaced tool result, or a comment on one, may quote it."""
-    secret = approval.kind == SECRET_KIND
+    secret = kind_of(approval.kind).hides_result
     return {
         "id": str(approval.pk),
         "run": str(approval.run_id),

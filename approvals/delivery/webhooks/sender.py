@@ -6,11 +6,11 @@ import threading
 import uuid
 from datetime import timedelta
 
-from django.conf import settings
 from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
+from approvals import conf
 from approvals.delivery import retries
 from approvals.delivery.models import Delivery, Endpoint, Status
 from approvals.delivery.webhooks.http import Result, post
@@ -49,7 +49,7 @@ def claim(endpoint_id: int) -> Delivery | None:
     due = _due().filter(endpoint=endpoint_id, endpoint__active=True).select_related("endpoint")
     delivery = due.select_for_update(skip_locked=True, of=["self"]).order_by("due_at").first()
     if delivery:
-        span = timedelta(seconds=settings.HITL_WEBHOOK_TIMEOUT_SECONDS + LEASE_MARGIN_SECONDS)
+        span = timedelta(seconds=conf.WEBHOOK_TIMEOUT_SECONDS.value + LEASE_MARGIN_SECONDS)
         delivery.lease, delivery.tried_at = uuid.uuid4(), timezone.now()
         delivery.due_at = delivery.tried_at + span
         delivery.attempts += 1

@@ -2,22 +2,22 @@
 
 import hashlib
 from collections import defaultdict
-from typing import Any
-from uuid import UUID
+from typing import Any, cast
 
 from django.contrib.auth.models import User
-from django.db.models import Count, Prefetch
+from django.db.models import Count, F, Prefetch
 from django.http import QueryDict
 from django.utils import timezone
 
 from approvals.display.pagination import Page, capped_count, page_of, shown_count
 from approvals.inbox.events import INBOX
 from approvals.inbox.filters import DECIDED, MINE, VIEWS, Listing
-from approvals.live.batched_render import alone, shared
+from approvals.inbox.quorum import count_votes
+from approvals.inbox.shared_reads import alone, shared
 from approvals.live.regions.runs import BRIEF_DECISIONS
 from approvals.live.registry import Content, region
 from approvals.models import Approval, Decision
-from approvals.users.roles import roles_of
+from approvals.users.roles import load_roles, roles_of
 
 COUNTED_VIEWS = ("", "overdue")
 Row = dict[str, Any]
@@ -89,38 +89,23 @@ def _rows(user: User, items: list[Approval]) -> list[Row]:
     theirs = set(
         Approval.objects.routed_to(user).filter(pk__in=pending).values_list("pk", flat=True)
     )
-    votes = _votes(pending)
+    votes = Decision.objects.filter(approval__in=pending, void=False, user__isnull=False)
+    votes = votes.select_related("user").only("approval", "user")
+    voters, requesters = defaultdict(list), {}
+    for vote in votes.annotate(requester_id=F("approval__run__requester")):
+        voters[vote.approval_id].append(cast(User, vote.user))
+        requesters[vote.approval_id] = vote.requester_id
+    load_roles(voter for people in voters.values() for voter in people)
     return [
         {
             "item": item,
             "selectable": item.pk in theirs,
             "needed": sum(rule.needed for rule in item.rules),
-            "agreed": _agreed(item, votes[item.pk]),
-            "voters": {vote["user"] for vote in votes[item.pk]},
+            "agreed": sum(
+                each.counted
+                for each in count_votes(item.rules, voters[item.pk], requesters.get(item.pk))
+            ),
+            "voters": {voter.pk for voter in voters[item.pk]},
         }
         for item in items
     ]
-
-
-def _votes(keys: list[UUID]) -> dict[UUID, list[Any]]:
-    """One entry for each vote and each group of its voter."""
-    votes = Decision.objects.filter(approval__in=keys, void=False, user__is_active=True)
-    columns = ("user", "user__is_superuser", "user__groups", "approval__run__requester")
-    found = defaultdict(list)
-    for vote in votes.values("approval", *columns):
-        found[vote["approval"]].append(vote)
-    return found
-
-
-def _agreed(item: Approval, votes: list[Any]) -> int:
-    """What `agreement.standings` would count, without its queries for each voter."""
-    total = 0
-    for rule in item.rules:
-        people = {
-            vote["user"]
-            for vote in votes
-            if (vote["user__is_superuser"] or vote["user__groups"] in rule.groups)
-            and (rule.allow_self or vote["user"] != vote["approval__run__requester"])
-        }
-        total += min(len(people), rule.needed)
-    return total

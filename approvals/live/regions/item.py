@@ -13,13 +13,14 @@ from approvals.inbox import proposals, quorum
 from approvals.inbox.decide import may_decide, why_closed
 from approvals.inbox.filters import Listing
 from approvals.inbox.hidden_results import is_secret
-from approvals.live.batched_render import shared
+from approvals.inbox.shared_reads import shared
 from approvals.live.regions.runs import progress_of, shown_run
 from approvals.live.registry import Content, as_id, region
 from approvals.models import Approval, Decision
 from approvals.users.roles import Roles, roles_of
 from workflows.db.compiled import compiled
 from workflows.errors import NotFound
+from workflows.langgraph_internals import MODEL_HOOKS
 from workflows.models import Step
 from workflows.pubsub import run_topic
 
@@ -106,7 +107,7 @@ def comments(user: User, argument: str) -> Content:
 
 def _is_routine(step: Step) -> bool:
     """An agent's middleware takes several steps around each call of its model."""
-    return step.status == Step.Status.DONE and step.node.endswith((".before_model", ".after_model"))
+    return step.status == Step.Status.DONE and step.node.endswith(MODEL_HOOKS)
 
 
 def _own_vote(user: User, approval: Approval) -> Decision | None:
@@ -121,7 +122,7 @@ def _progress(user: User, approval: Approval, argument: str) -> dict[str, Any]:
     if approval.is_pending:
         standings = quorum.standings(approval)
         needed = sum(each.rule.needed for each in standings)
-        agreed = needed - sum(each.missing for each in standings)
+        agreed = sum(each.counted for each in standings)
         context |= {"standings": standings, "needed": needed, "agreed": agreed}
         # Where any one reviewer will do, there is nothing to explain.
         if needed > 1 or any(rule.policy for rule in approval.rules):

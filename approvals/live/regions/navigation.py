@@ -4,7 +4,7 @@ from django.contrib.auth.models import User
 
 from approvals.display.pagination import capped_count
 from approvals.inbox.events import INBOX
-from approvals.live.batched_render import shared
+from approvals.inbox.shared_reads import shared
 from approvals.live.registry import Content, region
 from approvals.models import Approval
 from approvals.runs.actions import visible_runs

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from approvals.display.pagination import PAGE_SIZE, capped_count, page_of
 from approvals.display.transcripts import last_reply, split_conversation
-from approvals.live.batched_render import shared
+from approvals.inbox.shared_reads import shared
 from approvals.live.registry import Content, as_id, region
 from approvals.models import Approval, Decision
 from approvals.runs.actions import get_run, may_cancel, owns, state_for, visible_runs

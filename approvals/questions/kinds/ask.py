@@ -86,4 +86,11 @@ def read_ask(asked: Asked) -> Question | None:
     )
 
 
-ASK = Kind("ask", gettext_noop("Request for approval"), has_type("ask"), read_ask)
+ASK = Kind(
+    "ask",
+    gettext_noop("Request for approval"),
+    has_type("ask"),
+    read_ask,
+    binds_details=True,
+    is_ours=True,
+)

@@ -74,7 +74,13 @@ DEBUG = Kind(
     gettext_noop("Debugging pause"),
     lambda asked: asked.fields.get("debug") is True,
     read_debug,
+    is_debugging=True,
 )
 BREAKPOINT = Kind(
-    "breakpoint", gettext_noop("Breakpoint"), lambda asked: asked.is_breakpoint, read_breakpoint
+    "breakpoint",
+    gettext_noop("Breakpoint"),
+    lambda asked: asked.is_breakpoint,
+    read_breakpoint,
+    is_debugging=True,
+    is_ours=True,
 )

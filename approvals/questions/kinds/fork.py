@@ -30,4 +30,6 @@ def read_fork(asked: Asked) -> Question | None:
     )
 
 
-FORK = Kind("fork", gettext_noop("Fork to approve"), is_fork, read_fork)
+FORK = Kind(
+    "fork", gettext_noop("Fork to approve"), is_fork, read_fork, starts_fork=True, is_ours=True
+)

@@ -23,4 +23,6 @@ def read_open(asked: Asked) -> Question:
     )
 
 
-OPEN = Kind("open", gettext_noop("Open question"), lambda asked: True, read_open)
+OPEN = Kind(
+    "open", gettext_noop("Open question"), lambda asked: True, read_open, is_unrecognised=True
+)

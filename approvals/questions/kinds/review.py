@@ -75,7 +75,13 @@ def _excerpt(markdown: str) -> str:
     return one_line(re.sub(r"^#+ |\*\*|`", "", markdown[:1000], flags=re.MULTILINE))
 
 
-REVIEW = Kind("review", gettext_noop("Text to review"), has_type("review"), read_review)
+REVIEW = Kind(
+    "review", gettext_noop("Text to review"), has_type("review"), read_review, is_one_text=True
+)
 VALIDATION = Kind(
-    "validation", gettext_noop("Answer to validate"), has_type("validation"), read_validation
+    "validation",
+    gettext_noop("Answer to validate"),
+    has_type("validation"),
+    read_validation,
+    is_one_text=True,
 )

@@ -94,6 +94,10 @@ def _wants_text(asked: Asked) -> bool:
 
 SCHEMA = Kind("schema", gettext_noop("Form"), lambda asked: asked.schema is not None, read_schema)
 CHOICE = Kind(
-    "choice", gettext_noop("Choice"), lambda asked: "options" in asked.fields, read_choice
+    "choice",
+    gettext_noop("Choice"),
+    lambda asked: "options" in asked.fields,
+    read_choice,
+    actions_are_options=True,
 )
-TEXT = Kind("text", gettext_noop("Free text"), _wants_text, read_text)
+TEXT = Kind("text", gettext_noop("Free text"), _wants_text, read_text, is_free_text=True)

@@ -82,5 +82,10 @@ TOOL_CALL = Kind(
     read_tool_call,
 )
 TOOL_RESULT = Kind(
-    "tool_result", gettext_noop("Tool result"), has_type("tool_result"), read_tool_result
+    "tool_result",
+    gettext_noop("Tool result"),
+    has_type("tool_result"),
+    read_tool_result,
+    hides_result=True,
+    is_ours=True,
 )

@@ -7,6 +7,8 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
+from workflows.langgraph_internals import is_from_reviewer
+
 EDIT_NOTICE = re.compile(r"\ANote: a human reviewer replaced.*?\n\nTool response:\n", re.DOTALL)
 REVIEWERS_WORDS = re.compile(
     r"(?:User rejected the tool call for `\w+` with (?:reason: (.*)|id .*)"
@@ -79,7 +81,7 @@ class Conversation:
                 f"审核人未批准 {tool}，没有执行。",
             )
             return stopped + (self.say(" Their reason: ", "理由：") + reason if reason else "")
-        if "hitl_interrupt_decision" in str(outcome.message.additional_kwargs):
+        if is_from_reviewer(outcome.message.additional_kwargs):
             return self.say(
                 f"{tool} did not run. A reviewer supplied its result: {text}",
                 f"{tool} 没有执行，审核人给出了结果：{text}",

@@ -10,7 +10,7 @@ from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError
 from django.db import IntegrityError
 
-from approvals.users.roles import GROUPS
+from approvals.conf import GROUPS
 from hitl_site.accounts.services import add_account
 from hitl_site.server.migrate import prepare_database
 from workflows.lib.values import column_text

@@ -12,6 +12,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone, translation
 
 from approvals.inbox import claims
+from approvals.inbox.shared_reads import alone, shared
 from approvals.live import batched_render, registry
 from approvals.live.registry import Drawn
 from approvals.live.schedule import Schedule
@@ -48,7 +49,7 @@ def test_a_round_draws_for_each_reader_what_they_would_get_alone(
     with CaptureQueriesContext(connection) as apart:
         expected = draw_all(forget=True)
     with CaptureQueriesContext(connection) as together:
-        assert batched_render.alone(draw_all) == expected
+        assert alone(draw_all) == expected
     assert len({html for (_, _, name), html in expected.items() if name == "queue"}) >= 12
     assert len(together) < len(apart) * 0.6
 
@@ -76,7 +77,7 @@ def test_a_page_never_joins_the_round_under_way():
     state, begun, changed = ["old"], threading.Event(), threading.Event()
 
     def read():
-        found = batched_render.shared("state", lambda: state[0])
+        found = shared("state", lambda: state[0])
         begun.set()
         changed.wait(60)
         return found

@@ -9,7 +9,6 @@ from langchain_core.messages import AnyMessage
 from langgraph.graph import add_messages
 from pydantic import BaseModel
 
-from approvals.display.model_notes import STOCK_NOTICE
 from approvals.display.transcripts import MOST_TURNS
 from approvals.templatetags.hitl_text import transcript
 from tests.agents.scripts import HELLO
@@ -18,6 +17,7 @@ from tests.driving import chain
 from tests.html_forms import find_form
 from tests.kinds import ARGS, billing, paying_agent
 from tests.pages import ORDER, press, signed_in, words
+from workflows.langgraph_internals import EDIT_NOTICE
 from workflows.models import Run
 
 
@@ -149,7 +149,7 @@ def test_notes_for_the_model_are_reworded_in_every_shape_and_hide_nothing_else()
     ran = ' Executed instead: pay with arguments {"to": "\\u623f"}.\n\nTool response:'
     call = {"function": {"name": "pay", "arguments": '{"to": "\\u4e1c"}'}}
     results = [
-        [{"type": "text", "text": STOCK_NOTICE + ran}, {"type": "text", "text": "in blocks"}],
+        [{"type": "text", "text": EDIT_NOTICE + ran}, {"type": "text", "text": "in blocks"}],
         f"Our own note.{ran}\npaid",
         "Executed instead: nothing with arguments {broken",
     ]

@@ -14,7 +14,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from approvals.inbox import claims
-from approvals.inbox.events import item_changed
 from approvals.models import Approval, ItemText, RunText
 from approvals.policies.editing import save_policy
 from approvals.runs import actions as run_actions
@@ -22,6 +21,7 @@ from approvals.runs import forks
 from approvals.search import index
 from approvals.search.queries import find_runs
 from approvals.services import decide
+from approvals.signals import item_changed
 from tests.api_client import Api
 from tests.driving import Driven, chain
 from tests.pages import ORDER, asking, signed_in, words

@@ -7,11 +7,10 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.conf import settings
 from django.utils import timezone
 from langgraph.runtime import RunControl
 
-from workflows import pubsub, signals
+from workflows import conf, pubsub, signals
 from workflows.checkpoints.sql import Rows
 from workflows.db import compiled
 from workflows.db import threads as db_threads
@@ -99,7 +98,7 @@ class CommitBuffer:
                 return
             entry, steps = entry or Entry(), self.tracker.take_steps()
             try:
-                db_threads.patiently(settings.HITL_LEASE_SECONDS, self._commit, entry, steps)
+                db_threads.patiently(conf.LEASE_SECONDS.value, self._commit, entry, steps)
             except Exception as error:
                 lost = error if isinstance(error, LeaseLost) else LeaseLost(type(error).__name__)
                 raise self.stop(lost) from error

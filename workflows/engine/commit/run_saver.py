@@ -4,7 +4,6 @@ import threading
 from concurrent.futures import Future
 from uuid import UUID
 
-from django.conf import settings
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import (
     ChannelVersions,
@@ -14,6 +13,7 @@ from langgraph.checkpoint.base import (
     get_checkpoint_id,
 )
 
+from workflows import conf
 from workflows.checkpoints.codec import BlockedType, Unstorable
 from workflows.checkpoints.loading import namespace_of
 from workflows.checkpoints.saver import DjangoSaver, Writes
@@ -21,7 +21,8 @@ from workflows.checkpoints.sql import CheckpointRow, Rows
 from workflows.db import threads as db_threads
 from workflows.engine.commit.buffer import CommitBuffer, Entry
 from workflows.engine.exceptions import Blocked, Failed, LeaseLost
-from workflows.engine.interrupts import ERROR, INTERRUPT, InterruptLog, without_failed_output
+from workflows.engine.interrupts import InterruptLog, without_failed_output
+from workflows.langgraph_internals import ERROR, INTERRUPT
 from workflows.runs import stop_messages
 
 
@@ -37,7 +38,7 @@ class RunSaver(DjangoSaver):
 
     def _get(self, config: RunnableConfig) -> CheckpointTuple | None:
         try:
-            return db_threads.patiently(settings.HITL_LEASE_SECONDS, super()._get, config)
+            return db_threads.patiently(conf.LEASE_SECONDS.value, super()._get, config)
         except BlockedType as error:
             raise self._buffer.stop(Failed(str(error))) from None
         except db_threads.UNREACHABLE as error:

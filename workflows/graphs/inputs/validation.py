@@ -9,7 +9,6 @@ from collections.abc import Collection
 from typing import Any
 
 from django.utils.translation import gettext as _
-from langgraph._internal._typing import MISSING
 from langgraph.channels.binop import BinaryOperatorAggregate
 from langgraph.channels.delta import DeltaChannel
 from pydantic import ValidationError
@@ -25,7 +24,7 @@ from workflows.graphs.inputs.type_hints import (
     revive,
     revive_fields,
 )
-from workflows.graphs.structure import Graph
+from workflows.langgraph_internals import Graph, emptied, entrypoint_function
 from workflows.lib import json_schema, strict_json
 
 # Any other reducer may take updates of another type than the value that it keeps.
@@ -155,7 +154,7 @@ def reduced_channels(graph: Graph, names: Collection[str]) -> dict[str, Any]:
 
 def empty_values(channels: dict[str, Any]) -> dict[str, Any]:
     """What these channels hold before anything is written to them."""
-    empty = {name: channel.from_checkpoint(MISSING) for name, channel in channels.items()}
+    empty = {name: emptied(channel) for name, channel in channels.items()}
     return {name: channel.get() for name, channel in empty.items() if channel.is_available()}
 
 
@@ -168,8 +167,7 @@ def _built_for_every_node(builder: Any) -> bool:
 
 def _entrypoint_input(graph: Graph) -> Any:
     with contextlib.suppress(Exception):
-        (node,) = graph.nodes.values()
-        function = node.bound.func or node.bound.afunc  # type: ignore[attr-defined]
+        function = entrypoint_function(graph)
         first = next(iter(inspect.signature(function).parameters))
         return typing.get_type_hints(function, include_extras=True)[first]
     return Any

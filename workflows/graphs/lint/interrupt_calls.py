@@ -10,12 +10,19 @@ from types import FunctionType
 from typing import Any
 
 from langgraph.pregel import Pregel
-from langgraph.pregel._read import PregelNode
 from langgraph.types import interrupt
 
 from workflows.graphs.lint.scopes import UNKNOWN, NotImported, Scope
-from workflows.graphs.structure import Graph, tools_of
-from workflows.graphs.user_code import WRAPPED, Definition, first_line, functions_of
+from workflows.graphs.user_code import Definition, first_line, functions_of
+from workflows.langgraph_internals import (
+    WRAPPED,
+    Graph,
+    Node,
+    children,
+    is_task,
+    runnable_of,
+    tools_of,
+)
 
 # By name, as this package does not import `approvals`.
 ASKING = {("approvals.ask", "ask"), ("approvals.ask", "aask")}
@@ -54,8 +61,8 @@ class Finder:
             self._files |= {each.__code__.co_filename for each in functions}
             for each in [*thing.nodes.values(), *functions]:
                 yield from (replace(site, nested=True) for site in self.reach(each))
-        elif isinstance(thing, PregelNode):
-            for each in [thing.bound, *thing.subgraphs, *tools_of(thing).values()]:
+        elif isinstance(thing, Node):
+            for each in [runnable_of(thing), *children(thing), *tools_of(thing).values()]:
                 yield from self.reach(each)
         elif isinstance(thing, Scope):
             yield from self._search(thing)
@@ -64,7 +71,7 @@ class Finder:
                 yield from self.reach(Scope(node, thing, None))
         elif not isinstance(thing, type):
             for site in (site for inner in _wrapped(thing) for site in self.reach(inner)):
-                yield replace(site, nested=True) if _is_task(thing) else site
+                yield replace(site, nested=True) if is_task(thing) else site
 
     def _search(self, scope: Scope) -> list[Site]:
         pauses = self.pauses[scope] = {}
@@ -75,7 +82,7 @@ class Finder:
             inside = [] if asks or called is interrupt else self.reach(called)
             if asks or called is interrupt or inside:
                 nested = asks or any(site.nested for site in inside)
-                for node in _waits_for(call, scope) if _is_task(called) else [call]:
+                for node in _waits_for(call, scope) if is_task(called) else [call]:
                     pauses[node] = Site(scope.file, node.lineno, nested)
         for inner in scope.inner.values():
             self.reach(inner)
@@ -100,10 +107,6 @@ def _is_ask(thing: Any) -> bool:
     if isinstance(thing, FunctionType):
         return (thing.__module__, thing.__name__) in ASKING
     return isinstance(thing, NotImported) and thing in ASKING
-
-
-def _is_task(thing: Any) -> bool:
-    return type(thing).__name__ == "_TaskFunction"
 
 
 def _wrapped(thing: Any) -> Iterator[Any]:

@@ -11,7 +11,8 @@ from langgraph.errors import GraphInterrupt
 from workflows.graphs.lint.interrupt_calls import Finder, Site
 from workflows.graphs.lint.interrupt_order import Order
 from workflows.graphs.lint.scopes import Scope
-from workflows.graphs.structure import Graph, subgraphs
+from workflows.graphs.structure import subgraphs
+from workflows.langgraph_internals import Graph
 
 SWALLOWED, CONDITIONAL, RETRIED = "workflows.W001", "workflows.W002", "workflows.W003"
 HINTS = {

@@ -55,8 +55,3 @@ class UserAdmin(Audited, StockUserAdmin):
 
 class GroupAdmin(Audited, stock.GroupAdmin):
     pass
-
-
-admin.site.unregister([User, Group])
-admin.site.register(User, UserAdmin)
-admin.site.register(Group, GroupAdmin)

@@ -1,0 +1,7 @@
+"""How other code hears of items. Those of runs are in `workflows.signals`."""
+
+from django.dispatch import Signal
+
+# approval, event, actor, data. Sent inside the transaction that makes the change.
+# `approvals.inbox.events` lists the events.
+item_changed = Signal()

@@ -1,0 +1,1 @@
+"""Where questions come from. The inbox reaches a run only through a source."""

@@ -1,0 +1,55 @@
+"""Every setting that this app reads, with its default. Django's settings may import this module."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from django.conf import settings
+
+T = TypeVar("T")
+
+# The apps' own languages, whatever the project's are. Their text is written in the first.
+ENGLISH, *TRANSLATIONS = LANGUAGES = ("en", "zh-hans")
+
+
+@dataclass(frozen=True)
+class Setting(Generic[T]):
+    name: str
+    default: T
+    # Completes the sentence "It must be ...".
+    must_be: str
+    accepts: Callable[[Any], bool]
+
+    @property
+    def value(self) -> T:
+        value: T = getattr(settings, self.name, self.default)
+        return value
+
+
+def is_number(value: Any) -> bool:
+    return type(value) in (int, float) and math.isfinite(value)
+
+
+def seconds(name: str, default: float) -> Setting[float]:
+    return Setting(name, default, "a number above zero", lambda v: is_number(v) and v > 0)
+
+
+def count(name: str, default: int) -> Setting[int]:
+    return Setting(name, default, "a whole number above zero", lambda v: type(v) is int and v > 0)
+
+
+GRAPHS = Setting[Mapping[str, Any]](
+    "HITL_GRAPHS",
+    {},
+    'a dict such as {"refund": "shop.graphs:refund"}',
+    lambda value: isinstance(value, Mapping) and all(isinstance(name, str) for name in value),
+)
+# The user's langgraph.json, as `hitl` has read it. A project that embeds the apps has none.
+PROJECT = Setting[Any](
+    "HITL_PROJECT", None, "left unset", lambda value: value is None or hasattr(value, "graphs")
+)
+CONCURRENCY = count("HITL_CONCURRENCY", 10)
+LEASE_SECONDS = seconds("HITL_LEASE_SECONDS", 30)
+TIME_LIMIT_SECONDS = seconds("HITL_TIME_LIMIT_SECONDS", 900)
+DRAIN_SECONDS = seconds("HITL_DRAIN_SECONDS", 20)
