@@ -1,6 +1,7 @@
 from importlib import import_module
 
 from django.apps import AppConfig
+from django.core.exceptions import ImproperlyConfigured
 from django.utils.translation import gettext_lazy as _
 
 
@@ -9,8 +10,16 @@ class ApprovalsConfig(AppConfig):
     verbose_name = _("Approvals")
     default_auto_field = "django.db.models.BigAutoField"
 
+    def import_models(self) -> None:
+        """No system check can run until the models are imported, and ours need these apps'."""
+        for name in ("workflows", "django.contrib.auth"):
+            if not self.apps.is_installed(name):
+                raise ImproperlyConfigured(f"HITL Desk needs {name!r} in INSTALLED_APPS.")
+        super().import_models()
+
     def ready(self) -> None:
         for module in (
+            "checks",
             "inbox.lifecycle",
             "inbox.deadlines",
             "audit.receivers",

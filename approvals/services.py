@@ -1,9 +1,24 @@
-"""The Python API."""
+"""The Python API, for a project's own views, commands and tasks. docs/embedding.md describes it.
 
+Each function joins the caller's transaction, and raises `Refused` if it changes nothing. Those for
+runs check no role: the project's code decides who may call them.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, ParamSpec, TypeVar
+from uuid import UUID
+
+from django.contrib.auth.models import AnonymousUser
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+
+from approvals import audit
+from approvals.inbox import decide as inbox
 from approvals.inbox.decide import (
     MAX_COMMENT_LENGTH,
     SYSTEM,
-    decide,
     get_approval,
     lock_item,
     lock_pending,
@@ -12,16 +27,134 @@ from approvals.inbox.decide import (
     require_unclaimed,
     why_closed,
 )
+from approvals.models import Approval, Decision
+from approvals.questions import kind_of
+from approvals.runs.actions import state_for
+from approvals.users.roles import Visitor
+from workflows.db import sqlite
+from workflows.db.user_model import User
+from workflows.errors import NotFound, Refused
+from workflows.lib.values import as_sent, column_text
+from workflows.models import Run
+from workflows.runs import control, start
 
 __all__ = [
     "MAX_COMMENT_LENGTH",
     "SYSTEM",
+    "Outcome",
+    "Refused",
+    "Vote",
+    "cancel_run",
     "decide",
+    "find_run",
     "get_approval",
+    "get_outcome",
     "lock_item",
     "lock_pending",
     "may_decide",
     "require_comment",
     "require_unclaimed",
+    "start_run",
     "why_closed",
 ]
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Vote:
+    """One person's part in a decision that the run was given."""
+
+    node: str
+    # None for a deadline's.
+    by: str | None
+    action: str
+    value: Any
+    comment: str
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Where a run stands. Until it has `ended`, its state may still change."""
+
+    id: UUID
+    status: str
+    # As JSON, so a Decimal or a date is text.
+    state: Any
+    error: str | None
+    decisions: list[Vote]
+
+    @property
+    def ended(self) -> bool:
+        return self.status in Run.ENDED
+
+
+def _called_by_a_program(service: Callable[P, T]) -> Callable[P, T]:
+    return audit.via("api")(sqlite.writers_queue()(service))
+
+
+decide = _called_by_a_program(inbox.decide)
+
+
+@_called_by_a_program
+def start_run(
+    workflow: str,
+    input: Any,
+    *,
+    key: str | None = None,
+    context: Any = None,
+    requester: Visitor | None = None,
+) -> Run:
+    """Queue a run. The same workflow, key and input again give the same run."""
+    run, _is_new = start.start_run(
+        workflow,
+        as_sent(input),
+        key=None if key is None else str(key),
+        context=as_sent(context),
+        requester=_account(requester),
+    )
+    return run
+
+
+def find_run(workflow: str, key: str) -> Run | None:
+    return Run.objects.filter(workflow=workflow, key=column_text(str(key))).first()
+
+
+def get_outcome(run: Run | UUID | str) -> Outcome:
+    """Read afresh. As in a webhook, it leaves out a tool's result that is under review."""
+    found = _stored(run)
+    given = Decision.objects.filter(
+        approval__run=found,
+        approval__status=Approval.Status.DECIDED,
+        approval__undo_until=None,
+        void=False,
+    )
+    votes = [_vote(each) for each in given.select_related("approval")]
+    state = state_for(AnonymousUser(), found)
+    return Outcome(found.pk, found.status, state, found.error or None, votes)
+
+
+@_called_by_a_program
+def cancel_run(run: Run | UUID | str, *, reason: str = "", by: Visitor | None = None) -> Run:
+    """End the run, and withdraw its items from the inbox."""
+    return control.cancel_run(_stored(run).pk, reason=reason, actor=_account(by))
+
+
+def _stored(run: Run | UUID | str) -> Run:
+    try:
+        return Run.objects.get(pk=run.pk if isinstance(run, Run) else run)
+    except (Run.DoesNotExist, ValidationError):
+        raise NotFound(_("There is no such run, or you may not see it.")) from None
+
+
+def _account(user: Visitor | None) -> User | None:
+    return user if user and user.is_authenticated else None
+
+
+def _vote(decision: Decision) -> Vote:
+    may_quote_result = kind_of(decision.approval.kind).hides_result
+    value, comment = (None, "") if may_quote_result else (decision.value, decision.comment)
+    name = decision.by or None
+    return Vote(decision.approval.node, name, decision.action, value, comment, decision.at)

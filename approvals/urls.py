@@ -1,4 +1,3 @@
-from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import path
 
 from approvals.views import (
@@ -6,6 +5,7 @@ from approvals.views import (
     bulk,
     claims,
     decisions,
+    icons,
     imports,
     inbox,
     overview,
@@ -15,10 +15,10 @@ from approvals.views import (
     undo,
 )
 
+app_name = "hitl"
+
 urlpatterns = [
     path("", inbox.home, name="home"),
-    path("login", LoginView.as_view(), name="login"),
-    path("logout", LogoutView.as_view(), name="logout"),
     path("inbox", inbox.inbox, name="inbox"),
     path("inbox/<uuid:approval_id>", inbox.item, name="item"),
     path("inbox/<uuid:approval_id>/decide", decisions.post_decision, name="decide"),
@@ -55,4 +55,5 @@ urlpatterns = [
     path("audit/verify", audit.verify, name="audit-verify"),
     path("audit/<int:number>", audit.entry, name="audit-entry"),
     path("live", polling.poll, name="live"),
+    path("icons.svg", icons.sprite, name="icons"),
 ]

@@ -1,7 +1,7 @@
 """Django looks here for the site's own admin pages."""
 
 from django.contrib import admin
-from django.contrib.auth.models import Group, User
+from django.contrib.auth.models import Group, User  # noqa: TID251
 
 from hitl_site.accounts.admin import GroupAdmin, UserAdmin
 

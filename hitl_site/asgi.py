@@ -3,8 +3,10 @@
 import os
 
 import django
-from channels.routing import ProtocolTypeRouter, URLRouter
+from channels.routing import ProtocolTypeRouter
 from django.utils.module_loading import import_string
+
+from approvals.asgi import with_live_updates
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "hitl_site.settings")
 
@@ -13,6 +15,6 @@ django.setup(set_prefix=False)
 http = import_string("hitl_site.server.handler.Handler")()
 http = import_string("approvals.api.long_poll.WaitForRuns")(http)
 http = import_string("hitl_site.server.body_limit.BodyLimit")(http)
-websocket = URLRouter(import_string("approvals.live.routing.websocket_urlpatterns"))
+websocket = with_live_updates(import_string("approvals.live.consumer.NoSuchSocket").as_asgi())
 
 application = ProtocolTypeRouter({"http": http, "websocket": websocket})

@@ -30,7 +30,7 @@ COMMANDS = {
 # Django's commands that a person may well run before any of ours has made the database.
 NEED_THE_DATABASE = {"changepassword", "createsuperuser"}
 # What these do of their own accord is the system's doing, and requests name their own route.
-SERVERS = {"serve", "worker", "runserver"}
+SERVERS = {"serve", "worker", "hitl_worker", "runserver"}
 INTERRUPTED = 130
 
 

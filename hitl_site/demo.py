@@ -5,7 +5,7 @@ import functools
 
 from django.conf import settings
 from django.contrib.auth.hashers import check_password, make_password
-from django.contrib.auth.models import User
+from django.contrib.auth.models import User  # noqa: TID251
 from django.db import transaction
 from django.db.models import Q
 

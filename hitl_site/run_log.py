@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from django.contrib.auth.models import User
+from django.contrib.auth.models import User  # noqa: TID251
 from django.db import transaction
 from django.db.models.signals import post_save
 from django.dispatch import receiver

@@ -2,18 +2,16 @@
 
 import os
 from datetime import timedelta
-from pathlib import Path
 
 from csp.constants import NONE, SELF
 
 from approvals import conf
 from hitl_site.config import email, environment
 from hitl_site.examples import BUILT_IN, EXAMPLES
+from hitl_site.installation import ROOT
 from workflows import conf as engine_conf
 from workflows.graphs.langgraph_json import find_project
 from workflows.lib.strict_json import MAX_BYTES
-
-PACKAGE_DIR = Path(__file__).resolve().parent
 
 # The project's own `env` may set our variables too. The real environment wins.
 HITL_PROJECT = find_project()
@@ -87,7 +85,6 @@ MIDDLEWARE = [
     "hitl_site.accounts.locale_middleware.follow_locale",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "approvals.audit.middleware.note_route",
     "axes.middleware.AxesMiddleware",
 ]
 
@@ -105,12 +102,12 @@ CACHES = {
     "template_fragments": {**_in_memory, "LOCATION": "rows", "OPTIONS": {"MAX_ENTRIES": 2000}},
 }
 
-# A wheel holds the templates inside this package. A checkout has them beside it.
-_templates = PACKAGE_DIR / "templates"
+# A wheel holds the pages' templates inside `approvals`, and a checkout beside it. Ours extend them.
+_is_wheel = (ROOT / "approvals/templates").is_dir()
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [_templates if _templates.is_dir() else PACKAGE_DIR.parent / "templates"],
+        "DIRS": [] if _is_wheel else [ROOT / "hitl_site/templates", ROOT / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -177,8 +174,8 @@ DEFAULT_FROM_EMAIL = SERVER_EMAIL = email.sender()
 
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
-# Named here as well as being an app's folder, so that our wording wins over Django's.
-LOCALE_PATHS = [PACKAGE_DIR / "locale"]
+# Django finds these by itself. They are named here too, so that our wording wins over Django's.
+LOCALE_PATHS = [ROOT / app / "locale" for app in ("hitl_site", "approvals", "workflows")]
 LANGUAGE_COOKIE_NAME = "hitl_language"
 LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
 LANGUAGE_COOKIE_SECURE = SESSION_COOKIE_SECURE

@@ -1,4 +1,5 @@
 from django.contrib import admin
+from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import URLPattern, URLResolver, include, path, re_path
 from django.views.generic import RedirectView
 
@@ -12,6 +13,8 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("hitl_site.api.root")),
     path("", include("hitl_site.accounts.views")),
     path("", include("approvals.urls")),
+    path("login", LoginView.as_view(), name="login"),
+    path("logout", LogoutView.as_view(), name="logout"),
     path("language", switch_language, name="set_language"),
     re_path(r"^admin/login/?$", admin_login),
     # The account page puts a new password in the audit trail, which the admin's own would not.

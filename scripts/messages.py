@@ -1,5 +1,5 @@
 #!/usr/bin/env python
-"""Brings the Chinese catalogue up to date with the source, and compiles it. Needs gettext."""
+"""Updates each app's Chinese catalogue from its source, and compiles it. Needs gettext."""
 
 import os
 import shutil
@@ -9,20 +9,26 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-SOURCES = ("hitl_site", "workflows", "approvals", "templates")
-CATALOGUE = ROOT / "hitl_site/locale/zh_Hans/LC_MESSAGES/django.po"
+SOURCES = {
+    "workflows": ["workflows"],
+    "approvals": ["approvals", "templates"],
+    "hitl_site": ["hitl_site"],
+}
+FILE = "locale/zh_Hans/LC_MESSAGES/django.po"
+CATALOGUES = {app: ROOT / app / FILE for app in SOURCES}
 
 
-def extract() -> str:
-    """The catalogue as it would be with the source's messages and no others."""
+def extract(app: str) -> str:
+    """The app's catalogue as it would be with its source's messages and no others."""
     with tempfile.TemporaryDirectory() as scratch:
-        for name in SOURCES:
+        for name in SOURCES[app]:
             ignore = shutil.ignore_patterns("__pycache__", "static", "locale", "migrations")
             shutil.copytree(ROOT / name, Path(scratch, name), ignore=ignore)
-        merged = Path(scratch, "locale/zh_Hans/LC_MESSAGES/django.po")
+        merged = Path(scratch, FILE)
         merged.parent.mkdir(parents=True)
-        if CATALOGUE.exists():
-            shutil.copy(CATALOGUE, merged)
+        # From all the catalogues, so that a message that moves to another app keeps its words.
+        known = [CATALOGUES[app], *CATALOGUES.values()]
+        subprocess.run(["msgcat", "--use-first", "-o", merged, *known], check=True)
         options = ["--locale=zh_Hans", "--no-location", "--no-obsolete", "--no-wrap", "-v0"]
         env = {key: value for key, value in os.environ.items() if key != "DJANGO_SETTINGS_MODULE"}
         command = [sys.executable, "-m", "django", "makemessages", *options]
@@ -32,12 +38,13 @@ def extract() -> str:
 
 
 def main() -> None:
-    CATALOGUE.parent.mkdir(parents=True, exist_ok=True)
-    CATALOGUE.write_text(extract(), "utf-8")
-    compiled = CATALOGUE.with_suffix(".mo")
-    subprocess.run(
-        ["msgfmt", "--check-format", "--statistics", "-o", compiled, CATALOGUE], check=True
-    )
+    for app, text in {app: extract(app) for app in SOURCES}.items():
+        catalogue = CATALOGUES[app]
+        catalogue.write_text(text, "utf-8")
+        compiled = catalogue.with_suffix(".mo")
+        subprocess.run(
+            ["msgfmt", "--check-format", "--statistics", "-o", compiled, catalogue], check=True
+        )
 
 
 if __name__ == "__main__":

@@ -11,10 +11,10 @@ from django.conf import settings
 from django.db import connections
 
 from hitl_site.config import environment
-from hitl_site.server.startup import GARBAGE_THRESHOLD
 from tests import support
 from tests.support import Desk, MissingProgram, Postgres, Redis
 from tests.support.browser import Pages, launch_chromium
+from workflows.management.startup import GARBAGE_THRESHOLD
 
 pytest_plugins = ["tests.fixtures"]
 

@@ -7,13 +7,14 @@ from django.core import checks
 from django.utils.module_loading import import_string
 from django.utils.translation import gettext_lazy as _
 
-# Django runs every check, whatever its tag, before `migrate` and most other commands. Ours import
-# the user's graphs and read the database, so they wait until the `check` command sets this.
+# Django runs every ordinary check before `migrate` and most other commands. Those that import the
+# user's graphs and read the database wait for `check --deploy`, or until `hitl check` sets this.
 checking = ContextVar("checking", default=False)
 
 
-def on_request(path: str) -> Callable[..., list[checks.CheckMessage]]:
-    return lambda **kwargs: import_string(path)() if checking.get() else []
+def deep_check(path: str, *, deploy: bool) -> Callable[..., list[checks.CheckMessage]]:
+    """Of the two that are registered for `path`, one runs."""
+    return lambda **kwargs: import_string(path)() if checking.get() != deploy else []
 
 
 class WorkflowsConfig(AppConfig):
@@ -22,6 +23,9 @@ class WorkflowsConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        import_module("workflows.imports.start")  # For its chore.
-        checks.register(on_request("workflows.checks.check_graphs"), "graphs")
-        checks.register(on_request("workflows.checks.check_runs"), "runs")
+        import_module("workflows.imports.start")  # It registers a periodic job.
+        checks.register(import_string("workflows.checks.set_up.check_set_up"))
+        for tag in ("graphs", "runs"):
+            for deploy in (False, True):
+                check = deep_check(f"workflows.checks.graphs.check_{tag}", deploy=deploy)
+                checks.register(check, tag, deploy=deploy)

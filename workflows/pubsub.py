@@ -6,18 +6,23 @@ channel, and passes what it hears to its own sockets.
 
 import asyncio
 import contextlib
+import functools
 import logging
 import threading
 import time
 from collections.abc import Callable, Collection, Coroutine, Iterable, Iterator
+from contextvars import Context
 from typing import Any
 
 from channels.exceptions import ChannelFull
-from channels.layers import InMemoryChannelLayer, get_channel_layer
+from channels.layers import InMemoryChannelLayer, channel_layers
+from django.core.signals import setting_changed
 from django.db import transaction
+from django.dispatch import receiver
 
 logger = logging.getLogger(__name__)
 
+PUBSUB_LAYER = "channels_redis.pubsub"
 RUNS = "runs"
 WORKER_CHANNEL = "hitl.worker"
 GROUP = "hitl.changes"
@@ -37,7 +42,25 @@ def _is_news(record: logging.LogRecord) -> bool:
     return not (isinstance(error, OSError) or type(error).__module__ == "redis.exceptions")
 
 
-logging.getLogger("channels_redis.pubsub").addFilter(_is_news)
+logging.getLogger(PUBSUB_LAYER).addFilter(_is_news)
+
+
+def layer_alias() -> str | None:
+    """The entry of CHANNEL_LAYERS that we use."""
+    return next((alias for alias in ("hitl", "default") if alias in channel_layers), None)
+
+
+@functools.cache
+def channel_layer() -> Any:
+    """An instance of our own, so that reconnecting never disturbs the project's consumers."""
+    alias = layer_alias()
+    return channel_layers.make_backend(alias) if alias else InMemoryChannelLayer()
+
+
+@receiver(setting_changed)
+def _forget_layer(setting: str, **kwargs: Any) -> None:
+    if setting == "CHANNEL_LAYERS":
+        channel_layer.cache_clear()
 
 
 def run_topic(run_id: object) -> str:
@@ -90,6 +113,7 @@ class Hub:
         self._connected = False
         self._hears_workers = False
         self._said_down = False
+        self._own_task: asyncio.Task[None] | None = None
 
     @property
     def is_live(self) -> bool:
@@ -112,12 +136,17 @@ class Hub:
         if loop := self._loop:
             self.news_at = time.monotonic()
             self._outgoing.add(topics, loop)
-        elif not isinstance(get_channel_layer(), InMemoryChannelLayer):
+        elif not isinstance(channel_layer(), InMemoryChannelLayer):
             asyncio.run(send(set(topics)))
+
+    def ensure_running(self) -> None:
+        """For a socket to call: a project's own server knows nothing of the hub."""
+        if self._loop is None and (self._own_task is None or self._own_task.done()):
+            self._own_task = asyncio.create_task(self.run(), context=Context())
 
     async def run(self, worker: Listener | None = None) -> None:
         """Send and receive until cancelled. `worker` restarts with each new connection."""
-        layer = get_channel_layer()
+        layer = channel_layer()
         self._hears_workers = bool(worker) or not isinstance(layer, InMemoryChannelLayer)
         self._outgoing = Outgoing()
         self._loop = asyncio.get_running_loop()
@@ -131,8 +160,10 @@ class Hub:
                     if not self._said_down:
                         logger.warning("The channel layer is down. Pages and workers now poll.")
                     self._said_down, self._connected = True, False
-                with contextlib.suppress(Exception):
-                    await asyncio.wait_for(layer.flush(), PING_SECONDS)
+                # This layer's `flush` drops its connections. That of others deletes all messages.
+                if type(layer).__module__ == PUBSUB_LAYER:
+                    with contextlib.suppress(Exception):
+                        await asyncio.wait_for(layer.flush(), PING_SECONDS)
                 await asyncio.sleep(RECONNECT_SECONDS)
         finally:
             self._loop, self._connected = None, False
@@ -198,7 +229,7 @@ class Outgoing:
 
 
 async def send(topics: set[str]) -> None:
-    layer = get_channel_layer()
+    layer = channel_layer()
     try:
         async with asyncio.timeout(PING_SECONDS):
             if WAKE in topics:

@@ -13,6 +13,9 @@ runs_started = Signal()
 # "continued", "recovered", "forked" and "pruned". Being claimed by a worker is not announced.
 run_changed = Signal()
 
+# run. It is done or cancelled. A failed or blocked run has not ended, as it can be retried.
+run_ended = Signal()
+
 # pause
 pause_opened = Signal()
 

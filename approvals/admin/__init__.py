@@ -1,5 +1,20 @@
-"""The Django admin. Importing a module registers its pages."""
+"""Our pages of the Django admin. Importing this puts them on the default admin site."""
+
+from importlib import import_module
+
+from django.apps import apps
+from django.contrib import admin
 
 from approvals.admin import approvals, policies, runs
 
-__all__ = ["approvals", "policies", "runs"]
+__all__ = ["approvals", "policies", "register", "runs"]
+
+
+def register(site: admin.AdminSite) -> None:
+    """Put them on a project's own admin site too."""
+    if apps.is_installed("approvals.delivery"):
+        import_module("approvals.delivery.admin")
+    for model in apps.get_models():
+        is_ours = model.__module__.startswith(("approvals.", "workflows."))
+        if is_ours and admin.site.is_registered(model):
+            site.register(model, type(admin.site.get_model_admin(model)))

@@ -17,6 +17,7 @@ from approvals.models import Approval, AuditEntry, Decision
 from approvals.models.translated import translated
 from approvals.search.queries import find_items, find_items_by_any_decision
 from approvals.search.words import MOST_WORDS
+from approvals.users import accounts
 from approvals.users.roles import Roles
 
 SYSTEM = _("the system")
@@ -64,7 +65,7 @@ class ApprovalAdmin(ReadOnlyAdmin):
     def links(self, approval: Approval) -> str:
         return in_a_row(
             base.history_link(approval.run_id),
-            link(_("Inbox item"), "item", approval.pk),
+            link(_("Inbox item"), "hitl:item", approval.pk),
             *base.related(approval.pk, "approvals_decision", "approvals_auditentry"),
         )
 
@@ -137,7 +138,7 @@ def _in_own_columns(word: str) -> Q:
     """
     entries = AuditEntry.objects.order_by()
     # The word may be the name of an account that is gone.
-    names = [word, *base.accounts_named(word).values_list("username", flat=True)]
+    names = [word, *map(accounts.name_of, base.accounts_named(word))]
     # `about_run` finds a run's entries by its workflow. Those of policies have no run.
     possible = [Q(actor__in=names), Q(run_id=None, workflow__icontains=word)]
     found = [each for each in possible if entries.filter(each).exists()]

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 from django.contrib import admin
-from django.contrib.auth.models import User
 from django.core.paginator import Paginator
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
@@ -17,17 +16,18 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from approvals.audit.admin_route import AuditedAdmin
 from approvals.display.pagination import MOST_COUNTED, count_up_to
 from approvals.search.words import MOST_TYPED
+from approvals.users import accounts
 from approvals.users.roles import roles_of
+from workflows.db.user_model import User
 from workflows.graphs import registry
 from workflows.lib.values import column_text
 
 if TYPE_CHECKING:
-    ModelAdmin = admin.ModelAdmin[Any]
     Pages = Paginator[Any]
 else:
-    ModelAdmin = admin.ModelAdmin
     Pages = Paginator
 
 MOST_LISTED = 10_000
@@ -52,7 +52,7 @@ class CappedPaginator(Pages):
         return self.count == self.most
 
 
-class ReadOnlyAdmin(ModelAdmin):
+class ReadOnlyAdmin(AuditedAdmin):
     """Changes go through the services, so nobody adds, edits or deletes a row here."""
 
     paginator = CappedPaginator
@@ -122,7 +122,9 @@ def _as_id(typed: str) -> UUID | None:
 
 def accounts_named(typed: str) -> QuerySet[User]:
     """Names are not in the search's index, as an account can be renamed or deleted."""
-    return User.objects.filter(username__icontains=typed)[:MOST_ACCOUNTS]
+    return accounts.everyone().filter(**{f"{accounts.name_field()}__icontains": typed})[
+        :MOST_ACCOUNTS
+    ]
 
 
 def one_of(

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.contrib import admin, messages
 from django.contrib.admin.utils import unquote
-from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import QuerySet
@@ -17,23 +16,20 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from approvals.admin.policy_form import PolicyForm
+from approvals.audit.admin_route import AuditedAdmin
 from approvals.display.formats import duration
 from approvals.models import Policy
 from approvals.policies.editing import delete_policy, describe, save_policy
 from approvals.users.roles import roles_of
+from workflows.db.user_model import User
 from workflows.errors import Invalid, Refused
 from workflows.graphs import registry
 from workflows.graphs.structure import subgraphs
 from workflows.lib import strict_json
 
-if TYPE_CHECKING:
-    ModelAdmin = admin.ModelAdmin[Policy]
-else:
-    ModelAdmin = admin.ModelAdmin
-
 
 @admin.register(Policy)
-class PolicyAdmin(ModelAdmin):
+class PolicyAdmin(AuditedAdmin):
     list_display = [
         *("name", "workflow", "node", "order", "conditions"),
         *("deciders", "approvals_needed", "priority", "due"),
@@ -128,7 +124,7 @@ class PolicyAdmin(ModelAdmin):
 
 
 def _actor(request: HttpRequest) -> User | None:
-    return request.user if isinstance(request.user, User) else None
+    return request.user if request.user.is_authenticated else None
 
 
 def _nodes(workflow: str) -> list[str]:

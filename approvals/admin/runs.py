@@ -10,12 +10,14 @@ from django.http import HttpRequest
 from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
 
+from approvals import audit
 from approvals.admin import base, forks, history
 from approvals.admin.actions import RUN_ACTIONS
 from approvals.admin.base import ReadOnlyAdmin, in_a_row, link
 from approvals.display.formats import explained, money
 from approvals.runs.outcomes import lines_of
 from approvals.search.queries import find_runs
+from approvals.users import accounts
 from approvals.users.roles import roles_of
 from approvals.views.base import page
 from workflows.langgraph_internals import path_of
@@ -43,7 +45,8 @@ class RunAdmin(ReadOnlyAdmin):
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
-        return Run.objects.brief().defer("error").annotate(requested_by=F("requester__username"))
+        requester = F(f"requester__{accounts.name_field()}")
+        return Run.objects.brief().defer("error").annotate(requested_by=requester)
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         """The columns read each run's `line`, which is loaded for the whole page at once."""
@@ -70,8 +73,11 @@ class RunAdmin(ReadOnlyAdmin):
             ("checkpoints/<checkpoint_id>/", history.state, "run-state"),
             ("checkpoints/<checkpoint_id>/fork/", forks.fork, "run-fork"),
         ]
-        guard = self.admin_site.admin_view
-        ours = [path(f"<uuid:run_id>/{at}", page(guard(view)), name=n) for at, view, n in views]
+        guard, in_admin = self.admin_site.admin_view, audit.via("admin")
+        ours = [
+            path(f"<uuid:run_id>/{at}", in_admin(page(guard(view))), name=name)
+            for at, view, name in views
+        ]
         return ours + super().get_urls()
 
     def render_change_form(
@@ -119,7 +125,7 @@ class RunAdmin(ReadOnlyAdmin):
         lists = ("approvals_approval", "approvals_decision", "approvals_auditentry")
         return in_a_row(
             base.history_link(run.pk),
-            link(_("Run page"), "run", run.pk),
+            link(_("Run page"), "hitl:run", run.pk),
             *base.related(run.pk, "workflows_checkpoint", *lists),
         )
 

@@ -5,7 +5,6 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.contrib.auth.models import User
 from django.db.models import QuerySet, prefetch_related_objects
 from django.utils.translation import gettext as _
 from typing_extensions import TypedDict
@@ -15,8 +14,10 @@ from approvals.inbox import quorum
 from approvals.inbox.hidden_results import is_secret, payload_for, question_for
 from approvals.models import Approval, Decision, Priority
 from approvals.questions import Action, kind_of
+from approvals.users.accounts import name_of
 from approvals.users.roles import load_roles
 from workflows.db.compiled import compiled
+from workflows.db.user_model import User
 from workflows.lib.values import jsonable
 from workflows.models import Run
 
@@ -139,7 +140,7 @@ def _approval(user: User, approval: Approval, decisions: list[Decision]) -> Appr
         priority=Priority(approval.priority).name.lower(),
         due_at=approval.due_at,
         overdue=approval.is_overdue,
-        claimed_by=holder.get_username() if holder else None,
+        claimed_by=name_of(holder) if holder else None,
         assigned_by=approval.assigned_by or None if holder else None,
         undo_until=approval.undo_until,
         error=approval.error or next((rule["problem"] for rule in rules if rule["problem"]), None),

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Annotated, Any, TypeVar
 from uuid import UUID
 
-from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
@@ -13,6 +12,7 @@ from approvals.conf import MOST_UNDO_SECONDS
 from approvals.display.pagination import MOST_COUNTED, count_up_to
 from approvals.models import Approval
 from approvals.search.words import MOST_TYPED
+from workflows.db.user_model import User
 from workflows.models import Run
 
 T = TypeVar("T")

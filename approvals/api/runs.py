@@ -4,7 +4,6 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.contrib.auth.models import User
 from ninja import Query, Router, Status
 from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
@@ -22,6 +21,7 @@ from approvals.api.requests import (
 )
 from approvals.runs import actions as run_actions
 from approvals.search.queries import find_runs
+from workflows.db.user_model import User
 from workflows.models import Run
 
 router = Router(tags=["runs"])

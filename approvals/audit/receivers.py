@@ -3,7 +3,6 @@
 from typing import Any
 from uuid import UUID
 
-from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.dispatch import receiver
 
@@ -11,6 +10,7 @@ from approvals.audit.trail import append, entry, record
 from approvals.models import Approval
 from workflows import signals
 from workflows.db.compiled import compiled
+from workflows.db.user_model import User
 from workflows.models import Pause, Run
 
 # The events of items already say when a run waits, and when it is queued again.

@@ -6,14 +6,15 @@ from contextvars import ContextVar
 from typing import Any, Literal
 from uuid import UUID
 
-from django.contrib.auth.models import User
 from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals.models import AuditEntry
+from approvals.users.accounts import name_of
 from workflows import conf as engine_conf
 from workflows.db.compiled import compiled, insert
+from workflows.db.user_model import User
 from workflows.lib.values import jsonable
 from workflows.models import Run
 
@@ -28,8 +29,8 @@ _route: ContextVar[Route] = ContextVar("audit_route", default="system")
 
 @contextlib.contextmanager
 def via(route: Route) -> Iterator[None]:
-    """Say by which route the changes made inside arrive."""
-    token = _route.set(route)
+    """Say by which route the changes made inside arrive, unless a caller has said so already."""
+    token = _route.set(route if _route.get() == "system" else _route.get())
     try:
         yield
     finally:
@@ -47,7 +48,7 @@ def entry(
     data: dict[str, Any] | None = None,
 ) -> AuditEntry:
     return AuditEntry(
-        actor=actor.get_username() if actor else "",
+        actor=name_of(actor) if actor else "",
         route=_route.get(),
         event=event,
         workflow=run.workflow if run else workflow,

@@ -1,39 +1,35 @@
 """Endpoints are for admins alone, whatever permissions a group has. Auditors read the logs."""
 
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from django.contrib import admin
-from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
+from approvals.audit.admin_route import AuditedAdmin
 from approvals.delivery.models import Delivery, Endpoint, Notice
 from approvals.delivery.webhooks import endpoints
 from approvals.delivery.webhooks.forms import EndpointForm
 from approvals.users.roles import roles_of
-
-if TYPE_CHECKING:
-    ModelAdmin = admin.ModelAdmin[Any]
-else:
-    ModelAdmin = admin.ModelAdmin
+from workflows.db.user_model import User
 
 
-def _is_admin(self: ModelAdmin, request: HttpRequest, obj: Any = None) -> bool:
+def _is_admin(self: AuditedAdmin, request: HttpRequest, obj: Any = None) -> bool:
     return roles_of(request.user).is_admin
 
 
-def _reads_everything(self: ModelAdmin, request: HttpRequest, obj: Any = None) -> bool:
+def _reads_everything(self: AuditedAdmin, request: HttpRequest, obj: Any = None) -> bool:
     return roles_of(request.user).reads_everything
 
 
-def _nobody(self: ModelAdmin, request: HttpRequest, obj: Any = None) -> bool:
+def _nobody(self: AuditedAdmin, request: HttpRequest, obj: Any = None) -> bool:
     return False
 
 
 @admin.register(Endpoint)
-class EndpointAdmin(ModelAdmin):
+class EndpointAdmin(AuditedAdmin):
     form = EndpointForm
     list_display = ["name", "url", "active"]
     actions = ["replace_secret"]
@@ -69,7 +65,7 @@ class EndpointAdmin(ModelAdmin):
         self.message_user(request, _("Replaced. Give each receiver its new secret."))
 
 
-class Log(ModelAdmin):
+class Log(AuditedAdmin):
     ordering = ["-created_at"]
     has_module_permission = has_view_permission = _reads_everything
     has_add_permission = has_change_permission = has_delete_permission = _nobody
@@ -108,3 +104,8 @@ class NoticeAdmin(Log):
     list_filter = ["status", "kind"]
     list_select_related = ["user", "approval"]
     fields = [*columns, "tried_at"]
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        """Only with their account. Django asks this before it lets anyone delete that."""
+        match = request.resolver_match
+        return obj is not None and not (match and str(match.url_name).startswith("delivery_"))

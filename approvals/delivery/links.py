@@ -1,4 +1,9 @@
-"""The address that links start with."""
+"""The addresses of pages, for mail and webhooks."""
+
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.urls import get_script_prefix, reverse
 
 from approvals import conf
 from approvals.delivery.models import ServedAddress
@@ -10,5 +15,16 @@ def remember_address() -> None:
 
 
 def base_url() -> str:
-    """Empty only if HITL_URL is unset and no server has ever used this database."""
-    return conf.URL.value or ServedAddress.objects.values_list("url", flat=True).first() or ""
+    """Where the project is served. Empty if HITL_URL is unset and no server has told us."""
+    given = conf.URL.value or ServedAddress.objects.values_list("url", flat=True).first()
+    if not given:
+        return ""
+    url = urlsplit(given)
+    # People may give the address of the desk itself, whose prefix each path has already.
+    script = url.path.rstrip("/").removesuffix(path_to("hitl:home").rstrip("/"))
+    return url._replace(path=script or (settings.FORCE_SCRIPT_NAME or "").rstrip("/")).geturl()
+
+
+def path_to(route: str, *arguments: object) -> str:
+    """To follow `base_url`. It has no script prefix, which only a request's thread would know."""
+    return "/" + reverse(route, args=arguments).removeprefix(get_script_prefix())

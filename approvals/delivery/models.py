@@ -82,10 +82,10 @@ class Mailbox(models.Model):
     """A person's switch, and their turn: one sender at a time takes all that waits for them."""
 
     user = models.OneToOneField(
-        settings.AUTH_USER_MODEL, models.CASCADE, primary_key=True, related_name="mailbox"
+        settings.AUTH_USER_MODEL, models.CASCADE, primary_key=True, related_name="hitl_mailbox"
     )
     enabled = models.BooleanField(default=True)
-    # Those of the browser in which they last signed in, or changed either.
+    # For wording their mail. Empty means the project's default.
     language = models.CharField(max_length=20, default="en")
     time_zone = models.CharField(max_length=64, default="UTC")
     lease = models.UUIDField(null=True)

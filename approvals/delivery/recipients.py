@@ -5,7 +5,6 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 from django.dispatch import receiver
 
@@ -14,12 +13,18 @@ from approvals.inbox.events import is_final_decision
 from approvals.inbox.quorum import GroupsByRule, groups_by_rule, members, still_needed
 from approvals.models import Approval
 from approvals.signals import item_changed
+from approvals.users import accounts
 from workflows.db.compiled import compiled
+from workflows.db.user_model import User
 from workflows.models import Run
 from workflows.signals import run_changed
 
 Kind = Notice.Kind
-REACHABLE = Q(is_active=True) & ~Q(email="") & ~Q(mailbox__enabled=False)
+
+
+def reachable() -> QuerySet[User]:
+    """The people who can get mail, and have not switched it off."""
+    return accounts.with_email().exclude(hitl_mailbox__enabled=False)
 
 
 @receiver(item_changed)
@@ -80,25 +85,30 @@ def _brought_in(approval: Approval) -> Q:
 
 
 def _tell_one(
-    user_id: int | None, kind: Notice.Kind, approval_id: UUID, unless: User | None = None
+    user_id: Any, kind: Notice.Kind, approval_id: UUID, unless: User | None = None
 ) -> None:
     if user_id is not None and not (unless and unless.pk == user_id):
-        _tell(User.objects.filter(pk=user_id), kind, approval_id)
+        _tell(accounts.everyone().filter(pk=user_id), kind, approval_id)
 
 
 def _tell(
     people: QuerySet[User], kind: Notice.Kind, approval_id: UUID, not_before: datetime | None = None
 ) -> None:
-    _note(people.filter(REACHABLE).values_list("pk", flat=True), kind, approval_id, not_before)
+    _note(
+        reachable().filter(pk__in=people).values_list("pk", flat=True),
+        kind,
+        approval_id,
+        not_before,
+    )
 
 
 @compiled
-def _reachable_members(groups_by_rule: GroupsByRule) -> QuerySet[User, int]:
-    return members(groups_by_rule).filter(REACHABLE).values_list("pk", flat=True)
+def _reachable_members(groups_by_rule: GroupsByRule) -> QuerySet[User, Any]:
+    return reachable().filter(pk__in=members(groups_by_rule)).values_list("pk", flat=True)
 
 
 def _note(
-    user_ids: Iterable[int],
+    user_ids: Iterable[Any],
     kind: Notice.Kind,
     approval_id: UUID,
     not_before: datetime | None = None,

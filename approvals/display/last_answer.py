@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.contrib.auth.models import User
 from django.utils import timezone
 
 from approvals.models import Approval, Decision
+from workflows.db.user_model import User
 
 
 @dataclass(frozen=True)

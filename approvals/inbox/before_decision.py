@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any, Self
 
 from approvals.models import Approval
+from workflows.lib.values import jsonable
 
 
 @dataclass
@@ -15,7 +16,8 @@ class Before:
     priority: int
     # An edit only ever adds rules to the end, so their number is enough.
     rule_count: int
-    claimed_by: int | None
+    # The account's key, which is text in JSON if it is a UUID.
+    claimed_by: Any
     claim_expires_at: datetime | None
     assigned_by: str
     # The ids of the votes that the decision voided.
@@ -29,7 +31,7 @@ class Before:
             error=approval.error,
             priority=approval.priority,
             rule_count=len(approval.rules),
-            claimed_by=approval.claimed_by_id,
+            claimed_by=jsonable(approval.claimed_by_id),
             claim_expires_at=approval.claim_expires_at,
             assigned_by=approval.assigned_by,
         )

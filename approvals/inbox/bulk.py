@@ -7,13 +7,13 @@ from decimal import MAX_PREC, Decimal, localcontext
 from typing import Literal
 from uuid import UUID
 
-from django.contrib.auth.models import User
 from django.utils.translation import gettext as _
 
 from approvals.inbox import quorum, undo
 from approvals.inbox.decide import decide, get_approval, may_decide, require_unclaimed, why_closed
 from approvals.models import Approval, Decision
 from approvals.questions import NOTHING, kind_of
+from workflows.db.user_model import User
 from workflows.errors import Conflict, Forbidden, Invalid, Refused
 
 MOST_ITEMS = 200

@@ -3,7 +3,6 @@
 from datetime import timedelta
 from uuid import UUID
 
-from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -21,7 +20,10 @@ from approvals.inbox.decide import (
 from approvals.inbox.events import record_event
 from approvals.models import Approval, Comment
 from approvals.models.approvals import ApprovalQuerySet
+from approvals.users import accounts
+from approvals.users.accounts import name_of
 from approvals.users.roles import roles_of
+from workflows.db.user_model import User
 from workflows.errors import Conflict, Forbidden, Invalid
 
 # The person may be away, so an assignment lapses too, though later than a claim.
@@ -39,7 +41,7 @@ def claim(user: User, approval_id: UUID, *, take_over: bool = False) -> Approval
         approval.assigned_by = ""
     _hold(approval, user, timedelta(seconds=conf.CLAIM_SECONDS.value))
     if earlier != user:
-        record_event(approval, "claimed", user, taken_from=earlier and earlier.get_username())
+        record_event(approval, "claimed", user, taken_from=earlier and name_of(earlier))
     return approval
 
 
@@ -72,10 +74,10 @@ def eligible(approval: Approval) -> QuerySet[User]:
     """The people to whom the item can be assigned."""
     admins = Q(is_superuser=True)
     if not any(rule.allow_self for rule in approval.rules):
-        admins &= ~Q(pk=approval.run.requester_id or 0)
-    people = User.objects.filter(admins | Q(pk__in=quorum.still_needed(approval)), is_active=True)
+        admins &= ~Q(pk=approval.run.requester_id)
+    people = accounts.active().filter(admins | Q(pk__in=quorum.still_needed(approval)))
     voted = approval.decisions.filter(void=False, user__isnull=False).values("user")
-    return people.exclude(pk__in=voted).order_by("username")
+    return people.exclude(pk__in=voted)
 
 
 @transaction.atomic
@@ -83,9 +85,10 @@ def assign(user: User, approval_id: UUID, name: str) -> Approval:
     approval = lock_pending(user, approval_id)
     if not name:
         raise Invalid(_("Choose whom to assign the item to."))
-    if not (person := next((each for each in eligible(approval) if each.username == name), None)):
+    named = (each for each in eligible(approval) if str(each.get_username()) == name)
+    if not (person := next(named, None)):
         raise Invalid(_("“%(name)s” cannot decide this item.") % {"name": name[:150]})
-    approval.assigned_by = "" if person == user else user.get_username()
+    approval.assigned_by = "" if person == user else name_of(user)
     _hold(approval, person, ASSIGNMENT)
     record_event(approval, "assigned", user, to=name)
     return approval
@@ -100,7 +103,7 @@ def add_comment(user: User, approval_id: UUID, text: str) -> Comment:
     require_comment(text)
     if not text.strip():
         raise Invalid(_("Write a few words."))
-    comment = Comment.objects.create(approval=approval, by=user.get_username(), text=text)
+    comment = Comment.objects.create(approval=approval, by=name_of(user), text=text)
     record_event(approval, "commented", user, text=text)
     return comment
 

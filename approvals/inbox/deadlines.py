@@ -16,6 +16,7 @@ from approvals.inbox.undo import deliver
 from approvals.models import Approval
 from approvals.models.rules import Rule
 from approvals.questions import NOTHING
+from approvals.users.accounts import name_of
 from workflows import periodic
 from workflows.db import threads as db_threads
 from workflows.errors import Conflict, Refused
@@ -43,7 +44,7 @@ def _fire(approval_id: UUID) -> None:
             deliver(approval)
         return
     if approval.claim_expires_at and approval.claim_expires_at <= now:
-        holder = approval.claimed_by and approval.claimed_by.get_username()
+        holder = approval.claimed_by and name_of(approval.claimed_by)
         approval.claimed_by = approval.claim_expires_at = None
         record_event(approval, "lapsed", holder=holder)
     for rule in approval.rules:

@@ -4,7 +4,6 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -20,8 +19,10 @@ from approvals.policies import matching
 from approvals.questions import NOTHING, Action, Question
 from approvals.questions.verdicts import as_one_action, verdicts_of
 from approvals.sources import local
+from approvals.users.accounts import name_of
 from approvals.users.roles import Roles, Visitor, roles_of
 from workflows.db.compiled import compiled
+from workflows.db.user_model import User
 from workflows.errors import Conflict, Forbidden, Invalid, NotFound, Problem
 from workflows.lib.values import column_text
 
@@ -81,7 +82,7 @@ def decide(
         require_unclaimed(user, approval)
     require_comment(comment)
     given, question = Answer(action, value), approval.question
-    name = user.get_username() if user else None
+    name = name_of(user) if user else None
     answer = quorum.meant(approval, given)
     resume = question.resume_value(answer.action, answer.value, by=name, comment=comment)
 
@@ -136,7 +137,7 @@ def lock_item(user: User | None, approval_id: UUID) -> Approval:
 
 def require_unclaimed(user: User, approval: Approval) -> None:
     if (holder := approval.holder) and holder != user:
-        words = {"name": holder.get_username(), "by": approval.assigned_by}
+        words = {"name": name_of(holder), "by": approval.assigned_by}
         if approval.assigned_by:
             raise Conflict(_("%(by)s assigned this item to %(name)s. Take it over first.") % words)
         raise Conflict(_("%(name)s has claimed this item. Take it over first.") % words)
@@ -202,7 +203,7 @@ def _draft(
     decision = Decision(
         approval=approval,
         user=user,
-        by=user.get_username() if user else "",
+        by=name_of(user) if user else "",
         route=route if user else Decision.Route.SYSTEM,
         action=column_text(given.action),
         tone="approve" if agrees else _chosen(approval.question, answer).tone,

@@ -2,12 +2,11 @@
 
 from typing import Any, Literal
 
-from django.contrib.auth.models import User
-
 from approvals import audit
 from approvals.models import Approval
 from approvals.signals import item_changed
 from workflows import pubsub
+from workflows.db.user_model import User
 
 # The topic on which open pages hear that any item changed.
 INBOX = "inbox"

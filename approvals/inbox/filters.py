@@ -8,7 +8,6 @@ from typing import Self
 from urllib.parse import urlencode
 from uuid import UUID
 
-from django.contrib.auth.models import User
 from django.db.models import Q, Value
 from django.db.models.functions import Coalesce
 from django.http import QueryDict
@@ -21,6 +20,7 @@ from approvals.questions import KINDS
 from approvals.search import texts
 from approvals.search.queries import find_items
 from approvals.users.roles import roles_of
+from workflows.db.user_model import User
 from workflows.lib.values import column_text
 from workflows.models import BatchRow
 

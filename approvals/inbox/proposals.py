@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
-from django.contrib.auth.models import User
-
 from approvals.inbox.hidden_results import is_secret
 from approvals.inbox.quorum import proposal_of
 from approvals.models import Approval
 from approvals.questions import NOTHING, Asked, Question, kind_of, read
 from approvals.questions.verdicts import Verdict, verdicts_of
+from workflows.db.user_model import User
 from workflows.lib import json_diff
 from workflows.lib.json_diff import Change
 

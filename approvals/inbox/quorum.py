@@ -4,17 +4,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
 from approvals.models import Approval
 from approvals.models.rules import Rule
 from approvals.questions import NOTHING, Question, kind_of
+from approvals.users import accounts
+from approvals.users.accounts import name_of
 from approvals.users.roles import load_roles, roles_of
+from workflows.db.user_model import User
 from workflows.lib.values import digest
 
 # For each rule: the ids of its groups, and of the person who does not count.
-GroupsByRule = tuple[tuple[tuple[int, ...], int | None], ...]
+GroupsByRule = tuple[tuple[tuple[int, ...], Any], ...]
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ def proposal_of(approval: Approval) -> Answer | None:
     return Answer(stored["action"], stored.get("value", NOTHING)) if stored else None
 
 
-def counts_for(user: User, rule: Rule, requester_id: int | None) -> bool:
+def counts_for(user: User, rule: Rule, requester_id: Any) -> bool:
     roles = roles_of(user)
     member = roles.is_admin or bool(roles.group_ids & rule.groups.keys())
     return member and (rule.allow_self or user.pk != requester_id)
@@ -71,9 +73,7 @@ def count_votes(rules: Iterable[Rule], voters: Sequence[User], requester_id: Any
     """By the groups that people are in now: a vote stops counting when its voter loses access."""
     load_roles(voters)
     return [
-        Standing(
-            rule, [each.get_username() for each in voters if counts_for(each, rule, requester_id)]
-        )
+        Standing(rule, [name_of(each) for each in voters if counts_for(each, rule, requester_id)])
         for rule in rules
     ]
 
@@ -94,8 +94,8 @@ def members(groups_by_rule: GroupsByRule) -> QuerySet[User]:
     wanted = Q(pk__in=[])
     for groups, barred in groups_by_rule:
         who = Q(groups__in=groups) if groups else Q(is_superuser=True)
-        wanted |= who & ~Q(pk=barred) if barred else who
-    return User.objects.filter(wanted, is_active=True).distinct()
+        wanted |= who & ~Q(pk=barred) if barred is not None else who
+    return accounts.active().filter(wanted).distinct()
 
 
 def meant(approval: Approval, given: Answer) -> Answer:

@@ -8,7 +8,6 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -21,6 +20,8 @@ from approvals.inbox.events import record_event
 from approvals.models import Approval, Decision
 from approvals.policies import matching
 from approvals.sources import local
+from approvals.users import accounts
+from workflows.db.user_model import User
 from workflows.errors import Conflict, Forbidden
 from workflows.models import Run
 
@@ -51,8 +52,9 @@ def undo(user: User, approval_id: UUID, decision_id: int | None = None) -> Appro
     if vote == votes[0] and not _would_give_the_same(vote, others):
         cleared = others
         restored = _drop_proposal(approval, before, restore=is_slip and not others)
-    if is_slip and not approval.holder and User.objects.filter(pk=before.claimed_by or 0).exists():
-        approval.claimed_by_id, approval.assigned_by = before.claimed_by, before.assigned_by
+    claimer = accounts.everyone().filter(pk=before.claimed_by)
+    if is_slip and not approval.holder and (found := claimer.first()):
+        approval.claimed_by, approval.assigned_by = found, before.assigned_by
         approval.claim_expires_at = before.claim_expires_at
     if _meaning(approval.proposal) != _meaning(shown):
         approval.version += 1

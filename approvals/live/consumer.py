@@ -11,15 +11,18 @@ import math
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
+from typing import Any
 
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
+from django.core.handlers.asgi import get_script_prefix
+from django.urls import set_script_prefix
 
 from approvals.inbox.shared_reads import alone
 from approvals.live import batched_render, registry
 from approvals.live.registry import Drawn
 from approvals.live.schedule import Schedule
-from approvals.live.socket_auth import SignIn, is_our_page, locale_of
+from approvals.live.socket_auth import SignIn, handshake, is_our_page, locale_of
 from approvals.users.receivers import user_topic
 from workflows.errors import Refused
 from workflows.lib import strict_json
@@ -48,10 +51,12 @@ class PageConsumer(Socket):
     pushers: Sequence[asyncio.Task[None]] = ()
 
     async def connect(self) -> None:
-        self.sign_in, self.locale = SignIn(self.scope), locale_of(self.scope)
-        if not is_our_page(self.scope) or not (user_id := await self._signed_in()):
+        request = handshake(self.scope)
+        self.sign_in, self.locale = SignIn(request), locale_of(request)
+        if not is_our_page(request) or (user_id := await self._signed_in()) is None:
             await self.close()
             return
+        hub.ensure_running()
         self.turn = 0
         self.shown: dict[str, str] = {}
         self.told: tuple[int, bool] | None = None
@@ -118,11 +123,12 @@ class PageConsumer(Socket):
             await self.send(strict_json.dumps(message))
 
     @database_sync_to_async  # type: ignore[untyped-decorator]
-    def _signed_in(self) -> int | None:
+    def _signed_in(self) -> Any:
         user = self.sign_in.user()
         return user.pk if user else None
 
     def _draw(self, names: set[str]) -> Drawing:
+        set_script_prefix(get_script_prefix(self.scope))
         user = self.sign_in.user()
         with self.locale.active():
             return {name: registry.draw(user, name) for name in names} if user else None

@@ -12,12 +12,12 @@ from functools import cached_property
 from typing import Any
 from uuid import UUID
 
-from django.contrib.auth.models import User
 from django.template.loader import render_to_string
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from approvals.inbox.shared_reads import shared
+from workflows.db.user_model import User
 from workflows.errors import Invalid, NotFound, Refused
 
 MAX_REGIONS = 20

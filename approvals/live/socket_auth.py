@@ -1,79 +1,102 @@
 """Who is at the other end of a socket, and whether their page is one of ours."""
 
+import contextlib
+import io
 from datetime import datetime
+from fnmatch import fnmatchcase
+from importlib import import_module
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.contrib.auth import get_user
-from django.contrib.auth.models import User
-from django.contrib.sessions.backends.db import SessionStore
-from django.contrib.sessions.models import Session
-from django.db.models import QuerySet
-from django.http import HttpRequest, parse_cookie
-from django.http.request import split_domain_port, validate_host
-from django.utils import timezone
+from django.contrib.sessions.backends import db
+from django.core.exceptions import DisallowedHost
+from django.core.handlers.asgi import ASGIRequest
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest
+from django.utils import timezone, translation
 
 from approvals import conf
+from approvals.users import accounts
 from approvals.users.locale import Locale
 from workflows.db.compiled import compiled
+from workflows.db.user_model import User
 from workflows.lib.values import column_text
 
-Scope = dict[str, Any]
 
-
-def is_our_page(scope: Scope) -> bool:
-    """Cookies ignore ports, so a page on another port of this host must be refused too."""
-    origin, host = _header(scope, b"origin"), _header(scope, b"host")
+def handshake(scope: dict[str, Any]) -> HttpRequest:
+    """The request that opened the socket, for Django to read by the project's settings."""
     scheme = "https" if scope.get("scheme") in ("wss", "https") else "http"
-    ours = [conf.URL.value] if conf.URL.value else []
-    if validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS):
-        ours.append(f"{scheme}://{host}")
-    return _plain(origin) in map(_plain, ours)
+    return ASGIRequest({**scope, "method": "GET", "scheme": scheme}, io.BytesIO())
+
+
+def is_our_page(request: HttpRequest) -> bool:
+    """Cookies ignore ports, so a page on another port of this host must be refused too."""
+    public, trusted = urlsplit(conf.URL.value), settings.CSRF_TRUSTED_ORIGINS
+    ours = [*trusted, f"{public.scheme}://{public.netloc}"] if public.netloc else [*trusted]
+    with contextlib.suppress(DisallowedHost):
+        ours.append(f"{request.scheme}://{request.get_host()}")
+    origin = _plain(request.headers.get("Origin", ""))
+    return origin in map(_plain, ours) or any(
+        fnmatchcase(origin, _plain(each)) for each in trusted if "*" in each
+    )
 
 
 class SignIn:
     """Read afresh each time: a socket outlives sign-outs, new passwords and changes of group."""
 
-    def __init__(self, scope: Scope) -> None:
-        self._key = parse_cookie(_header(scope, b"cookie")).get(settings.SESSION_COOKIE_NAME, "")
-        self._accepted: tuple[list[str], int, str] | None = None
+    def __init__(self, request: HttpRequest) -> None:
+        self._request = request
+        self._key = column_text(request.COOKIES.get(settings.SESSION_COOKIE_NAME, ""))
+        self._store = import_module(settings.SESSION_ENGINE).SessionStore
+        self._accepted: tuple[Any, Any, str] | None = None
 
     def user(self) -> User | None:
         """Django's slower checks are made again only if the session or the password has changed."""
-        session = _session(key=column_text(self._key), now=timezone.now())
-        if self._accepted:
-            for found in _account(user_id=self._accepted[1]):
-                if self._accepted == (session, found.pk, found.password):
-                    return found
-        request = HttpRequest()
-        request.session = SessionStore(self._key)
-        if not session or not isinstance(user := get_user(request), User):
+        if not (session := self._session()):
             return None
-        self._accepted = (session, user.pk, user.password)
+        for found in _account(user_id=self._accepted[1]) if self._accepted else []:
+            if found.is_active and self._accepted == _facts(session, found):
+                return found
+        self._request.session = self._store(self._key)
+        user = get_user(self._request)
+        if not (user.is_authenticated and user.is_active):
+            return None
+        self._accepted = _facts(session, user)
         return user
+
+    def _session(self) -> Any:
+        """Something that changes when the session does, and is empty once it has ended."""
+        store = self._store(self._key)
+        if isinstance(store, db.SessionStore):
+            # The same answer for less work, as each open page asks on each change.
+            return _session_row(store.model, key=self._key, now=timezone.now())
+        return dict(store.items())
+
+
+def _facts(session: Any, user: User) -> tuple[Any, Any, str]:
+    return session, user.pk, user.get_session_auth_hash()
 
 
 @compiled
-def _session(*, key: str, now: datetime) -> QuerySet[Session, str]:
-    sessions = Session.objects.filter(pk=key, expire_date__gt=now)
+def _session_row(model: type[Model], *, key: str, now: datetime) -> QuerySet[Any, str]:
+    sessions = model._base_manager.filter(pk=key, expire_date__gt=now)
     return sessions.values_list("session_data", flat=True)
 
 
 @compiled
-def _account(*, user_id: int) -> QuerySet[User]:
-    return User.objects.filter(pk=user_id, is_active=True)
+def _account(*, user_id: Any) -> QuerySet[User]:
+    return accounts.everyone().filter(pk=user_id)
 
 
-def locale_of(scope: Scope) -> Locale:
-    """As the visitor's pages choose it."""
-    request = HttpRequest()
-    request.COOKIES = parse_cookie(_header(scope, b"cookie"))
-    request.META["HTTP_ACCEPT_LANGUAGE"] = _header(scope, b"accept-language")
-    return Locale.of(request)
-
-
-def _header(scope: Scope, name: bytes) -> str:
-    return "; ".join(value.decode("latin-1") for key, value in scope["headers"] if key == name)
+def locale_of(request: HttpRequest) -> Locale:
+    """The page says what it was drawn in, as the project's middleware does not run for a socket."""
+    try:
+        language = translation.get_supported_language_variant(request.GET["language"])
+        return Locale(language, request.GET["zone"])
+    except LookupError:
+        return Locale.of(request)
 
 
 def _plain(origin: str) -> str:

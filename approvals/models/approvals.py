@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Self
 
 from django.conf import settings
-from django.contrib.auth.models import Group, User
+from django.contrib.auth.models import Group
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
@@ -20,6 +20,7 @@ from approvals.questions import Asked, Question, read
 from approvals.questions.translation import reworded
 from approvals.users.roles import Roles, Visitor, roles_of
 from workflows.db.compiled import compiled, save
+from workflows.db.user_model import User
 from workflows.fields import JSONText
 from workflows.lib.values import column_text, jsonable
 from workflows.models import Pause, Run

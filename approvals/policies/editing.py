@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from django.contrib.auth.models import Group, User
+from django.contrib.auth.models import Group
 from django.db import transaction
 from django.utils.translation import gettext as _
 from pydantic import AfterValidator, BaseModel, Field, ValidationError, model_validator
@@ -13,6 +13,7 @@ from approvals.models import Policy, Priority
 from approvals.policies.conditions import ORDERINGS
 from approvals.questions import names_where
 from approvals.questions.helpers import as_number
+from workflows.db.user_model import User
 from workflows.errors import Invalid, NotFound, Problem
 from workflows.graphs.inputs.type_hints import problems_in
 from workflows.lib import strict_json

@@ -3,7 +3,6 @@
 from typing import Any
 from uuid import UUID
 
-from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
@@ -12,6 +11,7 @@ from approvals.inbox.hidden_results import readable
 from approvals.models import Approval
 from approvals.users.roles import Roles, Visitor, roles_of
 from workflows.db.compiled import compiled
+from workflows.db.user_model import User
 from workflows.errors import Forbidden, NotFound
 from workflows.models import Run
 from workflows.models.runs import RunQuerySet

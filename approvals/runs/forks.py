@@ -3,11 +3,11 @@
 from typing import Any
 from uuid import UUID
 
-from django.contrib.auth.models import User
 from django.utils.translation import gettext as _
 
 from approvals.runs.actions import get_run, require_admin
 from approvals.users.roles import Visitor, roles_of
+from workflows.db.user_model import User
 from workflows.errors import Forbidden
 from workflows.history import forking
 from workflows.models import Run

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from typing import Any
 from uuid import UUID
 
-from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from approvals.models import Decision
 from approvals.runs.actions import state_for
 from approvals.users.roles import Visitor, roles_of
+from workflows.db.user_model import User
 from workflows.errors import Forbidden, NotFound
 from workflows.imports import start as import_start
 from workflows.lib.csv_export import write_csv

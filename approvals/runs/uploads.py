@@ -1,9 +1,9 @@
 """Checks an uploaded file. Apart from `batches`, as the readers' libraries are slow to import."""
 
-from django.contrib.auth.models import User
 from django.utils.translation import gettext as _
 
 from approvals.runs.actions import require_requester, visible_runs
+from workflows.db.user_model import User
 from workflows.errors import Invalid
 from workflows.imports import start as import_start
 from workflows.imports.tables import Options

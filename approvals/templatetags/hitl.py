@@ -1,22 +1,29 @@
 """Small pieces that every page uses."""
 
+import contextlib
 import functools
 from datetime import datetime
+from urllib.parse import urlencode, urlsplit
+from uuid import UUID
 
 from django import template
 from django.conf import settings
 from django.forms.utils import flatatt
+from django.shortcuts import resolve_url
 from django.template import Context
 from django.templatetags.static import static
+from django.urls import NoReverseMatch, reverse
 from django.utils import dateformat, timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
+from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from approvals.display.formats import duration, explained, money
 from approvals.live import registry
 from approvals.questions.labels import label, path_label, said, workflow_label
 from approvals.users.roles import Visitor, roles_of
+from workflows.conf import LANGUAGES
 
 register = template.Library()
 for _function in (money, duration, explained, label, path_label, said, workflow_label):
@@ -46,8 +53,14 @@ def icon(name: str) -> SafeString:
     return format_html(
         '<svg class="icon icon-{0}" aria-hidden="true"><use href="{1}#{0}"/></svg>',
         name,
-        static("hitl/vendor/lucide.svg"),
+        icons_url(),
     )
+
+
+@register.simple_tag
+def icons_url() -> str:
+    url = static("hitl/vendor/lucide.svg")
+    return reverse("hitl:icons") if urlsplit(url).netloc else url
 
 
 @register.simple_tag
@@ -76,6 +89,33 @@ def live(context: Context, kind: str, argument: object = "", **attributes: str) 
 @register.simple_tag
 def csrf_cookie_name() -> str:
     return settings.CSRF_COOKIE_NAME
+
+
+@register.simple_tag
+def login_url() -> str:
+    return resolve_url(settings.LOGIN_URL)
+
+
+@register.simple_tag
+def locale_query() -> str:
+    """Has a page's socket draw in the language and time zone that the page was drawn in."""
+    return urlencode({"language": get_language(), "zone": timezone.get_current_timezone_name()})
+
+
+@register.simple_tag
+def other_languages() -> list[str]:
+    """Those of ours that the project offers, apart from the present one."""
+    offered = dict(settings.LANGUAGES)
+    return [code for code in LANGUAGES if code in offered and not get_language().startswith(code)]
+
+
+@register.filter
+def history_url(user: Visitor, run_id: UUID) -> str:
+    """Empty if this person may not read a run's history, or no admin site has that page."""
+    with contextlib.suppress(NoReverseMatch):
+        if roles_of(user).reads_everything:
+            return reverse("admin:run-history", args=[run_id])
+    return ""
 
 
 @register.filter

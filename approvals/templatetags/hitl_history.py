@@ -83,7 +83,7 @@ def as_json(value: Any) -> str:
 
 
 @register.inclusion_tag("hitl/history/fork_links.html", takes_context=True)
-def fork_links(context: Context, run_id: UUID, route: str = "run") -> dict[str, Any]:
+def fork_links(context: Context, run_id: UUID, route: str = "hitl:run") -> dict[str, Any]:
     """The run's original and its forks, as far as the viewer may see them."""
     runs = visible_runs(context.get("viewer") or context["user"]).only("title")
     original = Run.objects.filter(pk=run_id).values("forked_from")

@@ -3,7 +3,6 @@
 from typing import Any
 
 from django import template
-from django.contrib.auth.models import User
 from django.template import Context
 from django.utils.html import format_html
 from django.utils.translation import gettext
@@ -20,6 +19,7 @@ from approvals.questions.tool_calls import summarise
 from approvals.questions.verdicts import stopped_first, verdicts_of
 from approvals.runs.imports import visible_batches
 from approvals.search.texts import OUTCOMES
+from workflows.db.user_model import User
 from workflows.graphs import registry
 from workflows.lib import strict_json
 from workflows.lib.values import column_text

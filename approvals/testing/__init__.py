@@ -5,11 +5,10 @@ It needs no server and no Django settings, and keeps its runs in a temporary dat
 
 from typing import Any, Self
 
-from pydantic_core import PydanticSerializationError, to_jsonable_python
-
 from approvals.testing.sandbox import call
 from approvals.testing.snapshots import Question, Snapshot
 from workflows.errors import Refused
+from workflows.lib.values import as_sent
 
 __all__ = ["Question", "Refused", "Run", "start"]
 
@@ -21,15 +20,7 @@ def start(workflow: Any, input: Any = None, *, context: Any = None) -> "Run":
     accept it.
     """
     __tracebackhide__ = True
-    return Run(call("start", workflow, {} if input is None else _json(input), _json(context)))
-
-
-def _json(value: Any) -> Any:
-    """Decimals, dates and models as a client would send them. What has no JSON is refused later."""
-    try:
-        return to_jsonable_python(value)
-    except (PydanticSerializationError, ValueError):
-        return value
+    return Run(call("start", workflow, {} if input is None else as_sent(input), as_sent(context)))
 
 
 class Run:
@@ -80,7 +71,7 @@ class Run:
         """Answer `question`: one of `questions`, or its node or title. Raises `Refused`."""
         __tracebackhide__ = True
         chosen = question if isinstance(question, Question) else self._pick(question)
-        return self._do("decide", chosen, action, _json(value), by, comment)
+        return self._do("decide", chosen, action, as_sent(value), by, comment)
 
     def send(self, message: str) -> Self:
         """Give a finished chat the user's next message."""

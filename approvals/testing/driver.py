@@ -6,18 +6,18 @@ from types import ModuleType
 from typing import Any
 from uuid import UUID
 
-from django.contrib.auth.models import User
-
 from approvals import services
 from approvals.models import Approval
 from approvals.questions import NOTHING
 from approvals.testing.snapshots import Question, Snapshot
+from approvals.users import accounts
 from workflows import conf as engine_conf
 from workflows.engine.serve import work_until_idle
 from workflows.errors import Invalid
 from workflows.graphs import registry
 from workflows.graphs.langgraph_json import find_project
-from workflows.graphs.loading import LoadError, use_paths
+from workflows.graphs.loading import LoadError
+from workflows.graphs.user_paths import use_paths
 from workflows.graphs.workflow import Workflow
 from workflows.models import Run
 from workflows.runs.control import continue_run, retry_run
@@ -37,7 +37,9 @@ def start(source: Any, input: Any, context: Any) -> Snapshot:
 def decide(
     run: Snapshot, question: Question, action: str, value: Any, by: str, comment: str
 ) -> Snapshot:
-    user, _ = User.objects.get_or_create(username=by, defaults={"is_superuser": True})
+    user, _ = accounts.everyone().get_or_create(
+        {"is_superuser": True}, **{accounts.name_field(): by}
+    )
     given = NOTHING if value is ... else value
     if not Approval.objects.filter(pk=question.id, run=run.id).exists():
         raise Invalid("That question belongs to another run.")

@@ -83,7 +83,8 @@ def _require_a_test_database() -> None:
     if not (apps.ready and apps.is_installed("approvals")):
         raise ImproperlyConfigured(
             "Django is already set up for another project, and a process can hold only one. "
-            "Run the tests that use approvals.testing apart, without Django settings."
+            "Add the desk's apps to it (docs/embedding.md), or run the tests that use "
+            "approvals.testing apart, without Django settings."
         )
     database = connection.settings_dict
     name = str(database["NAME"])

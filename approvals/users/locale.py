@@ -3,7 +3,7 @@
 import functools
 import zoneinfo
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import NamedTuple, Self
 
 from django.conf import settings
@@ -32,6 +32,13 @@ class Locale(NamedTuple):
     def active(self) -> Iterator[None]:
         with translation.override(self.language), timezone.override(_known(self.zone)):
             yield
+
+
+def in_browsers_zone(request: HttpRequest) -> AbstractContextManager[None]:
+    """A time zone that the project has activated for this request stays."""
+    if timezone.get_current_timezone() != timezone.get_default_timezone():
+        return nullcontext()
+    return timezone.override(Locale.of(request).zone)
 
 
 def _known(zone: str) -> str:

@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from django.contrib.auth.models import AnonymousUser, User
+from django.contrib.auth.models import AnonymousUser
 from django.db.models import QuerySet
 
 from approvals.conf import AUDITORS, REQUESTERS
+from approvals.users import accounts
 from workflows.db.compiled import compiled
+from workflows.db.user_model import User
 
 KEPT_AS = "_hitl_roles"
 
@@ -23,7 +25,7 @@ class Roles:
     is_admin: bool = False
     is_auditor: bool = False
     # A requester's own id, as they also see the runs that they started.
-    requester_id: int | None = None
+    requester_id: Any = None
 
     @property
     def is_requester(self) -> bool:
@@ -42,7 +44,7 @@ def roles_of(user: Visitor | Roles) -> Roles:
     """Kept on the user object, so what outlives a request must load the user afresh."""
     if isinstance(user, Roles):
         return user
-    if not isinstance(user, User) or not user.is_active:
+    if not user.is_authenticated or not user.is_active:
         return Roles()
     load_roles([user])
     roles: Roles = getattr(user, KEPT_AS)
@@ -53,7 +55,7 @@ def load_roles(users: Iterable[User]) -> None:
     """For any number of people, in one query."""
     if not (users := [user for user in users if not hasattr(user, KEPT_AS)]):
         return
-    groups_of: dict[int, dict[str, int]] = {user.pk: {} for user in users}
+    groups_of: dict[Any, dict[str, int]] = {user.pk: {} for user in users}
     for user_id, group_id, name in _memberships(user_ids=list(groups_of)):
         groups_of[user_id][name] = group_id
     for user in users:
@@ -68,6 +70,6 @@ def load_roles(users: Iterable[User]) -> None:
 
 
 @compiled
-def _memberships(*, user_ids: list[int]) -> QuerySet[Any, tuple[int, int, str]]:
-    links = User.groups.through.objects.filter(user__in=user_ids)
-    return links.values_list("user", "group", "group__name")
+def _memberships(*, user_ids: list[Any]) -> QuerySet[Any, tuple[Any, int, str]]:
+    members = accounts.everyone().filter(pk__in=user_ids, groups__isnull=False).order_by()
+    return members.values_list("pk", "groups", "groups__name")

@@ -4,14 +4,21 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from django.contrib.auth.models import User
+from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import redirect_to_login
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.cache import add_never_cache_headers
 from django.utils.translation import gettext as _
+from django.views.decorators.csrf import csrf_protect
+from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect, reselect, reswap, retarget
 
+from approvals import audit
+from approvals.users.locale import in_browsers_zone
+from workflows.db import sqlite
+from workflows.db.user_model import User
 from workflows.errors import Refused
 
 UNTYPED = {
@@ -26,20 +33,39 @@ class Request(HttpRequest):
     user: User
 
 
-def page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+View = Callable[..., HttpResponse]
+
+
+def page(view: View) -> View:
     """Requires sign-in, shows a service's refusal, and keeps the answer out of every cache."""
 
     @wraps(view)
     def guarded(request: HttpRequest, **arguments: Any) -> HttpResponse:
-        try:
-            signed_in = request.user.is_authenticated
-            response = view(request, **arguments) if signed_in else _signed_out(request)
-        except Refused as error:
-            response = _refused(request, str(error), error.status)
+        with audit.via("web"), in_browsers_zone(request), sqlite.writers_queue():
+            try:
+                signed_in = request.user.is_authenticated
+                response = view(request, **arguments) if signed_in else _signed_out(request)
+            except Refused as error:
+                response = _refused(request, str(error), error.status)
         add_never_cache_headers(response)
         return response
 
-    return guarded
+    return self_contained(guarded)
+
+
+def post_only_page(view: View) -> View:
+    """The address that a form is sent to. It is marked, so that nothing links back to it."""
+    posted = page(require_POST(view))
+    vars(posted)["post_only"] = True
+    return posted
+
+
+def self_contained(view: View) -> View:
+    """Has a view work the same whatever the project's middleware and ATOMIC_REQUESTS say.
+
+    Our services open their own transactions, and a signed-out post needs our own answer.
+    """
+    return login_not_required(transaction.non_atomic_requests(csrf_protect(view)))
 
 
 def by_script(request: HttpRequest) -> bool:

@@ -7,7 +7,6 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
 from approvals import conf
@@ -16,20 +15,18 @@ from approvals.inbox import bulk
 from approvals.inbox.bulk import BulkAction
 from approvals.inbox.decide import require_comment
 from approvals.models import Approval
-from approvals.views.base import Request, by_script, page, typed_text
+from approvals.views.base import Request, by_script, post_only_page, typed_text
 from approvals.views.inbox import listing_of
 from workflows.errors import Invalid
 
 
-@page
-@require_POST
+@post_only_page
 def confirm(request: Request) -> HttpResponse:
     """Changes nothing."""
     return _confirmation(request, *_posted(request))
 
 
-@page
-@require_POST
+@post_only_page
 def apply(request: Request) -> HttpResponse:
     action, shown = _posted(request)
     reason = typed_text(request, "reason")
@@ -44,8 +41,7 @@ def apply(request: Request) -> HttpResponse:
     return trigger_client_event(response, "bulk:answered", {"ids": [a.pk for a in _taken(reports)]})
 
 
-@page
-@require_POST
+@post_only_page
 def undo(request: Request) -> HttpResponse:
     reports = bulk.undo_all(request.user, numbered_items(request, "vote"))
     back = _taken(reports)
@@ -53,13 +49,12 @@ def undo(request: Request) -> HttpResponse:
     return trigger_client_event(_report(request, "undo", reports), "item:undone", about)
 
 
-@page
-@require_POST
+@post_only_page
 def send_now(request: Request) -> HttpResponse:
     """Leaves the open item alone. Votes that wait for other people can still be withdrawn."""
     reports = bulk.send_all(request.user, numbered_items(request, "vote"))
     if not by_script(request):
-        return redirect(reverse("inbox") + listing_of(request).suffix)
+        return redirect(reverse("hitl:inbox") + listing_of(request).suffix)
     items = [each.approval for each in reports if each.approval]
     context = {"answers": answers_to(request.user, items), "listing": listing_of(request)}
     return render(request, "hitl/inbox/last.html", context)

@@ -7,19 +7,17 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
 from approvals.inbox import claims
 from approvals.inbox.decide import get_approval
 from approvals.inbox.filters import DECIDED, MINE
-from approvals.views.base import Request, by_script, page, typed_text
+from approvals.views.base import Request, by_script, post_only_page, typed_text
 from approvals.views.inbox import item_url, listing_of, open_item
 from workflows.errors import Invalid
 
 
-@page
-@require_POST
+@post_only_page
 def claim(request: Request, approval_id: UUID) -> HttpResponse:
     match request.POST.get("do"):
         case "claim" | "take-over" as wish:
@@ -31,23 +29,20 @@ def claim(request: Request, approval_id: UUID) -> HttpResponse:
     return _stay(request, approval_id, HttpResponse(status=204))
 
 
-@page
-@require_POST
+@post_only_page
 def assign(request: Request, approval_id: UUID) -> HttpResponse:
     claims.assign(request.user, approval_id, request.POST.get("to", ""))
     return _stay(request, approval_id, HttpResponse(status=204))
 
 
-@page
-@require_POST
+@post_only_page
 def comment(request: Request, approval_id: UUID) -> HttpResponse:
     added = claims.add_comment(request.user, approval_id, typed_text(request, "text"))
     context = {"approval": added.approval, "listing": listing_of(request)}
     return _stay(request, approval_id, render(request, "hitl/inbox/discuss.html", context))
 
 
-@page
-@require_POST
+@post_only_page
 def take_next(request: Request) -> HttpResponse:
     listing = listing_of(request)
     # Nothing in those two views is free to take.
@@ -58,7 +53,7 @@ def take_next(request: Request) -> HttpResponse:
     if by_script(request):
         return trigger_client_event(HttpResponse(status=204), "notice", {"text": message})
     messages.info(request, message)
-    return redirect(reverse("inbox") + listing.suffix)
+    return redirect(reverse("hitl:inbox") + listing.suffix)
 
 
 def _stay(request: Request, approval_id: UUID, for_script: HttpResponse) -> HttpResponse:

@@ -5,7 +5,6 @@ from uuid import UUID
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_POST
 
 from approvals import conf
 from approvals.forms.actions import Offer, from_proposal, offers_of
@@ -15,14 +14,13 @@ from approvals.inbox.decide import decide, get_approval, may_decide, why_closed
 from approvals.models import Approval, Decision
 from approvals.questions.base import pick
 from approvals.runs import actions as run_actions
-from approvals.views.base import Request, by_script, page, show_again, typed_text
+from approvals.views.base import Request, by_script, post_only_page, show_again, typed_text
 from approvals.views.inbox import move_on, show_current, show_item
 from approvals.views.runs import reason_from
 from workflows.errors import Conflict, Forbidden, Refused
 
 
-@page
-@require_POST
+@post_only_page
 def post_decision(request: Request, approval_id: UUID) -> HttpResponse:
     approval = _theirs(request, approval_id)
     offers, offer = _posted(request, approval)
@@ -52,8 +50,7 @@ def post_decision(request: Request, approval_id: UUID) -> HttpResponse:
     return move_on(request, approval_id)
 
 
-@page
-@require_POST
+@post_only_page
 def preview(request: Request, approval_id: UUID) -> HttpResponse:
     """What the workflow would receive for the form as it stands. It changes nothing."""
     approval = _theirs(request, approval_id)
@@ -67,8 +64,7 @@ def preview(request: Request, approval_id: UUID) -> HttpResponse:
     return _again(request, approval, offers, offer, 200)
 
 
-@page
-@require_POST
+@post_only_page
 def cancel(request: Request, approval_id: UUID) -> HttpResponse:
     """The refusal that is safe whatever the graph expects."""
     approval = _theirs(request, approval_id)
@@ -82,8 +78,7 @@ def cancel(request: Request, approval_id: UUID) -> HttpResponse:
     return move_on(request, approval_id)
 
 
-@page
-@require_POST
+@post_only_page
 def agree(request: Request, approval_id: UUID) -> HttpResponse:
     """Sends the proposal's own action and value. The version says which proposal was read."""
     approval = _theirs(request, approval_id)
@@ -103,8 +98,7 @@ def agree(request: Request, approval_id: UUID) -> HttpResponse:
     return move_on(request, approval_id)
 
 
-@page
-@require_POST
+@post_only_page
 def reload(request: Request, approval_id: UUID) -> HttpResponse:
     """The current version, with what was typed into the old one. It changes nothing."""
     approval = _theirs(request, approval_id)

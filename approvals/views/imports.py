@@ -11,14 +11,14 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
-from django.views.decorators.http import require_http_methods, require_POST, require_safe
+from django.views.decorators.http import require_http_methods, require_safe
 
 from approvals.display.pagination import page_of
 from approvals.questions.labels import workflow_label
 from approvals.runs import imports as batches
 from approvals.runs import uploads
 from approvals.users.roles import roles_of
-from approvals.views.base import Request, go_to, page, show_again
+from approvals.views.base import Request, go_to, page, post_only_page, show_again
 from approvals.views.downloads import download
 from workflows.errors import Forbidden, Refused
 from workflows.graphs import registry
@@ -93,7 +93,7 @@ def imports(request: Request) -> HttpResponse:
         else:
             if batch.confirmed_at:
                 messages.info(request, _("These rows were imported before. None starts twice."))
-            return go_to(request, reverse("batch", args=[batch.pk]))
+            return go_to(request, reverse("hitl:batch", args=[batch.pk]))
     confirmed = batches.visible_batches(request.user).filter(confirmed_at__isnull=False)
     context["page"] = page_of(confirmed.defer("preview").select_related("requester"), request.GET)
     response = render(request, "hitl/imports/imports.html", context)
@@ -115,11 +115,10 @@ def batch(request: Request, batch_id: UUID) -> HttpResponse:
     return render(request, "hitl/imports/batch.html", context)
 
 
-@page
-@require_POST
+@post_only_page
 def confirm(request: Request, batch_id: UUID) -> HttpResponse:
     batches.confirm(request.user, batch_id)
-    return go_to(request, reverse("batch", args=[batch_id]))
+    return go_to(request, reverse("hitl:batch", args=[batch_id]))
 
 
 @page

@@ -22,6 +22,7 @@ from approvals.inbox.hidden_results import question_for
 from approvals.inbox.shared_reads import alone
 from approvals.live.registry import as_id
 from approvals.models import Approval
+from approvals.users import accounts
 from approvals.users.roles import roles_of
 from approvals.views.base import Request, by_script, page
 
@@ -34,8 +35,8 @@ def home(request: Request) -> HttpResponse:
     roles = roles_of(request.user)
     only_asks = roles.is_requester and not roles.reads_everything
     if only_asks and not Approval.objects.routed_to(request.user).pending().exists():
-        return redirect("runs")
-    return redirect("inbox")
+        return redirect("hitl:runs")
+    return redirect("hitl:inbox")
 
 
 @page
@@ -72,7 +73,7 @@ def listing_of(request: Request) -> Listing:
 
 def item_url(request: Request, approval_id: UUID, last: UUID | None = None) -> str:
     query = "&".join(filter(None, [listing_of(request).query, f"last={last}" if last else ""]))
-    return reverse("item", args=[approval_id]) + (query and f"?{query}")
+    return reverse("hitl:item", args=[approval_id]) + (query and f"?{query}")
 
 
 def open_item(request: Request, approval: Approval, **more: Any) -> HttpResponse:
@@ -125,8 +126,7 @@ def _context(request: Request, approval: Approval, **posted: Any) -> dict[str, A
         "may_comment": theirs,
     }
     if approval.is_pending and theirs:
-        people = claims.eligible(approval).values_list("username", flat=True)
-        context["assignees"] = people[:MOST_ASSIGNEES]
+        context["assignees"] = accounts.names_of(claims.eligible(approval))[:MOST_ASSIGNEES]
     if not posted and not (approval.is_pending and theirs):
         return context
     names = [f"hitl/inbox/actions/{question.kind}.html", "hitl/inbox/actions.html"]

@@ -6,9 +6,10 @@ from django.views.decorators.http import require_safe
 
 from approvals.inbox.shared_reads import alone
 from approvals.live import registry
-from approvals.views.base import Request, by_script, page
+from approvals.views.base import Request, by_script, page, self_contained
 
 
+@self_contained
 @never_cache
 @require_safe
 def poll(request: HttpRequest) -> HttpResponse:

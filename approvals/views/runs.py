@@ -8,13 +8,21 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_safe
 
 from approvals.inbox.decide import MAX_COMMENT_LENGTH
 from approvals.live.regions.runs import ATTENTION, filtered_runs, may_chat, offers_for
 from approvals.runs import actions as run_actions
 from approvals.users.roles import roles_of
-from approvals.views.base import Request, by_script, go_to, page, show_again, typed_text
+from approvals.views.base import (
+    Request,
+    by_script,
+    go_to,
+    page,
+    post_only_page,
+    show_again,
+    typed_text,
+)
 from workflows.errors import Conflict, Invalid, TooLarge
 from workflows.graphs import registry
 from workflows.models import Run
@@ -42,8 +50,7 @@ def run_detail(request: Request, run_id: UUID) -> HttpResponse:
     return _show(request, run_id)
 
 
-@page
-@require_POST
+@post_only_page
 def cancel(request: Request, run_id: UUID) -> HttpResponse:
     run_actions.get_run(request.user, run_id)
     try:
@@ -52,11 +59,10 @@ def cancel(request: Request, run_id: UUID) -> HttpResponse:
         reason = request.POST.get("reason", "")
         response = _show(request, run_id, cancel_error=str(error), reason=reason)
         return show_again(request, response, "cancel-run", error.status)
-    return go_to(request, reverse("run", args=[run_id]))
+    return go_to(request, reverse("hitl:run", args=[run_id]))
 
 
-@page
-@require_POST
+@post_only_page
 def send_message(request: Request, run_id: UUID) -> HttpResponse:
     run_actions.get_run(request.user, run_id)
     try:
@@ -66,7 +72,7 @@ def send_message(request: Request, run_id: UUID) -> HttpResponse:
         response = _show(request, run_id, message_error=str(error), draft=draft)
         return show_again(request, response, "next-message", error.status)
     if not by_script(request):
-        return redirect("run", run_id)
+        return redirect("hitl:run", run_id)
     return show_again(request, _show(request, run_id), "next-message", 200)
 
 
@@ -84,18 +90,16 @@ def _send_once(request: Request, run_id: UUID) -> None:
         raise Conflict(_("The conversation has moved on. Read it, and send this again if need be."))
 
 
-@page
-@require_POST
+@post_only_page
 def retry(request: Request, run_id: UUID) -> HttpResponse:
     run_actions.retry(request.user, run_id)
-    return go_to(request, reverse("run", args=[run_id]))
+    return go_to(request, reverse("hitl:run", args=[run_id]))
 
 
-@page
-@require_POST
+@post_only_page
 def ask_again(request: Request, run_id: UUID) -> HttpResponse:
     run_actions.ask_again(request.user, run_id)
-    return go_to(request, reverse("run", args=[run_id]))
+    return go_to(request, reverse("hitl:run", args=[run_id]))
 
 
 def reason_from(request: Request) -> str:

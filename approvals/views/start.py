@@ -4,7 +4,6 @@ from datetime import datetime
 from typing import Any
 
 from django.contrib import messages
-from django.contrib.auth.models import User
 from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -15,8 +14,10 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from approvals.forms.start import StartForm
 from approvals.runs import actions as run_actions
+from approvals.users import accounts
 from approvals.users.roles import roles_of
 from approvals.views.base import Request, go_to, page, show_again, typed_text
+from workflows.db.user_model import User
 from workflows.errors import Conflict, Invalid, NotFound, TooLarge
 from workflows.graphs import registry
 from workflows.lib.values import same
@@ -59,7 +60,7 @@ def start(request: Request, name: str) -> HttpResponse:
         else:
             if not new:
                 messages.info(request, _("This run had already started. No other was started."))
-            return go_to(request, reverse("run", args=[run.pk]))
+            return go_to(request, reverse("hitl:run", args=[run.pk]))
     context = {
         "workflow": workflow,
         "form": form,
@@ -85,7 +86,7 @@ def _start_once(
 ) -> tuple[Run, bool]:
     """With no key, the same input since the form was opened is the same form, sent twice."""
     if key is None:
-        User.objects.select_for_update(no_key=True).get(pk=user.pk)
+        accounts.everyone().select_for_update(no_key=True).get(pk=user.pk)
         since = Run.objects.filter(requester=user, workflow=workflow, created_at__gte=opened)
         for run in since.filter(key=None).only("input")[:RECENT_RUNS]:
             if same(run.input, input):

@@ -5,19 +5,17 @@ from uuid import UUID
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
 from approvals.inbox import undo as undoing
 from approvals.inbox.decide import get_approval
-from approvals.views.base import Request, by_script, page
+from approvals.views.base import Request, by_script, post_only_page
 from approvals.views.bulk import numbered_items
 from approvals.views.inbox import item_url, open_item
 from workflows.errors import Invalid
 
 
-@page
-@require_POST
+@post_only_page
 def undo(request: Request) -> HttpResponse:
     """Opens the item again. The answer before it comes into sight, if that can be undone too."""
     approval_id, decision_id = _posted(request)
@@ -26,8 +24,7 @@ def undo(request: Request) -> HttpResponse:
     return trigger_client_event(response, "item:undone", {"ids": [approval_id]})
 
 
-@page
-@require_POST
+@post_only_page
 def send_now(request: Request) -> HttpResponse:
     approval_id, decision_id = _posted(request)
     undoing.send_now(request.user, approval_id, decision_id)

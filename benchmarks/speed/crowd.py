@@ -73,7 +73,10 @@ def time_pages(sizes: list[int], samples: int) -> dict[str, Any]:
     work_until_idle()
 
     client, results = _client(reviewer), []
-    paths = {"Inbox page": reverse("inbox"), "Item page": reverse("item", args=[pending.pk])}
+    paths = {
+        "Inbox page": reverse("hitl:inbox"),
+        "Item page": reverse("hitl:item", args=[pending.pk]),
+    }
     for size in sizes:
         more = size - Approval.objects.count()
         more_pending = round(size * PENDING_SHARE) - Approval.objects.pending().count()

@@ -3,23 +3,22 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from django.contrib import admin
 from django.contrib.admin.utils import unquote
 from django.contrib.auth import admin as stock
-from django.contrib.auth.models import Group, User
+from django.contrib.auth.models import Group, User  # noqa: TID251
 from django.db import transaction
 from django.http import HttpResponse
 
+from approvals.audit.admin_route import AuditedAdmin
 from hitl_site.accounts.audit import record_change, snapshot
 
 if TYPE_CHECKING:
-    ModelAdmin = admin.ModelAdmin[Any]
     StockUserAdmin = stock.UserAdmin[User]
 else:
-    ModelAdmin, StockUserAdmin = admin.ModelAdmin, stock.UserAdmin
+    StockUserAdmin = stock.UserAdmin
 
 
-class Audited(ModelAdmin):
+class Recorded(AuditedAdmin):
     def save_model(self, request: Any, obj: User | Group, form: Any, change: bool) -> None:
         form.before = snapshot(obj)
         super().save_model(request, obj, form, change)
@@ -41,7 +40,7 @@ class Audited(ModelAdmin):
             record_change(each, before, request.user)
 
 
-class UserAdmin(Audited, StockUserAdmin):
+class UserAdmin(Recorded, StockUserAdmin):
     def user_change_password(self, request: Any, id: str, form_url: str = "") -> HttpResponse:
         user = self.get_object(request, unquote(id))
         if not user or request.method != "POST":
@@ -53,5 +52,5 @@ class UserAdmin(Audited, StockUserAdmin):
         return response
 
 
-class GroupAdmin(Audited, stock.GroupAdmin):
+class GroupAdmin(Recorded, stock.GroupAdmin):
     pass

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from django.contrib.auth.models import Group, User
+from django.contrib.auth.models import Group, User  # noqa: TID251
 from django.db.models.signals import post_save, pre_save
 
 from approvals.audit.trail import record

@@ -1,6 +1,5 @@
 """The language switch, which goes back to the page that it was pressed on."""
 
-import inspect
 from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Any
@@ -26,12 +25,12 @@ def _page_at(address: str) -> str:
     """
     prefix = get_script_prefix()
     path = PurePosixPath("/" + unquote(urlsplit(address).path).removeprefix(prefix))
-    if not _only_takes_posts(_view_at(path)):
+    if not hasattr(_view_at(path), "post_only"):
         return address
     for above in path.parents:
-        if (view := _view_at(above)) and not _only_takes_posts(view):
+        if (view := _view_at(above)) and not hasattr(view, "post_only"):
             return iri_to_uri(prefix + str(above)[1:])
-    return reverse("home")
+    return reverse("hitl:home")
 
 
 def _view_at(path: PurePosixPath) -> Callable[..., Any] | None:
@@ -39,12 +38,3 @@ def _view_at(path: PurePosixPath) -> Callable[..., Any] | None:
         return resolve(str(path)).func
     except Resolver404:
         return None
-
-
-def _only_takes_posts(view: Callable[..., Any] | None) -> bool:
-    """Django's `require_POST` leaves no mark on a view but the list that it closes over."""
-    while inspect.isfunction(view):
-        if methods := inspect.getclosurevars(view).nonlocals.get("request_method_list"):
-            return "GET" not in methods
-        view = getattr(view, "__wrapped__", None)
-    return False

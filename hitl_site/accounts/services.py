@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from django.contrib.auth.models import Group, User
+from django.contrib.auth.models import Group, User  # noqa: TID251
 from django.db import transaction
 from django.utils.translation import gettext as _
 

@@ -5,7 +5,7 @@ import re
 import secrets
 from datetime import timedelta
 
-from django.contrib.auth.models import User
+from django.contrib.auth.models import User  # noqa: TID251
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _

@@ -16,9 +16,9 @@ from django.utils import translation
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.debug import sensitive_post_parameters
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_safe
 
-from approvals.views.base import Request, page
+from approvals.views.base import Request, page, post_only_page
 from hitl_site.accounts import services, throttle
 from hitl_site.accounts.language_switch import switch_language
 from hitl_site.accounts.tokens import MAX_NAME_LENGTH, is_token_of
@@ -72,8 +72,7 @@ def account(request: Request) -> HttpResponse:
     return _show(request)
 
 
-@page
-@require_POST
+@post_only_page
 def change_mail(request: Request) -> HttpResponse:
     if not (form := MailForm(request.POST)).is_valid():
         return _refuse(request, "mail_form", form)
@@ -82,8 +81,7 @@ def change_mail(request: Request) -> HttpResponse:
 
 
 @sensitive_post_parameters()
-@page
-@require_POST
+@post_only_page
 def change_password(request: Request) -> HttpResponse:
     if not (form := PasswordForm(request, request.POST)).is_valid():
         status = 429 if throttle.is_locked_out(request) else 422
@@ -93,8 +91,7 @@ def change_password(request: Request) -> HttpResponse:
     return _done(request, _("Your password is changed, and your other sessions are signed out."))
 
 
-@page
-@require_POST
+@post_only_page
 def create_token(request: Request) -> HttpResponse:
     if not (form := TokenForm(request.POST)).is_valid():
         return _refuse(request, "token_form", form)
@@ -113,8 +110,7 @@ def create_token(request: Request) -> HttpResponse:
 
 
 @sensitive_post_parameters()
-@page
-@require_POST
+@post_only_page
 def switch_language_with_token(request: Request) -> HttpResponse:
     """We keep no copy of a new token, so the language switch on its page brings it along."""
     switched, text = switch_language(request), request.POST.get("token", "")
@@ -127,8 +123,7 @@ def switch_language_with_token(request: Request) -> HttpResponse:
     return response
 
 
-@page
-@require_POST
+@post_only_page
 def revoke_token(request: Request, token_id: int) -> HttpResponse:
     services.revoke_token(request.user, token_id)
     return _done(request, _("The token is revoked."))
@@ -143,7 +138,7 @@ def _show(request: Request, status: int = 200, **given: Any) -> HttpResponse:
         "tokens": Token.objects.filter(user=user),
         "groups": user.groups.order_by("name"),
     }
-    return render(request, "hitl/account/account.html", context | given, status=status)
+    return render(request, "registration/account.html", context | given, status=status)
 
 
 def _show_token(request: Request, text: str) -> HttpResponse:

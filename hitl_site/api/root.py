@@ -14,6 +14,7 @@ from ninja.parser import Parser
 from ninja.renderers import JSONRenderer
 from ninja.security import HttpBearer
 
+from approvals import audit
 from approvals.api import approvals, claims, history, policies, runs, workflows
 from hitl_site.api.middleware import ACCOUNT, database_is_away, error, no_route
 from hitl_site.installation import DISTRIBUTION
@@ -50,6 +51,7 @@ api = NinjaAPI(
     renderer=ReadableRenderer(),
     docs=Swagger({"validatorUrl": None}),
 )
+api.add_decorator(audit.via("api"), mode="view")
 for routes in (workflows, runs, history, approvals, claims, policies):
     api.add_router("", routes.router)
 

@@ -19,7 +19,7 @@ class BodyLimit:
             await self.application(_untyped(scope), _cut_at(MAX_BYTES + 1, receive), send)
             return
         limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-        if scope["path"] == reverse("imports"):
+        if scope["path"] == reverse("hitl:imports"):
             limit = MOST_BYTES + MAX_BYTES
         size = 0
 

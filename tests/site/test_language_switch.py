@@ -1,7 +1,7 @@
 """Switching language on a page that answered a form."""
 
 import re
-from uuid import uuid4
+from uuid import UUID
 
 import pytest
 
@@ -10,7 +10,7 @@ from hitl_site.models import Token
 from tests.html_forms import find_form
 from tests.pages import press, signed_in
 
-ID = uuid4()
+ID = UUID(int=7)
 
 
 def switch(client, page, address):

@@ -12,7 +12,7 @@ from tests.pages import press, signed_in, words
 from tests.support import MissingProgram
 
 SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "scripts/messages.py"))
-CATALOGUE = SCRIPT["CATALOGUE"]
+CATALOGUES = SCRIPT["CATALOGUES"]
 
 
 def texts(catalogue):
@@ -26,15 +26,23 @@ def texts(catalogue):
     }
 
 
-def test_the_catalogue_is_complete_current_and_compiled(require):
+@pytest.mark.parametrize("app", CATALOGUES)
+def test_each_catalogue_is_complete_current_and_compiled(require, app):
     with require():
         if not shutil.which("xgettext"):
             raise MissingProgram("Install gettext.")
-    wanted = read_po(io.StringIO(SCRIPT["extract"]()))
-    compiled = read_mo(io.BytesIO(CATALOGUE.with_suffix(".mo").read_bytes()))
+    wanted = read_po(io.StringIO(SCRIPT["extract"](app)))
+    compiled = read_mo(io.BytesIO(CATALOGUES[app].with_suffix(".mo").read_bytes()))
     advice = "Run scripts/messages.py, translate what is new, and run it again."
     assert [message.id for message in wanted if message.id and message.fuzzy] == [], advice
     assert texts(compiled) == texts(wanted), advice
+
+
+def test_a_message_that_several_apps_have_reads_the_same_in_all():
+    seen = {}
+    for file in CATALOGUES.values():
+        for message, text in texts(read_po(io.StringIO(file.read_text()))).items():
+            assert seen.setdefault(message, text) == text
 
 
 @pytest.mark.parametrize(

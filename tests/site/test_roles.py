@@ -72,6 +72,7 @@ PAGES = {
     "admin:run-state": ("get", ["run", "checkpoint"], READ_ALL),
     "admin:run-fork": ("get", ["run", "checkpoint"], ADMINS),
 }
+IN_THE_APP = {each.name for each in urls.urlpatterns}
 FORMS = {"do": "release", "reason": "Why", "text": "Words", "message": "Hello"}
 # By region: its argument, and who is shown it.
 REGIONS = {
@@ -123,7 +124,9 @@ def is_let_in(response):
 
 def visit(client, name, things):
     method, arguments, _ = PAGES[name]
-    url = reverse(name, args=[things[each] for each in arguments])
+    url = reverse(
+        f"hitl:{name}" if name in IN_THE_APP else name, args=[things[each] for each in arguments]
+    )
     if name == "admin:run-compare":
         return client.get(url, dict.fromkeys(["from", "to"], things["checkpoint"]))
     # Each visit is undone, so that one that cancels the run does not decide the next.
@@ -138,7 +141,7 @@ def test_the_tables_leave_nothing_out():
     ours = {each.name for each in [*urls.urlpatterns, *views.urlpatterns]}
     run_admin = django_admin.site.get_model_admin(Run).get_urls()
     ours |= {f"admin:{each.name}" for each in run_admin if (each.name or "").startswith("run-")}
-    assert ours - {"login", "logout"} == PAGES.keys() - {"admin:index"}
+    assert ours - {"icons"} == PAGES.keys() - {"admin:index"}
     assert registry._sources.keys() == REGIONS.keys()
 
 

@@ -6,7 +6,7 @@ from langgraph.types import interrupt
 
 from tests.driving import chain
 from tests.support.processes import Port
-from workflows import checks
+from workflows.checks import graphs as checks
 
 SWALLOWING = """\
 from pathlib import Path

@@ -31,7 +31,7 @@ class Layer(InMemoryChannelLayer):
 @pytest.fixture
 def layer(monkeypatch):
     layer = Layer()
-    monkeypatch.setattr(pubsub, "get_channel_layer", lambda: layer)
+    monkeypatch.setattr(pubsub, "channel_layer", lambda: layer)
     return layer
 
 

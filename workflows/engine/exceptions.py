@@ -2,6 +2,7 @@
 
 import traceback
 
+from workflows.graphs.other_project import with_advice
 from workflows.lib.redaction import redact
 from workflows.lib.values import column_text
 from workflows.runs import stop_messages
@@ -30,7 +31,7 @@ class Blocked(Halt):
 def explain(error: BaseException, node: str | None = None) -> str:
     cause = f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
     text = stop_messages.RAISED % {"node": node, "error": cause} if node else cause
-    return column_text(redact(text), 2000)
+    return with_advice(column_text(redact(text), 2000))
 
 
 def trace(error: BaseException) -> str:

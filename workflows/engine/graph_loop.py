@@ -11,6 +11,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import Context, ContextVar
 from typing import Any, TypeVar
 
+from asgiref.sync import ThreadSensitiveContext, sync_to_async
 from django.db import connections
 
 T = TypeVar("T")
@@ -36,6 +37,15 @@ class NodeThreads(ThreadPoolExecutor):
         return super().submit(work)
 
 
+async def _with_own_orm_thread(work: Coroutine[Any, Any, T]) -> T:
+    """Django's async ORM calls would otherwise share one thread, whose connection never closes."""
+    async with ThreadSensitiveContext():  # type: ignore[no-untyped-call]
+        try:
+            return await work
+        finally:
+            await sync_to_async(connections.close_all)()
+
+
 class OwnedTask(asyncio.Task[Any]):
     """Python 3.11 cannot tell a task's context. A weak table of owners would never let go, because
     an owner refers to its tasks through the traceback of a pause.
@@ -56,7 +66,7 @@ class GraphLoop:
     def start(self, owner: object, work: Coroutine[Any, Any, T]) -> Future[T]:
         context = Context()
         context.run(_owner.set, owner)
-        return context.run(asyncio.run_coroutine_threadsafe, work, self._loop)
+        return context.run(asyncio.run_coroutine_threadsafe, _with_own_orm_thread(work), self._loop)
 
     def seconds_stalled(self) -> float:
         """For how long an async node has kept the loop to itself, as far as calls of this saw."""

@@ -5,12 +5,11 @@ from functools import partial
 from typing import Any
 
 from channels.consumer import AsyncConsumer, get_handler_name
-from channels.layers import get_channel_layer
 
 from workflows import periodic
 from workflows.db import threads as db_threads
 from workflows.engine.worker import Worker
-from workflows.pubsub import WORKER_CHANNEL, hub
+from workflows.pubsub import WORKER_CHANNEL, channel_layer, hub
 
 
 class WorkerConsumer(AsyncConsumer):  # type: ignore[misc]
@@ -31,7 +30,7 @@ class WorkerConsumer(AsyncConsumer):  # type: ignore[misc]
 
     async def listen(self) -> None:
         scope = {"type": "channel", "channel": WORKER_CHANNEL}
-        await self(scope, partial(get_channel_layer().receive, WORKER_CHANNEL), None)
+        await self(scope, partial(channel_layer().receive, WORKER_CHANNEL), None)
 
 
 async def serve_worker(worker: Worker) -> None:

@@ -11,25 +11,13 @@ from types import ModuleType
 from typing import Any
 
 from workflows.graphs.langgraph_json import Project
+from workflows.graphs.user_paths import is_reserved
 
-OUR_PACKAGES = ("workflows", "approvals")
 INSTALLED = Path(traceback.__file__).parent
 
 
 class LoadError(Exception):
     pass
-
-
-def use_paths(paths: list[Path]) -> None:
-    """Make the user's code importable, without letting it replace ours."""
-    ours = [importlib.import_module(name) for name in OUR_PACKAGES]
-    sys.path[:0] = [str(path) for path in paths if str(path) not in sys.path]
-    for package in ours:
-        # A user's folder of the same name joins our package, behind our own modules.
-        for folder in (path / package.__name__ for path in paths):
-            if folder.is_dir() and str(folder) not in package.__path__:
-                package.__path__.append(str(folder))
-    importlib.invalidate_caches()
 
 
 def import_target(entry: Any, project: Project | None) -> Any:
@@ -87,7 +75,7 @@ def _name_from(start: Path, file: Path) -> str | None:
     """The dotted name of `file`, if importing that name leads to it and to nothing else."""
     parts = file.relative_to(start).with_suffix("").parts
     parts = parts[:-1] if parts[-1] == "__init__" else parts
-    if not parts or not all(part.isidentifier() for part in parts):
+    if not parts or not all(part.isidentifier() for part in parts) or is_reserved(parts):
         return None
     for depth in range(1, len(parts) + 1):
         spec = importlib.util.find_spec(".".join(parts[:depth]))

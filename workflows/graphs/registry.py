@@ -12,7 +12,10 @@ from django.utils.translation import gettext as _
 
 from workflows import conf
 from workflows.errors import Invalid
-from workflows.graphs.loading import LoadError, use_paths
+from workflows.graphs import other_project
+from workflows.graphs.langgraph_json import Project
+from workflows.graphs.loading import LoadError
+from workflows.graphs.user_paths import use_paths
 from workflows.graphs.workflow import Workflow
 from workflows.lib.redaction import redact
 
@@ -21,6 +24,7 @@ from workflows.lib.redaction import redact
 class Loaded:
     workflows: dict[str, Workflow] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
+    set_up_django: list[str] = field(default_factory=list)
 
 
 _lock = threading.Lock()
@@ -34,6 +38,11 @@ def workflows() -> dict[str, Workflow]:
 def failures() -> dict[str, str]:
     """Why each of the other configured workflows could not be loaded."""
     return _load().failures
+
+
+def setting_up_django() -> list[str]:
+    """Those that called `django.setup()` under `hitl`, and loaded all the same."""
+    return _load().set_up_django
 
 
 def get(name: str) -> Workflow:
@@ -63,14 +72,22 @@ def _load() -> Loaded:
             loaded, project = Loaded(), conf.PROJECT.value
             use_paths(project.paths if project else [])
             for name, entry in conf.GRAPHS.value.items():
-                try:
-                    loaded.workflows[name] = Workflow.load(name, entry, project)
-                except LoadError as error:
-                    # Whoever tries to start the workflow is shown this.
-                    why = redact(str(error))
-                    loaded.failures[name] = f"Workflow “{name}” could not be loaded. {why}"
+                _add(loaded, name, entry, project)
             _loaded = loaded
         return _loaded
+
+
+def _add(loaded: Loaded, name: str, entry: Any, project: Project | None) -> None:
+    with other_project.watching_set_up() as set_up:
+        try:
+            loaded.workflows[name] = Workflow.load(name, entry, project)
+        except LoadError as error:
+            # Whoever tries to start the workflow is shown this.
+            why = other_project.with_advice(redact(str(error)), set_up=set_up.called)
+            loaded.failures[name] = f"Workflow “{name}” could not be loaded. {why}"
+        else:
+            if project and set_up.called:
+                loaded.set_up_django.append(name)
 
 
 @receiver(setting_changed)

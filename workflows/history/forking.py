@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID, uuid4
 
-from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils.translation import gettext as _
 
@@ -12,6 +11,7 @@ from workflows import pubsub, signals
 from workflows.checkpoints import copy_delete, loading
 from workflows.checkpoints import sql as checkpoint_sql
 from workflows.checkpoints.sql import CheckpointRow, Rows
+from workflows.db.user_model import User
 from workflows.errors import Conflict, Invalid, NotFound, Problem
 from workflows.graphs import registry
 from workflows.hidden_results import unreviewed_calls, withhold

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from datetime import timedelta
 from uuid import UUID, uuid4
 
-from django.contrib.auth.models import User
 from django.db import connection, transaction
 from django.db.models import Q
 from django.utils import timezone
 
 from workflows import periodic, pubsub
 from workflows.checkpoints.packing import seal, unseal
+from workflows.db.user_model import User
 from workflows.errors import Refused
 from workflows.imports.tables import Checked, CheckedFile
 from workflows.lib import strict_json

@@ -17,6 +17,7 @@ from typing import Any
 from uuid import UUID
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 # Past this, a copy would exhaust the stack of whatever reads it next.
 DEEPEST = 100
@@ -50,6 +51,14 @@ def jsonable(value: Any, depth: int = 0) -> Any:
     if hasattr(value, "tolist"):
         return jsonable(value.tolist(), depth + 1)
     return jsonable(str(value))
+
+
+def as_sent(value: Any) -> Any:
+    """Decimals, dates and models as a client would send them. What has no JSON is refused later."""
+    try:
+        return to_jsonable_python(value)
+    except (PydanticSerializationError, ValueError):
+        return value
 
 
 def digest(value: Any) -> str:

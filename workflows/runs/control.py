@@ -3,12 +3,12 @@
 from typing import Any
 from uuid import UUID
 
-from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils.translation import gettext as _
 
 from workflows.checkpoints.codec import Unstorable, encode
 from workflows.db import compiled
+from workflows.db.user_model import User
 from workflows.errors import Conflict, Invalid
 from workflows.graphs import registry
 from workflows.graphs.fingerprints import digest_at, spell

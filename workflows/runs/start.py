@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from workflows import pubsub, signals
 from workflows.db import compiled
+from workflows.db.user_model import User
 from workflows.errors import Conflict, Invalid, Problem
 from workflows.graphs import registry
 from workflows.lib.values import column_text, same

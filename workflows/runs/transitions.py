@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from django.contrib.auth.models import User
 from django.utils import timezone
 
 from workflows import pubsub, signals
 from workflows.db import compiled
+from workflows.db.user_model import User
 from workflows.models import Pause, Run
 
 
@@ -32,6 +32,9 @@ def move(
     for name, value in fields.items():
         setattr(run, name, value)
     compiled.update(Run, {"pk": run.pk}, **fields)
+    if status in Run.ENDED:
+        # Before the audit trail takes its lock, which the project's views take last of all too.
+        signals.run_ended.send(Run, run=run)
     signals.run_changed.send(Run, run=run, event=event or status.value, actor=actor, note=note)
     pubsub.publish(pubsub.RUNS, pubsub.run_topic(run.pk))
     if status == Run.Status.QUEUED and not delayed:

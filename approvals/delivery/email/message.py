@@ -5,24 +5,24 @@ from dataclasses import dataclass
 from email.utils import parseaddr
 
 from django.conf import settings
-from django.contrib.auth.models import User
 from django.core.mail import EmailMultiAlternatives
 from django.core.validators import validate_email
 from django.db.models import Max, Min, QuerySet
 from django.template.loader import render_to_string
-from django.urls import reverse
 from django.utils import dateformat, timezone
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
-from approvals.delivery.links import base_url
+from approvals.delivery.links import base_url, path_to
 from approvals.delivery.models import Mailbox, Notice
 from approvals.display.formats import money
 from approvals.inbox.quorum import proposal_of
 from approvals.models import Approval
 from approvals.questions import kind_of
 from approvals.questions.verdicts import stopped_first, verdicts_of
+from approvals.users import accounts
 from approvals.users.locale import Locale
+from workflows.db.user_model import User
 from workflows.lib.values import column_text
 
 Kind = Notice.Kind
@@ -41,7 +41,7 @@ class Entry:
 
 def compose(user: User, notices: QuerySet[Notice]) -> EmailMultiAlternatives | None:
     noted = Mailbox.objects.filter(user=user).values_list("language", "time_zone").first()
-    with Locale(*noted or Locale.default()).active():
+    with (Locale(*noted) if noted and all(noted) else Locale.default()).active():
         return _message(user, notices)
 
 
@@ -53,7 +53,7 @@ def _message(user: User, notices: QuerySet[Notice]) -> EmailMultiAlternatives | 
     entries = [_entry(Kind(row["top"]), found[row["approval"]]) for row in listed]
     if not entries:
         return None
-    validate_email(user.email)
+    validate_email(address := accounts.email_of(user))
 
     count = about.count()
     if count == 1:
@@ -61,6 +61,7 @@ def _message(user: User, notices: QuerySet[Notice]) -> EmailMultiAlternatives | 
     else:
         subject = _("Updates on %(count)d items") % {"count": count}
     context = {"entries": entries, "more": count - len(entries), "base": base_url()}
+    context["inbox"] = path_to("hitl:inbox")
     # The same on a retry, so that a mail program can drop the second copy.
     content = f"{user.pk} {count} {listed}"
     identity = salted_hmac("message-id", content, algorithm="sha256").hexdigest()[:32]
@@ -69,7 +70,7 @@ def _message(user: User, notices: QuerySet[Notice]) -> EmailMultiAlternatives | 
         # A mail program would decode "=?…?=" into whatever it hides.
         "[HITL Desk] " + _line(subject, 150).replace("=?", "= ?"),
         render_to_string("hitl/emails/notices.txt", context),
-        to=[user.email],
+        to=[address],
         headers={
             "Message-ID": f"<{identity}@{domain.encode('idna').decode()}>",
             "Auto-Submitted": "auto-generated",
@@ -99,7 +100,7 @@ def _entry(kind: Notice.Kind, item: Approval) -> Entry:
         facts.insert(0, (_("Run"), words % {"status": item.run.get_status_display()}))
     shown = [(name, _line(text, 500)) for name, text in facts if text]
     title = _line(item.shown_title, 200)
-    return Entry(str(kind.label), title, shown, reverse("item", args=[item.pk]))
+    return Entry(str(kind.label), title, shown, path_to("hitl:item", item.pk))
 
 
 def _is_edited(item: Approval) -> bool:

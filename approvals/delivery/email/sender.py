@@ -4,10 +4,11 @@ import logging
 import smtplib
 import uuid
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
-from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
+from django.core.mail import get_connection
 from django.db import connection, transaction
 from django.db.models import F, Min, Q, QuerySet
 from django.utils import timezone
@@ -16,16 +17,18 @@ from approvals import conf
 from approvals.delivery import retries
 from approvals.delivery.email.message import compose
 from approvals.delivery.models import Mailbox, Notice, Status
-from approvals.delivery.recipients import REACHABLE
+from approvals.delivery.recipients import reachable
 from approvals.models import Approval
+from approvals.users import accounts
 from workflows import periodic
 from workflows.db import threads as db_threads
+from workflows.db.user_model import User
 from workflows.models import Run
 
 logger = logging.getLogger(__name__)
 
 Kind = Notice.Kind
-# EMAIL_TIMEOUT bounds each exchange with the server, and a message takes about this many.
+# The time-out bounds each exchange with the server, and a message takes about this many.
 EXCHANGES = 12
 NO_SUCH_RECIPIENT = {550, 551, 553}
 # Short, because a backoff also holds the person's newer mail.
@@ -37,15 +40,17 @@ GIVE_UP_AFTER = timedelta(days=2)
 def send_mail() -> None:
     waiting = _ready().values("user")
     # Read first, so that an idle worker never takes SQLite's write lock.
-    ready = User.objects.filter(pk__in=waiting).exclude(mailbox__due_at__gt=timezone.now())
+    ready = (
+        accounts.everyone().filter(pk__in=waiting).exclude(hitl_mailbox__due_at__gt=timezone.now())
+    )
     for user_id in list(ready.values_list("pk", flat=True)):
         if lease := claim(user_id):
             _send(user_id, lease)
 
 
 @transaction.atomic
-def claim(user_id: int) -> uuid.UUID | None:
-    Mailbox.objects.get_or_create(user_id=user_id)
+def claim(user_id: Any) -> uuid.UUID | None:
+    Mailbox.objects.get_or_create(user_id=user_id, defaults={"language": "", "time_zone": ""})
     now, lease = timezone.now(), uuid.uuid4()
     mailbox = Mailbox.objects.filter(pk=user_id, due_at__lte=now)
     if not mailbox.select_for_update(skip_locked=True).first():
@@ -53,22 +58,28 @@ def claim(user_id: int) -> uuid.UUID | None:
     waiting = _ready().filter(user=user_id)
     if not waiting.update(lease=lease, attempts=F("attempts") + 1, tried_at=now):
         return None
-    mailbox.update(lease=lease, due_at=now + timedelta(seconds=EXCHANGES * settings.EMAIL_TIMEOUT))
+    mailbox.update(lease=lease, due_at=now + timedelta(seconds=EXCHANGES * _timeout()))
     return lease
+
+
+def _timeout() -> float:
+    """Django's default is none, and a sender that hangs would outlast its lease."""
+    return settings.EMAIL_TIMEOUT or conf.EMAIL_TIMEOUT_SECONDS.value
 
 
 def _ready() -> QuerySet[Notice]:
     return Notice.objects.filter(status=Status.PENDING).exclude(not_before__gt=timezone.now())
 
 
-def _send(user_id: int, lease: uuid.UUID) -> None:
+def _send(user_id: Any, lease: uuid.UUID) -> None:
     held = Notice.objects.filter(user=user_id, status=Status.PENDING, lease=lease)
-    user = User.objects.filter(REACHABLE, pk=user_id).first()
+    user = reachable().filter(pk=user_id).first()
     (held.exclude(_still_true(user)) if user else held).update(status=Status.DROPPED)
     failure, wait = None, timedelta()
     try:
         if user and (message := compose(user, held)):
             connection.close()  # The pool can use it while we wait for the mail server.
+            message.connection = get_connection(timeout=_timeout())
             message.send()
             wait = timedelta(seconds=conf.EMAIL_DIGEST_SECONDS.value)
     except db_threads.UNREACHABLE:

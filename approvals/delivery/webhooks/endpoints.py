@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
-from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals import audit
 from approvals.delivery.models import Delivery, Endpoint, Status, new_secret
+from workflows.db.user_model import User
 
 RESENT_PER_ENTRY = 500
 

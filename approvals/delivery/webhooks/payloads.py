@@ -6,10 +6,9 @@ from typing import Any
 from django.contrib.auth.models import AnonymousUser
 from django.db.models import QuerySet
 from django.dispatch import receiver
-from django.urls import reverse
 from django.utils import timezone
 
-from approvals.delivery.links import base_url
+from approvals.delivery.links import base_url, path_to
 from approvals.delivery.models import Delivery, Endpoint, Event
 from approvals.inbox.events import is_final_decision
 from approvals.inbox.hidden_results import payload_for
@@ -79,7 +78,7 @@ def _item(approval: Approval) -> dict[str, Any]:
         ],
         "created_at": jsonable(approval.created_at),
         "run_key": approval.run.key,
-        "url": _link("item", approval),
+        "url": _link("hitl:item", approval),
     }
 
 
@@ -97,9 +96,9 @@ def _run(run: Run) -> dict[str, Any]:
             "steps": run.step_count,
         },
         "created_at": jsonable(run.created_at),
-        "url": _link("run", run),
+        "url": _link("hitl:run", run),
     }
 
 
 def _link(page: str, subject: Approval | Run) -> str | None:
-    return base + reverse(page, args=[subject.pk]) if (base := base_url()) else None
+    return base + path_to(page, subject.pk) if (base := base_url()) else None

@@ -1,9 +1,8 @@
 """The region that feeds the picture of a run's graph."""
 
-from django.contrib.auth.models import User
-
 from approvals.live.registry import Content, as_id, region
 from approvals.runs.actions import get_run
+from workflows.db.user_model import User
 from workflows.history.diagram import picture_of
 from workflows.lib import strict_json
 from workflows.pubsub import run_topic

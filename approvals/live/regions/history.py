@@ -2,7 +2,6 @@
 
 from urllib.parse import urlencode
 
-from django.contrib.auth.models import User
 from django.http import QueryDict
 
 from approvals.display.transcripts import last_reply, split_conversation
@@ -11,6 +10,7 @@ from approvals.runs.forks import readable_run
 from approvals.runs.timeline import paging
 from approvals.runs.timeline.entries import read_moments, with_decisions
 from approvals.users.roles import roles_of
+from workflows.db.user_model import User
 from workflows.history import states
 from workflows.lib.values import column_text
 from workflows.pubsub import run_topic

@@ -1,10 +1,10 @@
 """The region that follows an imported file's runs."""
 
-from django.contrib.auth.models import User
 from django.db.models import Count
 
 from approvals.live.registry import Content, as_id, region
 from approvals.runs.imports import get_batch
+from workflows.db.user_model import User
 from workflows.imports.start import batch_topic
 from workflows.models import Run
 from workflows.pubsub import RUNS

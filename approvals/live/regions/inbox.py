@@ -4,7 +4,6 @@ import hashlib
 from collections import defaultdict
 from typing import Any, cast
 
-from django.contrib.auth.models import User
 from django.db.models import Count, F, Prefetch
 from django.http import QueryDict
 from django.utils import timezone
@@ -18,6 +17,7 @@ from approvals.live.regions.runs import BRIEF_DECISIONS
 from approvals.live.registry import Content, region
 from approvals.models import Approval, Decision
 from approvals.users.roles import load_roles, roles_of
+from workflows.db.user_model import User
 
 COUNTED_VIEWS = ("", "overdue")
 Row = dict[str, Any]

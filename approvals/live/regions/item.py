@@ -3,7 +3,6 @@
 from typing import Any
 from uuid import UUID
 
-from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import QueryDict
 from django.utils.translation import gettext as _
@@ -17,8 +16,10 @@ from approvals.inbox.shared_reads import shared
 from approvals.live.regions.runs import progress_of, shown_run
 from approvals.live.registry import Content, as_id, region
 from approvals.models import Approval, Decision
+from approvals.users import accounts
 from approvals.users.roles import Roles, roles_of
 from workflows.db.compiled import compiled
+from workflows.db.user_model import User
 from workflows.errors import NotFound
 from workflows.langgraph_internals import MODEL_HOOKS
 from workflows.models import Step
@@ -126,8 +127,8 @@ def _progress(user: User, approval: Approval, argument: str) -> dict[str, Any]:
         context |= {"standings": standings, "needed": needed, "agreed": agreed}
         # Where any one reviewer will do, there is nothing to explain.
         if needed > 1 or any(rule.policy for rule in approval.rules):
-            wanted = quorum.still_needed(approval).order_by("username")
-            context |= {"governed": True, "wanted": wanted.values_list("username", flat=True)[:9]}
+            wanted = accounts.names_of(quorum.still_needed(approval))
+            context |= {"governed": True, "wanted": wanted[:9]}
         return context
     asks = Approval.objects.visible_to(user).inbox().filter(run=approval.run_id)
     context |= progress_of(user, shown_run(user, approval.run_id))

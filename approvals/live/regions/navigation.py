@@ -1,7 +1,5 @@
 """The regions around every page."""
 
-from django.contrib.auth.models import User
-
 from approvals.display.pagination import capped_count
 from approvals.inbox.events import INBOX
 from approvals.inbox.shared_reads import shared
@@ -9,6 +7,7 @@ from approvals.live.registry import Content, region
 from approvals.models import Approval
 from approvals.runs.actions import visible_runs
 from approvals.users.roles import Roles, roles_of
+from workflows.db.user_model import User
 from workflows.models import Heartbeat
 from workflows.pubsub import RUNS
 

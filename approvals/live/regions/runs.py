@@ -3,7 +3,6 @@
 from typing import Any
 from uuid import UUID
 
-from django.contrib.auth.models import User
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
@@ -16,6 +15,7 @@ from approvals.runs.actions import get_run, may_cancel, owns, state_for, visible
 from approvals.runs.outcomes import amounts_of, cancellers_of, lines_of, outcomes_of
 from approvals.search.queries import find_runs
 from approvals.users.roles import roles_of
+from workflows.db.user_model import User
 from workflows.errors import Invalid
 from workflows.graphs import registry
 from workflows.lib.values import column_text

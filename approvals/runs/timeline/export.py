@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import Model, QuerySet
 
 from approvals.models import Approval, AuditEntry, Comment, Decision
+from approvals.users.accounts import name_of
 from workflows.history import timeline
 from workflows.models import Run
 
@@ -49,7 +50,7 @@ def _pieces(run: Run) -> Iterator[str]:
         "audit": (each.content() | {"hash": each.hash} for each in _in_batches(trail)),
     }
     about = {
-        "requester": run.requester and run.requester.get_username(),
+        "requester": run.requester and name_of(run.requester),
         "forks": list(run.forks.values_list("pk", flat=True)),
     }
     yield '{"run": ' + _dumps(_row(run, RUN) | about)

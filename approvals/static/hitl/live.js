@@ -77,7 +77,7 @@
 
   function connect() {
     heardAt = Date.now();
-    socket = new WebSocket(new URL(url, location.href).href.replace(/^http/, "ws"));
+    socket = new WebSocket(new URL(`${url}?${document.body.dataset.liveLocale}`, location.href).href.replace(/^http/, "ws"));
     socket.onopen = tell;
     socket.onclose = drop;
     socket.onmessage = ({ data }) => {

@@ -3,7 +3,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from django.conf import settings
-from django.contrib.auth.models import User
+from django.contrib.auth.models import User  # noqa: TID251
 from django.core.management.base import BaseCommand, CommandError
 
 from approvals.delivery.links import remember_address
@@ -12,7 +12,7 @@ from hitl_site.management.wording import NO_PROJECT
 from hitl_site.server.daphne import serve
 from hitl_site.server.migrate import prepare_database
 from hitl_site.server.preflight import check_other_servers, check_server
-from hitl_site.server.startup import exit_now, load_workflows
+from workflows.management.startup import exit_now, load_workflows
 
 EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 

@@ -1,7 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from django.contrib.auth.models import User
+from django.contrib.auth.models import User  # noqa: TID251
 from django.core.management.base import BaseCommand, CommandError
 
 from approvals import audit

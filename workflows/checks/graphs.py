@@ -1,4 +1,4 @@
-"""What `hitl check` says about the graphs on disk, and about the runs that wait for them."""
+"""Checks the graphs on disk, and the runs that wait for them."""
 
 import json
 import logging
@@ -14,6 +14,7 @@ from workflows import conf
 from workflows.engine.resume_checks import code_change
 from workflows.graphs import registry
 from workflows.graphs.lint.rules import Finding, lint
+from workflows.graphs.other_project import ADVICE
 from workflows.models import Pause, Run
 
 logger = logging.getLogger(__name__)
@@ -23,7 +24,15 @@ UNFINISHED = (*Run.ACTIVE, Run.Status.WAITING)
 
 
 def check_graphs() -> list[checks.CheckMessage]:
-    return [*load_failures(), *name_warnings(), *pause_warnings()]
+    return [*load_failures(), *graph_warnings()]
+
+
+def graph_warnings() -> list[checks.CheckMessage]:
+    other_projects = [
+        checks.Warning(f"“{name}” calls django.setup().", ADVICE, id="workflows.W005")
+        for name in registry.setting_up_django()
+    ]
+    return [*name_warnings(), *other_projects, *pause_warnings()]
 
 
 def load_failures() -> list[checks.CheckMessage]:

@@ -1,4 +1,4 @@
-"""What `serve` and `worker` both do on their way up and down."""
+"""What a process that works on runs does as it starts and as it ends."""
 
 import gc
 import logging
@@ -9,7 +9,7 @@ from typing import NoReturn
 from django.core.management.base import BaseCommand
 from django.db import connections
 
-from workflows.checks import name_warnings, pause_warnings
+from workflows.checks.graphs import graph_warnings
 from workflows.graphs import registry
 
 GARBAGE_THRESHOLD = 10_000
@@ -19,7 +19,7 @@ def load_workflows(command: BaseCommand) -> None:
     """Import the graphs now, so that no request or lease waits for it."""
     for failure in registry.failures().values():
         command.stderr.write(failure)
-    for warning in (*name_warnings(), *pause_warnings()):
+    for warning in graph_warnings():
         command.stderr.write(f"Warning: {warning}")
     command.stdout.write(f"Workflows: {', '.join(registry.workflows()) or 'none'}")
     connections.close_all()

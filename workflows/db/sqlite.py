@@ -1,0 +1,41 @@
+"""Makes SQLite's writers wait for each other, in a project that has not asked for that.
+
+By default a transaction asks for the write lock only at its first write. If it has read by then
+and another process is writing, it cannot wait, and fails with "database is locked".
+"""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from django.db import connection
+
+MODE = "IMMEDIATE"
+
+
+def writers_may_fail() -> bool:
+    options = connection.settings_dict["OPTIONS"]
+    mode = str(options.get("transaction_mode")).upper()
+    return connection.vendor == "sqlite" and mode not in (MODE, "EXCLUSIVE")
+
+
+def queue_all_writers() -> None:
+    """For a process that is ours alone."""
+    if writers_may_fail():
+        connection.settings_dict["OPTIONS"]["transaction_mode"] = MODE
+        connection.close()
+
+
+@contextlib.contextmanager
+def writers_queue() -> Iterator[None]:
+    """For the transactions that this thread starts inside. The project's own stay as they are."""
+    if not writers_may_fail():
+        yield
+        return
+    database: Any = connection
+    database.ensure_connection()  # Connecting would set the mode again.
+    usual, database.transaction_mode = database.transaction_mode, MODE
+    try:
+        yield
+    finally:
+        database.transaction_mode = usual
