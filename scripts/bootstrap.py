@@ -14,14 +14,21 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-VENV = ROOT / ".venv"
+# `scripts/test --python 3.13` has an environment of its own, beside the usual one.
+OTHER = sys.argv[3] if sys.argv[1:3] == ["test", "--python"] and len(sys.argv) > 3 else None
+VENV = ROOT / (f".venv-{OTHER}" if OTHER else ".venv")
 PYTHON = VENV / "bin" / "python"
 STAMP = VENV / "hitl-installed"
 MINIMUM = (3, 11)
+# These take a quarter of an hour, as they wait for people's typing, leases and installers.
+SLOW = ("tests/browser", "tests/packaging", "tests/reliability")
 
 
 def main():
     task, *args = sys.argv[1:]
+    if OTHER:
+        require_other_python()
+        args = args[2:]
     require_python()
     try:
         prepare(extras=[] if task == "run" else ["dev", "openai"])
@@ -36,7 +43,19 @@ def main():
         os.chdir(ROOT)
         # pytest-django would prefer it to the suite's own settings.
         os.environ.pop("DJANGO_SETTINGS_MODULE", None)
-        become(PYTHON, "-m", "pytest", *args)
+        become(PYTHON, "-m", "pytest", *(args or quick_suite()))
+
+
+def quick_suite():
+    print(f"Leaving out {', '.join(SLOW)}. `scripts/test tests` runs everything.", flush=True)
+    return ["-n", "auto", "--dist", "loadfile", *(f"--ignore={folder}" for folder in SLOW)]
+
+
+def require_other_python():
+    if f"{sys.version_info.major}.{sys.version_info.minor}" != OTHER:
+        if not is_recent(f"python{OTHER}"):
+            sys.exit(f"Put python{OTHER} on PATH. HITL Desk needs Python 3.11 or later.")
+        become(shutil.which(f"python{OTHER}"), *sys.argv)
 
 
 def require_python():

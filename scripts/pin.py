@@ -10,6 +10,18 @@ from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).resolve().parent.parent
 HEADER = "# The versions that scripts/run and scripts/test install. See docs/contributing.md.\n"
+# So that the newest Python that we support is tested with the newest Django.
+NEWEST_PYTHON, NEWEST_DJANGO = "3.13", "6.0.11"
+
+
+def pin(name):
+    line = f"{name}=={metadata.version(name)}"
+    if name != "django":
+        return f"{line}\n"
+    return (
+        f'{line}; python_version < "{NEWEST_PYTHON}"\n'
+        f'django=={NEWEST_DJANGO}; python_version >= "{NEWEST_PYTHON}"\n'
+    )
 
 
 def closure(requirements):
@@ -38,7 +50,7 @@ def main():
         sys.exit(
             f"{error.name} is not installed. Run this with .venv/bin/python, after scripts/test."
         )
-    pins = "".join(f"{name}=={metadata.version(name)}\n" for name in sorted(names))
+    pins = "".join(map(pin, sorted(names)))
     (ROOT / "constraints.txt").write_text(HEADER + pins)
 
 

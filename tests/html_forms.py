@@ -163,3 +163,10 @@ class _Parser(HTMLParser):
     def handle_data(self, data):
         if self.open:
             self.open.text += data
+
+
+def submit(client, page, button, **changes):
+    """Sends a page's form with an httpx client, and follows where that leads."""
+    form = find_form(page.text, button=button)
+    data = dict(form.submit(changes).lists())
+    return client.post(form.action or page.url, data=data, follow_redirects=True)

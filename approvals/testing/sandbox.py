@@ -88,6 +88,12 @@ def _require_a_test_database() -> None:
         )
     database = connection.settings_dict
     name = str(database["NAME"])
+    if name == ":memory:" or "mode=memory" in name:
+        # There a thread that meets another's lock fails at once, where on a file it would wait.
+        raise ImproperlyConfigured(
+            "The worker cannot share a SQLite database that is in memory. Put the test database "
+            'in a file: DATABASES["default"]["TEST"] = {"NAME": BASE_DIR / "test.sqlite3"}'
+        )
     real = unquote(urlsplit(os.environ.get("HITL_DATABASE_URL", "")).path).lstrip("/")
     for_tests = name == str(database["TEST"]["NAME"]) or (name.startswith("test_") and name != real)
     # Django's test runner and pytest-django both add `outbox`.

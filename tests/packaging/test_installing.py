@@ -2,31 +2,21 @@
 
 import re
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import httpx
 import pytest
-import uv
 
-from tests.html_forms import find_form
+from tests.html_forms import submit
 from tests.support import eventually
 from tests.support.desk import Server
 from tests.support.environment import clean_environment
 from tests.support.processes import Port
+from tests.support.wheel import UV, build_wheel, run
 
 ROOT = Path(__file__).parents[2]
-UV = uv.find_uv_bin()
 OURS = ("hitl_site", "approvals", "workflows")
-
-
-def run(*command, cwd=None):
-    done = subprocess.run(
-        [*map(str, command)], cwd=cwd, capture_output=True, text=True, timeout=600
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 @pytest.fixture(scope="module")
@@ -49,8 +39,7 @@ def repository(tmp_path_factory, request):
 def installed(request, repository, tmp_path):
     source = f"git+{repository.as_uri()}"
     if request.param == "wheel":
-        run(UV, "build", "--python", sys.executable, "--out-dir", tmp_path / "dist", repository)
-        (source,) = (tmp_path / "dist").glob("*.whl")
+        source = build_wheel(repository, tmp_path)
     venv = tmp_path / "venv"
     run(UV, "venv", "--python", sys.executable, venv)
     run(UV, "pip", "install", "--python", venv, "-c", repository / "constraints.txt", source)
@@ -64,11 +53,6 @@ def our_files(venv):
     return {file: file.stat().st_mtime_ns for file in files if "__pycache__" not in file.parts}
 
 
-def submit(client, page, button, changes=None):
-    form = find_form(page.text, button=button)
-    return client.post(form.action or page.url, data=dict(form.submit(changes).lists()))
-
-
 def test_the_demo_runs_the_main_job(installed, tmp_path):
     before, port, home = our_files(installed), Port(), tmp_path / "elsewhere"
     home.mkdir()
@@ -78,7 +62,7 @@ def test_the_demo_runs_the_main_job(installed, tmp_path):
     try:
         server.start()
         password = eventually(lambda: re.search(r"Password: (\S+)", server.log))[1]
-        submit(client, client.get("/login"), "Sign in", {"username": "admin", "password": password})
+        submit(client, client.get("/login"), "Sign in", username="admin", password=password)
         link = eventually(
             lambda: re.search(r"/inbox/[\da-f-]{36}", client.get("/inbox?q=ORD-001").text)
         )

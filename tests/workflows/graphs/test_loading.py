@@ -23,7 +23,7 @@ from pydantic import BaseModel, Field
 
 import workflows
 from tests.driving import Log, chain
-from workflows import checks
+from workflows.checks import graphs as checks
 from workflows.errors import Conflict, Invalid
 from workflows.graphs import registry
 from workflows.graphs.langgraph_json import read_project
