@@ -1,6 +1,6 @@
 from importlib import import_module
 
-from django.apps import AppConfig
+from django.apps import AppConfig, apps
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.translation import gettext_lazy as _
 
@@ -13,7 +13,7 @@ class ApprovalsConfig(AppConfig):
     def import_models(self) -> None:
         """No system check can run until the models are imported, and ours need these apps'."""
         for name in ("workflows", "django.contrib.auth"):
-            if not self.apps.is_installed(name):
+            if not apps.is_installed(name):
                 raise ImproperlyConfigured(f"HITL Desk needs {name!r} in INSTALLED_APPS.")
         super().import_models()
 

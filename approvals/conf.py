@@ -17,14 +17,14 @@ URL = Setting(
     "an address such as https://shop.example.com",
     lambda value: isinstance(value, str) and bool(re.fullmatch(r"(https?://[^\s?#@]+)?", value)),
 )
-UNDO_SECONDS = Setting[float](
+UNDO_SECONDS: Setting[float] = Setting(
     "HITL_UNDO_SECONDS",
     5,
     f"a number from 0 to {MOST_UNDO_SECONDS}",
     lambda value: is_number(value) and 0 <= value <= MOST_UNDO_SECONDS,
 )
-CLAIM_SECONDS = seconds("HITL_CLAIM_SECONDS", 900)
-EMAIL_DIGEST_SECONDS = seconds("HITL_EMAIL_DIGEST_SECONDS", 180)
+CLAIM_SECONDS: Setting[float] = seconds("HITL_CLAIM_SECONDS", 900)
+EMAIL_DIGEST_SECONDS: Setting[float] = seconds("HITL_EMAIL_DIGEST_SECONDS", 180)
 # Only for the desk's own mail, and only where Django's EMAIL_TIMEOUT is unset.
-EMAIL_TIMEOUT_SECONDS = seconds("HITL_EMAIL_TIMEOUT_SECONDS", 20)
-WEBHOOK_TIMEOUT_SECONDS = seconds("HITL_WEBHOOK_TIMEOUT_SECONDS", 15)
+EMAIL_TIMEOUT_SECONDS: Setting[float] = seconds("HITL_EMAIL_TIMEOUT_SECONDS", 20)
+WEBHOOK_TIMEOUT_SECONDS: Setting[float] = seconds("HITL_WEBHOOK_TIMEOUT_SECONDS", 15)

@@ -55,7 +55,7 @@ def require_other_python():
     if f"{sys.version_info.major}.{sys.version_info.minor}" != OTHER:
         if not is_recent(f"python{OTHER}"):
             sys.exit(f"Put python{OTHER} on PATH. HITL Desk needs Python 3.11 or later.")
-        become(shutil.which(f"python{OTHER}"), *sys.argv)
+        become(Path(shutil.which(f"python{OTHER}")).resolve(), *sys.argv)
 
 
 def require_python():

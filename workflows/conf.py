@@ -49,7 +49,7 @@ GRAPHS = Setting[Mapping[str, Any]](
 PROJECT = Setting[Any](
     "HITL_PROJECT", None, "left unset", lambda value: value is None or hasattr(value, "graphs")
 )
-CONCURRENCY = count("HITL_CONCURRENCY", 10)
-LEASE_SECONDS = seconds("HITL_LEASE_SECONDS", 30)
-TIME_LIMIT_SECONDS = seconds("HITL_TIME_LIMIT_SECONDS", 900)
-DRAIN_SECONDS = seconds("HITL_DRAIN_SECONDS", 20)
+CONCURRENCY: Setting[int] = count("HITL_CONCURRENCY", 10)
+LEASE_SECONDS: Setting[float] = seconds("HITL_LEASE_SECONDS", 30)
+TIME_LIMIT_SECONDS: Setting[float] = seconds("HITL_TIME_LIMIT_SECONDS", 900)
+DRAIN_SECONDS: Setting[float] = seconds("HITL_DRAIN_SECONDS", 20)

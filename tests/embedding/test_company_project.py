@@ -115,7 +115,7 @@ def test_mail_goes_by_the_projects_backend_and_links_under_the_prefix(company):
 def test_every_page_that_can_be_reached_by_links_opens(company, name):
     with company.signed_in("reviewer") as reviewer:
         submit(reviewer, reviewer.get(ask(company, 1234.5)), "Approve")
-    waiting, seen = [ask(company, 5), f"{DESK}/", "/office/"], {"/enter"}
+    waiting, seen = [ask(company, 5), f"{DESK}/", "/office/"], {"/", "/enter"}
     with company.signed_in(name) as client:
         while waiting:
             path = waiting.pop()

@@ -39,7 +39,7 @@ class NodeThreads(ThreadPoolExecutor):
 
 async def _with_own_orm_thread(work: Coroutine[Any, Any, T]) -> T:
     """Django's async ORM calls would otherwise share one thread, whose connection never closes."""
-    async with ThreadSensitiveContext():  # type: ignore[no-untyped-call]
+    async with ThreadSensitiveContext():
         try:
             return await work
         finally:
