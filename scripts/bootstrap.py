@@ -48,7 +48,7 @@ def main():
 
 def quick_suite():
     print(f"Leaving out {', '.join(SLOW)}. `scripts/test tests` runs everything.", flush=True)
-    return ["-n", "auto", "--dist", "loadfile", *(f"--ignore={folder}" for folder in SLOW)]
+    return ["-n", "auto", *(f"--ignore={folder}" for folder in SLOW)]
 
 
 def require_other_python():

@@ -5,17 +5,23 @@ import dataclasses
 import functools
 import importlib
 import inspect
+import json
 import os
+import pkgutil
 import re
 from importlib.metadata import version
 from pathlib import Path
 
 import django
 from django.core.management import load_command_class
+from django.dispatch import Signal
 from django.urls import URLResolver, get_resolver
 from langchain.agents.middleware import AgentMiddleware
 
 from hitl_site.cli import COMMANDS
+from hitl_site.examples import BUILT_IN, EXAMPLES
+from tests.releases import running
+from workflows import signals
 
 FOLDER = Path(__file__).parent
 MODULES = {
@@ -23,14 +29,32 @@ MODULES = {
     "approvals.agents": ["ReviewResults", "ToolGuard"],
     "approvals.testing": ["start", "Run", "Question", "Refused"],
     "workflows.keys": ["idempotency_key"],
+    "approvals.services": [
+        *("decide", "start_run", "find_run", "get_outcome", "cancel_run"),
+        *("Outcome", "Vote", "Refused"),
+    ],
+    "approvals.asgi": ["with_live_updates"],
+    "approvals.admin": ["register"],
 }
+# The manual names these, without saying what they take or hold.
+NAMES = [
+    "approvals.models:Approval.objects.visible_to",
+    "approvals.models:Approval.objects.pending",
+    "approvals.ask:Answer.__bool__",
+    "approvals.ask:Answer.__getitem__",
+    "approvals.ask:Answer.keys",
+    "hitl_site.run_log:logger",
+    "workflows.checkpoints.saver:DjangoSaver",
+    *(f"workflows.models:{name}" for name in ("Checkpoint", "Write", "Blob")),
+]
 # Adding such a fact breaks programs, as dropping any other does.
 DEMAND = " must be given"
 
 
 @functools.cache
 def facts():
-    return sorted({*_python(), *_commands(), *_settings(), *_api(), *_pages(get_resolver())})
+    parts = [_python(), _names(), _commands(), _settings(), _api(), _pages(get_resolver())]
+    return sorted({fact for part in parts for fact in part})
 
 
 def _python():
@@ -42,6 +66,24 @@ def _python():
                 yield from _members(path, found)
             else:
                 yield from _parameters(path, found)
+
+
+def _names():
+    for name in NAMES:
+        pkgutil.resolve_name(name)
+        yield f"python {name.replace(':', '.')}"
+    found = vars(signals).items()
+    yield from (f"python workflows.signals.{k}" for k, v in found if isinstance(v, Signal))
+    for name, entry in (EXAMPLES | BUILT_IN).items():
+        path = entry["path"] if isinstance(entry, dict) else entry
+        pkgutil.resolve_name(path)
+        yield f"example {name} is {path}"
+
+
+def _default(path, value):
+    """A marker such as `NOTHING` has no value that a caller could depend on."""
+    if isinstance(value, str | int | float | tuple | list | dict | None):
+        yield f"{path} defaults to {json.dumps(value)}"
 
 
 def _members(path, kind):
@@ -62,6 +104,7 @@ def _parameters(path, function):
         yield f"{path} takes {each.name}{place}"
         if each.default is each.empty and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
             yield f"{path} {each.name}{DEMAND}"
+        yield from _default(f"{path} {each.name}", each.default)
 
 
 def _commands():
@@ -87,6 +130,8 @@ def _options(path, parser):
             yield from (f"{path} {name} {each}".strip() for each in ["", *(action.choices or [])])
             if action.required:
                 yield f"{path} {name}{DEMAND}"
+            elif action.default not in (None, argparse.SUPPRESS):
+                yield from _default(f"{path} {name}", action.default)
 
 
 def _settings():
@@ -125,6 +170,8 @@ def _shape(path, schema, known, is_input=False):
         yield from _shape(path, option, known, is_input)
     if "type" in schema or not schema.keys() & {"anyOf", "allOf"}:
         yield f"{path.strip()}: {schema.get('type', 'anything')}"
+    if "default" in schema:
+        yield from _default(path.strip(), schema["default"])
     yield from (f"{path} = {value}" for value in schema.get("enum", []))
     for name, inner in schema.get("properties", {}).items():
         yield from _shape(f"{path}.{name}", inner, known, is_input)
@@ -156,4 +203,4 @@ if __name__ == "__main__":
     file = FOLDER / f"{version('hitl-desk')}.surface.txt"
     if file.exists():
         raise SystemExit(f"{file.name} belongs to a release, and must stay as it is.")
-    file.write_text("\n".join(facts()) + "\n")
+    file.write_text("\n".join(sorted([*facts(), *running.facts()])) + "\n")

@@ -1,17 +1,23 @@
 """A program written against a release keeps working: its names, commands and routes all stay."""
 
+import re
+
 import pytest
 
 from approvals.models import Approval
+from tests.releases import running
 from tests.releases.surface import FOLDER, broken, facts
 from workflows.models import Run
 
 
 def test_no_release_loses_a_name_or_gains_a_demand():
-    releases, now = sorted(FOLDER.glob("*.surface.txt")), facts()
+    releases = {re.match(r"\d+\.\d+\.\d+", file.name)[0] for file in FOLDER.glob("*.surface.txt")}
     assert releases
-    for file in releases:
-        assert broken(file.read_text().splitlines(), now) == [], file.name
+    now = [*facts(), *running.facts()]
+    for release in releases:
+        files = FOLDER.glob(f"{release}.*surface.txt")
+        recorded = [fact for file in files for fact in file.read_text().splitlines()]
+        assert broken(recorded, now) == [], release
 
 
 @pytest.mark.parametrize(
@@ -19,6 +25,12 @@ def test_no_release_loses_a_name_or_gains_a_demand():
     [
         (None, "python approvals.ask.ask takes details at 1", True),
         (None, "command hitl serve --no-worker", True),
+        (
+            None,
+            "command hitl serve --port defaults to 8000",
+            True,
+        ),
+        (None, "example gate is hitl_site.examples.gate:graph", True),
         (None, "api GET /api/v1/runs/{run_id} 200 .status = blocked", True),
         ("api POST /api/v1/runs body.key must be given", None, True),
         ("command hitl prune --chats must be given", None, True),

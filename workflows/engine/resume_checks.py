@@ -6,7 +6,7 @@ from langgraph.checkpoint.base import CheckpointTuple
 
 from workflows.engine.exceptions import Blocked
 from workflows.engine.step_tracker import Task
-from workflows.graphs.fingerprints import digest_at, spell
+from workflows.graphs.fingerprints import digests_at, place_name
 from workflows.graphs.structure import nodes_along
 from workflows.langgraph_internals import TRIGGER, Graph, NodePath, tools_of
 from workflows.models import Pause
@@ -15,13 +15,13 @@ from workflows.runs import stop_messages
 
 def code_change(graph: Graph, pause: Pause) -> str | None:
     """Why `graph` must not resume this pause, if a deploy has changed the code under it."""
-    now = {place: digest_at(graph, place) for place in pause.code}
-    for place, digest in now.items():
-        if digest is None:
-            return _gone(spell(place))
+    now = {place: digests_at(graph, place) for place in pause.code}
+    for place, digests in now.items():
+        if not digests:
+            return _gone(place_name(place))
     for place, digest in pause.code.items():
-        if digest not in (None, now[place]):
-            return stop_messages.CODE_CHANGED % {"node": spell(place)}
+        if digest not in (None, *now[place]):
+            return stop_messages.CODE_CHANGED % {"node": place_name(place)}
     return None
 
 

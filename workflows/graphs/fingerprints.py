@@ -8,36 +8,43 @@ import ast
 import functools
 import hashlib
 import linecache
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from types import CodeType
 from typing import Any
 
+from workflows.graphs.spelling import spelled
 from workflows.graphs.structure import nodes_along
 from workflows.graphs.user_code import Definition, first_line, functions_of, names_in, reached_from
 from workflows.langgraph_internals import Graph, runnable_of, tools_of
 
 SEPARATOR = "|"
 
+Writer = Callable[[ast.AST], str]
 
-def fingerprint(graph: Graph, path: Sequence[str]) -> dict[str, str]:
+
+def fingerprint(graph: Graph, path: Sequence[str], write: Writer = spelled) -> dict[str, str]:
     """A digest for each node along `path`. A last element that names a tool covers that tool."""
     sources: dict[str, list[str]] = {}
     for place, node in nodes_along(graph, path):
-        sources.setdefault(SEPARATOR.join(place), []).extend(_sources(runnable_of(node)))
+        sources.setdefault(SEPARATOR.join(place), []).extend(_sources(runnable_of(node), write))
         if len(place) == len(path) - 1 and (tool := tools_of(node).get(path[-1])):
-            sources[SEPARATOR.join(path)] = _sources(tool)
+            sources[SEPARATOR.join(path)] = _sources(tool, write)
     return {
         place: hashlib.sha256("\n".join(sorted(texts)).encode()).hexdigest()[:32]
         for place, texts in sources.items()
     }
 
 
-def digest_at(graph: Graph, place: str) -> str | None:
-    """The digest now, for a key of an earlier fingerprint. None if that node or tool is gone."""
-    return fingerprint(graph, place.split(SEPARATOR)).get(place)
+def digests_at(graph: Graph, place: str) -> set[str]:
+    """For a key of an earlier fingerprint, the values that would mean that nothing has changed.
+
+    Empty if that node or tool is gone. 0.1.0 took its digests of what `ast.unparse` wrote.
+    """
+    now = (fingerprint(graph, place.split(SEPARATOR), write) for write in (spelled, ast.unparse))
+    return {each[place] for each in now if place in each}
 
 
-def spell(place: str) -> str:
+def place_name(place: str) -> str:
     return place.replace(SEPARATOR, " › ")
 
 
@@ -47,20 +54,20 @@ def remember_sources(graph: Graph) -> None:
         _parse(function.__code__.co_filename)
 
 
-def _sources(start: Any) -> list[str]:
-    return [_source(f.__code__.co_filename, f.__code__) for f in reached_from(start)]
+def _sources(start: Any, write: Writer) -> list[str]:
+    return [_source(f.__code__.co_filename, f.__code__, write) for f in reached_from(start)]
 
 
 @functools.cache
-def _source(file: str, code: CodeType) -> str:
+def _source(file: str, code: CodeType, write: Writer) -> str:
     definitions, constants = _parse(file)
     used = sorted(set(names_in(code)) & constants.keys())
-    found = definitions.get(code.co_firstlineno) or [code.co_qualname]
-    return "\n".join([*found, *(f"{name} = {constants[name]}" for name in used)])
+    found = [write(node) for node in definitions.get(code.co_firstlineno, [])] or [code.co_qualname]
+    return "\n".join([*found, *(f"{name} = {write(constants[name])}" for name in used)])
 
 
 @functools.cache
-def _parse(file: str) -> tuple[dict[int, list[str]], dict[str, str]]:
+def _parse(file: str) -> tuple[dict[int, list[ast.AST]], dict[str, ast.expr]]:
     """A file's functions by their first line, and its literal constants by name."""
     linecache.checkcache(file)
     try:
@@ -71,19 +78,19 @@ def _parse(file: str) -> tuple[dict[int, list[str]], dict[str, str]]:
     for node in functions:
         if not isinstance(node, ast.Lambda) and ast.get_docstring(node) is not None:
             node.body = node.body[1:] or [ast.Pass()]
-    definitions: dict[int, list[str]] = {}
+    definitions: dict[int, list[ast.AST]] = {}
     for node in functions:
-        definitions.setdefault(first_line(node), []).append(ast.unparse(node))
+        definitions.setdefault(first_line(node), []).append(node)
     return definitions, dict(_constants(tree))
 
 
-def _constants(tree: ast.Module) -> Iterator[tuple[str, str]]:
+def _constants(tree: ast.Module) -> Iterator[tuple[str, ast.expr]]:
     for statement in tree.body:
         if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
             targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
             if _is_literal(statement.value):
-                text = ast.unparse(statement.value)
-                yield from ((each.id, text) for each in targets if isinstance(each, ast.Name))
+                names = [each.id for each in targets if isinstance(each, ast.Name)]
+                yield from ((name, statement.value) for name in names)
 
 
 def _is_literal(value: ast.expr) -> bool:

@@ -15,85 +15,19 @@ from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-RESERVED = {
-    "workflows": [
-        "apps",
-        "batches",
-        "checkpoints",
-        "checks",
-        "chores",
-        "currencies",
-        "database",
-        "engine",
-        "errors",
-        "fields",
-        "graphs",
-        "history",
-        "jsontext",
-        "keys",
-        "live",
-        "migrations",
-        "models",
-        "numbers",
-        "phrases",
-        "plans",
-        "prepared",
-        "project",
-        "reasons",
-        "redaction",
-        "registry",
-        "rewinding",
-        "schemas",
-        "services",
-        "signals",
-        "spreadsheets",
-        "starting",
-        "transitions",
-        "values",
-        "withholding",
-    ],
-    "approvals": [
-        "access",
-        "admin",
-        "agents",
-        "agreement",
-        "api",
-        "apps",
-        "ask",
-        "audit",
-        "batches",
-        "bulk",
-        "chronicle",
-        "deadlines",
-        "delivery",
-        "diffs",
-        "events",
-        "forms",
-        "history",
-        "live",
-        "migrations",
-        "models",
-        "overview",
-        "people",
-        "policies",
-        "questions",
-        "readers",
-        "receivers",
-        "rules",
-        "runs",
-        "searching",
-        "secrecy",
-        "services",
-        "teamwork",
-        "templatetags",
-        "testing",
-        "topics",
-        "transcripts",
-        "uploads",
-        "urls",
-        "views",
-    ],
-}
+WORKFLOWS_0_1_0 = """
+    apps batches checkpoints checks chores currencies database engine errors fields graphs
+    history jsontext keys live migrations models numbers phrases plans prepared project reasons
+    redaction registry rewinding schemas services signals spreadsheets starting transitions
+    values withholding
+"""
+APPROVALS_0_1_0 = """
+    access admin agents agreement api apps ask audit batches bulk chronicle deadlines delivery
+    diffs events forms history live migrations models overview people policies questions readers
+    receivers rules runs searching secrecy services teamwork templatetags testing topics
+    transcripts uploads urls views
+"""
+RESERVED = {"workflows": WORKFLOWS_0_1_0.split(), "approvals": APPROVALS_0_1_0.split()}
 ROOT = Path(__file__).resolve().parents[2]
 
 # For each name that both have: the project's folder, and our modules at and under that name.

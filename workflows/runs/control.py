@@ -11,7 +11,7 @@ from workflows.db import compiled
 from workflows.db.user_model import User
 from workflows.errors import Conflict, Invalid
 from workflows.graphs import registry
-from workflows.graphs.fingerprints import digest_at, spell
+from workflows.graphs.fingerprints import digests_at, place_name
 from workflows.lib.values import column_text
 from workflows.models import Pause, Run
 from workflows.runs import rewind
@@ -123,12 +123,12 @@ def _require_nodes(run: Run, pauses: list[Pause]) -> None:
         )
         raise Conflict(message % {"name": run.workflow})
     for place in (place for pause in pauses for place in pause.code):
-        if digest_at(workflow.graph, place) is None:
+        if not digests_at(workflow.graph, place):
             message = _(
                 "“%(node)s” is no longer in the graph, so it cannot ask again. The run's answers "
                 "are kept. Put the node back, or cancel the run."
             )
-            raise Conflict(message % {"node": spell(place)})
+            raise Conflict(message % {"node": place_name(place)})
 
 
 def _stuck_run(run_id: UUID) -> Run:
