@@ -1,4 +1,4 @@
-"""Adds the pages' WebSocket to a project's ASGI application. Import this before or after set-up."""
+"""Adds the pages' WebSocket to a project's ASGI application. Safe to import before set-up."""
 
 from typing import Any
 
@@ -15,8 +15,8 @@ __all__ = ["with_live_updates"]
 
 
 def with_live_updates(application: Any) -> Application:
-    """Takes the socket, at whatever prefix the pages have, and gives `application` all else."""
-    # By name, as it imports models.
+    """Wrap `application`: the pages' socket is served here, and all else is passed on to it."""
+    # Imported here and not at the top, as it needs Django's models to be loaded.
     page_socket = import_string("approvals.live.consumer.PageConsumer").as_asgi()
 
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
@@ -28,7 +28,7 @@ def with_live_updates(application: Any) -> Application:
 
 @sync_to_async
 def _is_page_socket(scope: Scope) -> bool:
-    """The socket has the address that pages poll. Resolving it may import the project's URLs."""
+    """Whether this path is our `hitl:live`. It may import the project's URLs, so it is sync."""
     path = scope["path"].removeprefix(get_script_prefix(scope).rstrip("/"))
     with translation.override(translation.get_language_from_path(path) or settings.LANGUAGE_CODE):
         try:

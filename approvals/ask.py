@@ -76,8 +76,9 @@ def _payload(
 
 
 def _read_answer(payload: dict[str, Any]) -> dict[str, Any]:
-    # Only the last answer counts. An earlier one may match too, if the details changed and then
-    # changed back, but a person has since said something else.
+    # Each `interrupt()` returns the next stored answer, and raises when none is left. Only the last
+    # answer counts: an earlier one may match too, if the details changed and then changed back, but
+    # a person has since said something else.
     last: Reply | None = None
     try:
         while True:

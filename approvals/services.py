@@ -67,7 +67,7 @@ class Vote:
     """One person's part in a decision that the run was given."""
 
     node: str
-    # None for a deadline's.
+    # The name of the person. None if a deadline gave the answer.
     by: str | None
     action: str
     value: Any

@@ -2,6 +2,6 @@
 
 from django.dispatch import Signal
 
-# approval, event, actor, data. Sent inside the transaction that makes the change.
+# Arguments: approval, event, actor, data. It is sent inside the transaction that makes the change.
 # `approvals.inbox.events` lists the events.
 item_changed = Signal()

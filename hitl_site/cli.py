@@ -1,4 +1,4 @@
-"""The `hitl` command. It imports nothing from `workflows` or `approvals` until they prove ours."""
+"""The `hitl` command. It first makes sure that `workflows` and `approvals` are our packages."""
 
 import contextlib
 import gc
@@ -29,7 +29,7 @@ COMMANDS = {
 }
 # Django's commands that a person may well run before any of ours has made the database.
 NEED_THE_DATABASE = {"changepassword", "createsuperuser"}
-# What these do of their own accord is the system's doing, and requests name their own route.
+# These commands' own changes are audited as the system's, and not as a command's.
 SERVERS = {"serve", "worker", "hitl_worker", "runserver"}
 INTERRUPTED = 130
 
@@ -108,7 +108,7 @@ def run(arguments: Sequence[str]) -> None:
 
 @contextlib.contextmanager
 def importing() -> Iterator[None]:
-    """Modules live as long as the process, so searching them for garbage only delays it."""
+    """Pause garbage collection. Modules live as long as the process, so it would only add delay."""
     gc.disable()
     try:
         yield

@@ -54,7 +54,7 @@ def prepare_demo() -> str:
 
 
 def _claim(part: str) -> bool:
-    """True for one caller only. The claim is undone if that caller's transaction is cut off."""
+    """Mark a part of the demo as added. True for only one caller, unless that one rolls back."""
     return DemoPart.objects.get_or_create(name=part)[1]
 
 

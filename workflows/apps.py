@@ -13,7 +13,7 @@ checking = ContextVar("checking", default=False)
 
 
 def deep_check(path: str, *, deploy: bool) -> Callable[..., list[checks.CheckMessage]]:
-    """Of the two that are registered for `path`, one runs."""
+    """A check that loads graphs. It runs for `hitl check`, or else for `check --deploy`."""
     return lambda **kwargs: import_string(path)() if checking.get() != deploy else []
 
 

@@ -1,4 +1,4 @@
-"""The ways in which a service says no. Pages, the API and commands show their messages as is."""
+"""The exceptions by which a service refuses. Pages, the API and commands show their messages."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

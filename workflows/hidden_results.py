@@ -13,13 +13,13 @@ UNREVIEWED = "hitl_unreviewed"
 NOT_RUN = "hitl_not_run"
 # The result of a call that a guard stopped together with another.
 SKIPPED = "Not run, because another call of this turn was refused. Call it again if needed."
-# A custom event, 1 or -1, between which a worker drops all that the run streams.
+# A custom event. From a 1 until the matching -1, a worker drops all that the run streams.
 MUTE = "hitl_mute"
 
 
 @contextlib.contextmanager
 def muted(when: bool) -> Iterator[None]:
-    """A tool that is itself a model would otherwise stream its result to every open page."""
+    """Stream nothing from inside. A tool that is a model would show its result to every page."""
     if not (when and PLACES in get_config()["configurable"]):
         yield
         return

@@ -122,7 +122,7 @@ class _NothingToWaitFor:
 
 
 def allow_subgraphs_without_checkpoints() -> None:
-    """Under sync durability, the loop waits for its last save, and crashes if it has made none."""
+    """Patch LangGraph, which under sync durability crashes in a subgraph that saves nothing."""
     PregelLoop._put_checkpoint_fut = _NothingToWaitFor()  # type: ignore[assignment]
 
 
@@ -182,7 +182,7 @@ def hear_every_call(handler: ContextVar[Any], *, inheritable: bool) -> None:
 
 @functools.cache
 def require_heard(handler: BaseCallbackHandler) -> None:
-    """For a handler that `hear_every_call` was given."""
+    """Raise `BrokenAssumption` unless LangChain calls a handler given to `hear_every_call`."""
     if handler not in CallbackManager.configure().handlers:
         raise BrokenAssumption("how callbacks are registered")
 
@@ -218,7 +218,7 @@ def delta_channels(metadata: Mapping[str, Any]) -> list[str]:
 
 
 def without_snapshot(value: Any) -> Any:
-    """A DeltaChannel's stored value is wrapped."""
+    """A DeltaChannel's value, out of the wrapper in which it is stored."""
     return value.value if isinstance(value, _DeltaSnapshot) else value
 
 

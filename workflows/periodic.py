@@ -45,7 +45,8 @@ def _repeat(job: Job, seconds: float, stop: threading.Event) -> None:
         try:
             job()
         except UNREACHABLE:
-            pass  # The worker has already said so.
+            # The database is down, which the worker has already logged.
+            pass
         except Exception:
             logger.exception("The periodic job %s failed, and will be tried again.", job.__name__)
         finally:

@@ -37,7 +37,7 @@ Listener = Callable[[], Coroutine[Any, Any, None]]
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    """Without Redis, the layer logs a traceback every second. The hub says it once."""
+    """Drops the traceback that the layer logs each second without Redis. The hub logs one line."""
     error = record.exc_info[1] if record.exc_info else None
     return not (isinstance(error, OSError) or type(error).__module__ == "redis.exceptions")
 
@@ -140,7 +140,7 @@ class Hub:
             asyncio.run(send(set(topics)))
 
     def ensure_running(self) -> None:
-        """For a socket to call: a project's own server knows nothing of the hub."""
+        """Start the hub unless it runs. Sockets call this, as a project's own server does not."""
         if self._loop is None and (self._own_task is None or self._own_task.done()):
             self._own_task = asyncio.create_task(self.run(), context=Context())
 

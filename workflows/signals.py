@@ -6,24 +6,26 @@ writes commit or roll back with it.
 
 from django.dispatch import Signal
 
-# runs, actor. New runs were queued.
+# Arguments: runs, actor. New runs were queued.
 runs_started = Signal()
 
-# run, event, actor, note. `event` is the new status, or one of "retried", "asked_again",
+# Arguments: run, event, actor, note. `event` is the new status, or one of "retried", "asked_again",
 # "continued", "recovered", "forked" and "pruned". Being claimed by a worker is not announced.
 run_changed = Signal()
 
-# run. It is done or cancelled. A failed or blocked run has not ended, as it can be retried.
+# Argument: run. It is done or cancelled. A failed or blocked run has not ended, as it can be
+# retried.
 run_ended = Signal()
 
-# pause
+# Argument: pause. The graph has asked a new question.
 pause_opened = Signal()
 
-# pause. Its status says whether it was superseded or cancelled.
+# Argument: pause. It needs no answer any more. Its status says whether it was superseded or
+# cancelled.
 pause_withdrawn = Signal()
 
-# pause, reason. The graph found the answer invalid, and the pause is open again.
+# Arguments: pause, reason. The graph found the answer invalid, and the pause is open again.
 answer_refused = Signal()
 
-# pause
+# Argument: pause. The graph has taken the answer, and a checkpoint holds it.
 answer_consumed = Signal()

@@ -11,7 +11,7 @@ __all__ = ["approvals", "policies", "register", "runs"]
 
 
 def register(site: admin.AdminSite) -> None:
-    """Put them on a project's own admin site too."""
+    """Add our pages to an admin site of the project's own."""
     if apps.is_installed("approvals.delivery"):
         import_module("approvals.delivery.admin")
     for model in apps.get_models():

@@ -28,7 +28,7 @@ class ApprovalAdmin(ReadOnlyAdmin):
     list_display = ("heading", "workflow", "node", "standing", "money", "created_at", "of_run")
     list_filter = ("status", base.by_workflow(), "priority", ("created_at", base.ByDate))
     search_help_text = _("Words from the question, its run or its answers, or an ID.")
-    # Pauses are numbered as their items open. Unlike the time, that number has an index.
+    # Sorts by age: pauses are numbered as their items open, and that number has an index.
     ordering = ("-pause_id",)
     large_columns = ("proposal", "frozen_rules", "error", "search")
     fields = (
@@ -163,7 +163,7 @@ class AuditEntryAdmin(ReadOnlyAdmin):
     fields = ("links", "number", "at", "event", "who", "route", "workflow", "about", "hash")
 
     def with_id(self, wanted: UUID) -> Q:
-        # Only the run's id has an index.
+        # Entries are indexed by their run and not by their item, so find the item's run first.
         run = Approval.objects.filter(pk=wanted).values_list("run", flat=True).first()
         return Q(run_id=run, approval_id=wanted) if run else Q(run_id=wanted)
 

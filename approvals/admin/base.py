@@ -40,7 +40,7 @@ class CappedPaginator(Pages):
 
     @property
     def most(self) -> int:
-        """Counting what a search finds takes longer than counting rows, so it stops sooner."""
+        """How many rows to count before giving up. Fewer for a search, which is slower to count."""
         return MOST_COUNTED if self.is_search else MOST_LISTED
 
     @cached_property
@@ -121,7 +121,10 @@ def _as_id(typed: str) -> UUID | None:
 
 
 def accounts_named(typed: str) -> QuerySet[User]:
-    """Names are not in the search's index, as an account can be renamed or deleted."""
+    """The accounts that a search names.
+
+    Names are not in the search's index, as an account can be renamed or deleted.
+    """
     return accounts.everyone().filter(**{f"{accounts.name_field()}__icontains": typed})[
         :MOST_ACCOUNTS
     ]

@@ -1,4 +1,4 @@
-"""The form for a policy. It only reads what was typed: `editing` says what makes sense."""
+"""The form for a policy. It reads what was typed, and `policies.editing` checks the result."""
 
 from collections.abc import Callable
 from decimal import Decimal
@@ -165,7 +165,7 @@ class PolicyForm(forms.Form):
         return [row for row in kept if "condition" in row.cleaned_data]
 
     def policy(self) -> dict[str, Any]:
-        """What `save_policy` takes."""
+        """The form's values as the dict that `save_policy` takes."""
         given = self.cleaned_data
         plain = ("workflow", "order", "groups", "approvals_needed", "allow_self", "priority")
         on_due = {

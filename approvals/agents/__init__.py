@@ -1,4 +1,4 @@
-"""What LangChain's own middleware lacks. This package needs no Django.
+"""Agent middleware that adds to LangChain's own. This package needs no Django.
 
 List them in this order: `[HumanInTheLoopMiddleware(...), ReviewResults(...), ToolGuard(...)]`.
 """

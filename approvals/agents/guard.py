@@ -136,7 +136,10 @@ def _unanswered(state: Any) -> list[ToolCall]:
 
 
 def _stop_turn(calls: list[ToolCall], refusals: list[str | None]) -> dict[str, Any] | None:
-    """Going back to the model skips the review, so none of the turn's calls may run."""
+    """Answer every call of the turn with a refusal.
+
+    Going back to the model skips the review, so the allowed calls may not run either.
+    """
     if not any(refusals):
         return None
     messages = [_not_run(call, why or SKIPPED) for call, why in zip(calls, refusals, strict=True)]
@@ -144,7 +147,10 @@ def _stop_turn(calls: list[ToolCall], refusals: list[str | None]) -> dict[str, A
 
 
 def _stop_call(call: ToolCall, why: str) -> ToolMessage:
-    """Reviewed call by call, an edit arrives in the very task that would run it."""
+    """Refuse one call that is about to run.
+
+    When calls are reviewed one by one, this is the first moment at which an edit can be checked.
+    """
     if (sent := delivery()) and _is_edit_of(call, sent.answer):
         sent.refuse(_for_reviewer(call, why))
     return _not_run(call, why)

@@ -25,11 +25,17 @@ class OrderChecked(AgentMiddleware[Any, Any, Any]):
     def check_agent(
         self, builder: Builder, before: Mapping[str, Middleware], after: Sequence[Middleware]
     ) -> None:
-        """Raise `ValueError` if the agent is unsafe. `before` is by the name of each one's node."""
+        """Raise `ValueError` if the agent is unsafe.
+
+        `before` and `after` are the middleware around this one. `before` is keyed by node name.
+        """
         raise NotImplementedError
 
     def require_checked(self) -> None:
-        """Call this in a hook. If LangChain builds agents in some new way, no agent then runs."""
+        """Raise if `check_agent` was never called, as when LangChain builds agents in a new way.
+
+        Call this in a hook, so that an unchecked agent cannot run.
+        """
         if not self._is_checked and _in_a_graph():
             raise BrokenAssumption("how create_agent builds its graph")
 

@@ -129,7 +129,7 @@ def _messages(result: Any) -> Iterator[ToolMessage]:
 
 
 def _from_tool(message: ToolMessage) -> bool:
-    """A refusal, or a result that a reviewer supplied, is nothing that the tool returned."""
+    """Whether the tool wrote this message. A refusal or a reviewer's own result needs no review."""
     return not (NOT_RUN in message.response_metadata or is_from_reviewer(message.additional_kwargs))
 
 

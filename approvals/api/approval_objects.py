@@ -87,7 +87,7 @@ def describe(user: User, approval: Approval) -> ApprovalOut:
 
 
 def describe_all(user: User, approvals: Sequence[Approval]) -> list[ApprovalOut]:
-    """The number of queries does not depend on the number of approvals."""
+    """Each approval as the API's object, in the same number of queries however many there are."""
     prefetch_related_objects(
         [each for each in approvals if kind_of(each.kind).hides_result], "groups"
     )
@@ -95,13 +95,14 @@ def describe_all(user: User, approvals: Sequence[Approval]) -> list[ApprovalOut]
     for decision in (found := _decisions(approval_ids=list(decisions))):
         decisions[decision.approval_id].append(decision)
         if decision.user_id == user.pk:
-            decision.user = user  # Whose roles are loaded already.
+            # This object's roles are loaded already, which saves a query.
+            decision.user = user
     load_roles(each.user for each in found if each.user)
     return [_approval(user, approval, decisions[approval.pk]) for approval in approvals]
 
 
 def with_details(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
-    """Joins what `describe_all` would otherwise fetch for each."""
+    """Load up front the related rows that `describe_all` would otherwise fetch one by one."""
     unread = [f"run__{f.name}" for f in Run._meta.concrete_fields if f.name != "requester"]
     return approvals.select_related("pause", "run", "claimed_by").defer(*unread)
 
@@ -177,7 +178,7 @@ def _action(action: Action) -> ActionOut:
 
 
 def _answer(action: str, value: Any, secret: bool) -> ProposalOut:
-    """An edit of a hidden result would give most of it away."""
+    """An answer as the API writes it. The edit of a hidden result is left out, as it quotes it."""
     return ProposalOut(action=action, value=None if secret and action == "edit" else value)
 
 

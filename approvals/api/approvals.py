@@ -43,7 +43,7 @@ def _search(request: Request, query: ApprovalQuery) -> ApprovalList:
     is_waiting = query.status == Approval.Status.PENDING if query.status else None
     matching = find_items(request.auth, query.q, is_waiting=is_waiting, oldest_first=True)
     found = Approval.objects.visible_to(request.auth).filter(matching.on(), **query.filters())
-    # Pauses are numbered as their items open. Unlike the time, that number has an index.
+    # Sorts by age: pauses are numbered as their items open, and that number has an index.
     found = found.order_by("pause_id")
     page = query.page(with_details(found))
     return ApprovalList(items=describe_all(request.auth, page), count=query.count(found))

@@ -1,4 +1,4 @@
-"""What callers send."""
+"""The schemas of requests' bodies and query strings."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, TypeVar
@@ -90,7 +90,7 @@ class Searching(Paging):
     q: str = Field("", max_length=MOST_TYPED, description="Words to search for, as in the pages.")
 
     def count(self, found: QuerySet[Any]) -> int:
-        """To count all that a common word finds, every row would have to be read."""
+        """How many rows were found. A search stops counting early, or it would read every row."""
         if self.q:
             return count_up_to(found, self.offset + MOST_COUNTED, is_search=True)
         return found.count()

@@ -93,7 +93,7 @@ class Line:
 
 
 def line(entry: AuditEntry | Unreadable, items: Mapping[Any, Approval] | None = None) -> Line:
-    """`items` give the reader's wording of the titles that entries hold in English."""
+    """One entry in words. Entries hold English titles, so the reader's come from `items`."""
     if isinstance(entry, Unreadable):
         return Line(entry.number, _("This entry cannot be read"))
     data = entry.data if isinstance(entry.data, dict) else {}

@@ -1,4 +1,4 @@
-"""Reads the trail in small batches. Someone may have put anything in its table."""
+"""Reads the trail in small batches, and survives rows that were damaged or tampered with."""
 
 import contextlib
 from collections.abc import Iterator
@@ -74,7 +74,8 @@ def load(numbers: list[Any]) -> list[AuditEntry | Unreadable]:
     except DAMAGE:
         if len(numbers) > 1:
             return [each for number in sorted(numbers, key=_place) for each in load([number])]
-        rows.exists()  # A database that is away is no finding, and fails here too.
+        # Tells a damaged row from a lost database: in the second case this raises too.
+        rows.exists()
         return [Unreadable(numbers[0], _stored_hash(rows))]
     return [*found]
 

@@ -20,7 +20,7 @@ from workflows.models import Run
 
 Route = Literal["web", "admin", "api", "command", "system"]
 
-# What the first entry follows.
+# The "previous hash" of the first entry.
 START = "0" * 64
 CHAIN_LOCK = 0x4849544C_41554454
 
@@ -29,7 +29,7 @@ _route: ContextVar[Route] = ContextVar("audit_route", default="system")
 
 @contextlib.contextmanager
 def via(route: Route) -> Iterator[None]:
-    """Say by which route the changes made inside arrive, unless a caller has said so already."""
+    """Mark the entries made inside with their route, such as "web". The outermost call wins."""
     token = _route.set(route if _route.get() == "system" else _route.get())
     try:
         yield
@@ -59,12 +59,15 @@ def entry(
 
 
 def record(event: str, actor: User | None = None, **about: Any) -> None:
-    """Takes the arguments of `entry`."""
+    """Add one entry to the trail. It takes the arguments of `entry`."""
     append([entry(event, actor, **about)])
 
 
 def append(entries: Sequence[AuditEntry]) -> None:
-    """This locks the chain until the transaction ends, so lock any run before it."""
+    """Number, hash and save the entries.
+
+    This locks the trail until the transaction ends. To avoid deadlocks, lock any run first.
+    """
     with transaction.atomic(savepoint=False):
         if connection.vendor == "postgresql":
             # The time-out keeps a frozen process from holding up every decision for good.

@@ -11,7 +11,7 @@ from approvals.audit.queries import Unreadable, batches, select
 from approvals.audit.trail import START
 from approvals.models import AuditEntry
 
-# How many entries may have been taken out for the renumbering of the rest to be recognised.
+# If entries were deleted and the rest renumbered, we recognise that for up to this many.
 WIDEST_CLOSED_GAP = 100
 
 MISSING = gettext_noop("missing")

@@ -51,7 +51,7 @@ class EndpointAdmin(AuditedAdmin):
             self.delete_model(request, endpoint)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        """Its deliveries go with it, though nobody may delete one by itself."""
+        """Let an endpoint be deleted with its deliveries, which nobody may delete by themselves."""
         counts = {
             Endpoint._meta.verbose_name_plural: len(objs),
             Delivery._meta.verbose_name_plural: Delivery.objects.filter(endpoint__in=objs).count(),
@@ -87,7 +87,7 @@ class DeliveryAdmin(Log):
         return super().get_queryset(request).defer("body")
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
-        """A filter on an endpoint's other columns would spell out its secret."""
+        """Allow only the list's own filters. One on `endpoint__secret` could reveal it."""
         return lookup in {"status__exact", "event__exact", "endpoint__id__exact"}
 
     @admin.action(description=_("Resend"), permissions=["resend"])
@@ -106,6 +106,6 @@ class NoticeAdmin(Log):
     fields = [*columns, "tried_at"]
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        """Only with their account. Django asks this before it lets anyone delete that."""
+        """A notice may be deleted only with its account. Django asks this before that."""
         match = request.resolver_match
         return obj is not None and not (match and str(match.url_name).startswith("delivery_"))

@@ -10,7 +10,7 @@ from approvals.delivery.models import ServedAddress
 
 
 def remember_address() -> None:
-    """For a server to call, as a separate worker cannot tell where the pages are."""
+    """Store this server's address, for separate workers that need to link to its pages."""
     ServedAddress.objects.update_or_create(pk=1, defaults={"url": conf.URL.value})
 
 
@@ -26,5 +26,5 @@ def base_url() -> str:
 
 
 def path_to(route: str, *arguments: object) -> str:
-    """To follow `base_url`. It has no script prefix, which only a request's thread would know."""
+    """A page's path, to append to `base_url`, which already has any script prefix."""
     return "/" + reverse(route, args=arguments).removeprefix(get_script_prefix())

@@ -28,7 +28,7 @@ class Status(models.TextChoices):
 class Outgoing(models.Model):
     status = models.CharField(_("status"), max_length=10, choices=Status, default=Status.PENDING)
     attempts = models.PositiveSmallIntegerField(_("attempts"), default=0)
-    # Names the claim that may record a result. A sender that outlasts its lease changes nothing.
+    # A token for the sender that is at work on this row. One that has lost it records no result.
     lease = models.UUIDField(null=True, editable=False)
     error = models.TextField(_("error"), blank=True)
     created_at = models.DateTimeField(_("created at"), default=timezone.now, db_index=True)
@@ -42,7 +42,7 @@ class Notice(Outgoing):
     """Something that one person should hear about one item. It is worded when it is sent."""
 
     class Kind(models.IntegerChoices):
-        """Of several about one item, a message tells the highest."""
+        """Why the person is told. If several wait for one item, the mail gives the highest."""
 
         NEW = 10, _("Needs your decision")
         EDITED = 20, _("Edited, and now needs you")
@@ -79,7 +79,7 @@ class Notice(Outgoing):
 
 
 class Mailbox(models.Model):
-    """A person's switch, and their turn: one sender at a time takes all that waits for them."""
+    """A person's mail preferences, and the lease that lets one worker at a time mail them."""
 
     user = models.OneToOneField(
         settings.AUTH_USER_MODEL, models.CASCADE, primary_key=True, related_name="hitl_mailbox"
@@ -89,7 +89,7 @@ class Mailbox(models.Model):
     language = models.CharField(max_length=20, default="en")
     time_zone = models.CharField(max_length=64, default="UTC")
     lease = models.UUIDField(null=True)
-    # The end of a lease, of a backoff, or of the quiet time after a message.
+    # No mail goes before this: a sender's lease, a retry's wait or the digest's quiet time.
     due_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
@@ -122,7 +122,7 @@ class Endpoint(models.Model):
     name = models.CharField(_("name"), max_length=100, unique=True)
     url = models.CharField(_("address"), max_length=2000)
     secret = models.CharField(_("secret"), max_length=100, default=new_secret, editable=False)
-    # For either, an empty list means all.
+    # The events and workflows to send. An empty list means all of them.
     events = JSONText(default=list)
     workflows = JSONText(default=list)
     active = models.BooleanField(
@@ -157,7 +157,7 @@ class Delivery(Outgoing):
     event = models.CharField(_("event"), max_length=40, choices=Event)
     workflow = models.CharField(_("workflow"), max_length=200)
     body = models.TextField(_("body"))
-    # The end of a lease or of a backoff.
+    # No attempt is made before this, which is the end of a sender's lease or of a retry's wait.
     due_at = models.DateTimeField(default=timezone.now)
     response_status = models.PositiveSmallIntegerField(_("response status"), null=True, blank=True)
     response_text = models.TextField(_("response text"), blank=True)

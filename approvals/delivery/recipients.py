@@ -1,4 +1,4 @@
-"""Who is to hear of a change. This runs in the change's own transaction, so it does little."""
+"""Queues a notice for each person who should hear of a change, in that change's transaction."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -40,7 +40,7 @@ def note_item(
             people, edit = still_needed(approval).filter(newcomers), approval.backers[-1]
             _tell(people, Kind.EDITED, approval.pk, not_before=edit.undo_until)
         case "undone":
-            # Those who were to hear of an edit have no part in the item without it.
+            # The edit was undone, so drop the unsent notices that told people of it.
             unsent = Notice.objects.filter(approval=approval, status=Status.PENDING)
             edits = unsent.filter(kind=Kind.EDITED).exclude(user__in=still_needed(approval))
             edits.update(status=Status.DROPPED)
@@ -72,7 +72,10 @@ def note_run(run: Run, event: str, **kwargs: Any) -> None:
 
 
 def _brought_in(approval: Approval) -> Q:
-    """Those whom this vote's edit adds. A vote is announced before the rules it adds are saved."""
+    """The people who must agree only because of this vote's edit.
+
+    The vote's signal comes before the item's new rules are saved, so the two can be compared.
+    """
     saved = len(approval.frozen_rules)
     had = {group for rule in approval.rules[:saved] for group in rule.groups}
     who = Q()

@@ -6,7 +6,7 @@ from datetime import timedelta
 from workflows.lib.redaction import redact
 from workflows.lib.values import column_text
 
-# Seconds to wait after each failed attempt: about two days in all. Mail caps them.
+# Seconds to wait after each failed attempt: about two days in all. Mail waits less.
 WAITS = (5, 15, 60, 300, 900, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600, 24 * 3600)
 MOST_ATTEMPTS = len(WAITS) + 1
 

@@ -82,7 +82,7 @@ def by_workflow(workflows: Mapping[str, Figures]) -> list[dict[str, Any]]:
 
 
 def rate(figures: Figures) -> str:
-    """Rounding never makes it all or none."""
+    """The approval rate as text. It reads 0% or 100% only when it is exactly that."""
     if (share := figures.approval_rate) is None:
         return "—"
     return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.01), 0.99):.0%}"

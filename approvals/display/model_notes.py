@@ -1,4 +1,4 @@
-"""Middleware tells the model of a review in a tool's result. This tells people the same."""
+"""Reads the notes that middleware puts in a tool's result for the model, to show them to people."""
 
 import json
 import re

@@ -40,7 +40,10 @@ def capped_count(rows: QuerySet[Any], *, is_search: bool = False) -> str:
 
 
 def count_up_to(rows: QuerySet[Any], most: int, *, is_search: bool = False) -> int:
-    """A search is counted in the list's order, as a word may be common only at its start."""
+    """Count the rows, stopping at `most`.
+
+    A search is counted in the list's order, as a word may be common only at the list's start.
+    """
     return (rows if is_search else rows.order_by()).values("pk")[:most].count()
 
 

@@ -16,7 +16,7 @@ MOST_EDITS = 2000
 
 @dataclass(frozen=True)
 class Piece:
-    """A stretch of both texts."""
+    """A stretch of text, with what it was before and what it is after."""
 
     before: str
     after: str
@@ -45,7 +45,7 @@ def compare(before: str, after: str) -> list[Piece]:
 
 
 def _align(old: list[str], new: list[str]) -> Opcodes | None:
-    # Given strings, the library would compare their hashes.
+    # Compare numbers that stand for the words. The library would compare strings by hash.
     numbers: dict[str, int] = {}
     one, other = ([numbers.setdefault(each, len(numbers)) for each in side] for side in (old, new))
     if len(one) * len(other) <= MOST_PAIRS:

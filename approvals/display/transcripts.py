@@ -56,7 +56,7 @@ def read_turns(messages: list[Any]) -> tuple[list[Any], list[Turn]]:
         noted = [Block("note", note.args, note.words)] if note else []
         blocks = noted + _content(content) + _calls(fields)
         room -= sum(len(block.value) for block in blocks if block.kind == "markdown")
-        # A tool's result is data, in which an asterisk is an asterisk.
+        # A tool's result is data, so it is never read as Markdown.
         if role == "tool" or room < 0:
             blocks = [Block("value", b.value) if b.kind == "markdown" else b for b in blocks]
         about, name = fields.get("response_metadata"), fields.get("name")

@@ -34,9 +34,10 @@ class Offer:
     error: str = ""
     # Whether its form is open from the start, as the usual way to answer.
     leads: bool = False
-    # The value that the graph refused, to be corrected rather than typed again.
+    # The value that the graph refused. The form starts from it, to be corrected.
     refused: Any = NOTHING
-    # The proposed edits that the form starts from, and the token by which its post says so.
+    # Another reviewer's proposed edits, which the form starts from. The token in its post says that
+    # it did.
     edits: dict[int, Any] = field(default_factory=dict)
     basis: str = ""
 
@@ -166,7 +167,7 @@ def offers_of(
     ]
     given = (refused.action, refused.value) if refused else ("", None)
     if given[0] == "submit" and question.batch and len(question.parts["calls"]) == 1:
-        # It is offered as its one call, and so is its answer.
+        # A batch of one call is shown as that call, so show the answer to that call too.
         given = question.batch.read(given[1])[0][1:]
     for offer in offers:
         fills_in = offer.action.name == "submit" and offer.roomy and not offer.call_by_call

@@ -16,7 +16,7 @@ from workflows.lib.values import column_text
 
 DEEPEST = 6
 MOST_AT_FIRST = 400
-# With the rows that people add. It keeps a post within Django's limit on fields.
+# The most inputs in a form, added rows included. Django refuses a post with too many fields.
 MOST_PARTS = 2500
 MOST_CHECKBOXES = 50
 
@@ -114,7 +114,7 @@ class Builder:
             return None
         rows = place.start if isinstance(place.start, list) else []
         options = self._options(resolve(items, self.root))
-        # Boxes can show neither a repeat nor a list of yes and no.
+        # Checkboxes cannot show a value twice, and would be confusing for a list of booleans.
         boxes = 0 < len(options) <= MOST_CHECKBOXES and not isinstance(options[0][0], bool)
         if boxes and len(set(map(repr, rows))) == len(rows):
             return Choices(place, self.post, options) if _all_among(rows, options) else None

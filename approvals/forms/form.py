@@ -1,4 +1,4 @@
-"""The form itself."""
+"""`SchemaForm`, the form for one JSON value."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -104,7 +104,7 @@ class SchemaForm(forms.Form):
                 self._report(part, error)
         for problem in self._problems():
             part, text = self.root.locate(problem)
-            # What could not be read has its own message, and its stand-in value needs none.
+            # A field that could not be read already has an error, and needs no second one.
             if not part.errors:
                 self._report(part, text)
 

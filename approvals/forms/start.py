@@ -16,7 +16,7 @@ from workflows.lib.phrasebook import phrasebook_of
 
 
 class StartForm:
-    """`fields` are those that the input names. `further`, if it invites others, takes those."""
+    """`fields` is the form for the input's named fields, and `further` for any others it allows."""
 
     def __init__(self, inputs: Inputs, data: Post | None, workflow: str = "") -> None:
         self.is_chat = inputs.is_chat

@@ -17,7 +17,7 @@ from workflows.db.user_model import User
 from workflows.errors import Conflict, Forbidden, Invalid, Refused
 
 MOST_ITEMS = 200
-# Ample for that many. No item may be delivered while we are still working through the others.
+# Time enough to work through that many. Until the last is decided, none may be delivered.
 WORKING_SECONDS = 60
 BulkAction = Literal["approve", "reject"]
 
@@ -32,7 +32,7 @@ class Report:
 
 
 def totals(approvals: Iterable[Approval]) -> dict[str, Decimal]:
-    """By currency, which is empty where a question names none."""
+    """The sum of the items' amounts by currency, which is "" where a question names none."""
     sums: dict[str, Decimal] = defaultdict(Decimal)
     with localcontext(prec=MAX_PREC):
         for approval in approvals:
@@ -81,7 +81,7 @@ def decide_all(
 
 
 def undo_all(user: User, votes: Mapping[UUID, int]) -> list[Report]:
-    """`votes` has the id of this person's decision on each item."""
+    """Undo each of these decisions. `votes` has the id of this person's decision on each item."""
     theirs = Decision.objects.filter(pk__in=votes.values(), user=user, void=False)
     undo.restart_wait(list(theirs.values_list("approval", flat=True)), WORKING_SECONDS)
     return [_report(user, *each, undo.undo) for each in votes.items()]
@@ -143,7 +143,7 @@ def _require_ready(user: User, approval: Approval, version: int, action: BulkAct
 
 
 def _why_skipped(approval: Approval, action: BulkAction) -> str:
-    """Empty if the action can be taken without opening the item."""
+    """Why a bulk action leaves this item out. Empty if it does not."""
     if not approval.is_pending:
         return why_closed(approval)
     kind = kind_of(approval.kind)

@@ -168,7 +168,7 @@ def _clear_votes(approval: Approval, before: Before) -> None:
 
 
 def _count_vote(approval: Approval, user: User, answer: Answer, before: Before) -> bool:
-    """Whether the item's rules are met with this person behind `answer`."""
+    """Make `answer` the item's proposal, and return whether this vote meets all its rules."""
     if not quorum.may_agree(user, approval):
         raise Forbidden(_("You started this run, so someone else must approve it."))
     question, proposal = approval.question, quorum.proposal_of(approval)
@@ -183,7 +183,8 @@ def _count_vote(approval: Approval, user: User, answer: Answer, before: Before) 
     matching.freeze(approval, matching.matches(approval.workflow, approval.node, subjects))
     settled = not any(each.missing for each in quorum.standings(approval, [user]))
     _clear_votes(approval, before)
-    # From now on "approve" means this answer, so forms that show anything else must not count.
+    # From now on "Approve" agrees to this answer. A new version makes the forms that are already
+    # open, which show something else, out of date.
     offers_approve = any(action.name == "approve" for action in question.actions)
     departs = offers_approve and not quorum.alike(question, Answer("approve"), answer)
     if proposal or (departs and not settled):

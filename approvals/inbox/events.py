@@ -1,4 +1,4 @@
-"""Everything that happens to an item goes through here, inside the transaction that does it."""
+"""Announces each change of an item, inside the transaction that makes it."""
 
 from typing import Any, Literal
 

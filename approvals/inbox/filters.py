@@ -1,4 +1,4 @@
-"""Which items a list shows, and in what order. All of it lives in the address."""
+"""Which items a list shows, and in what order. All of it is read from the URL's query."""
 
 import contextlib
 from collections.abc import Container
@@ -38,7 +38,7 @@ SORTS = {
     "due": _("Due soonest"),
     "amount": _("Largest amount"),
 }
-# Each ends in the id, so that every item has one place.
+# Each ends in the id, so that items which tie keep their order from page to page.
 ORDERS = {
     "": ("priority", "created_at", "id"),
     "newest": ("-created_at", "-id"),

@@ -24,13 +24,13 @@ def readable(user: Visitor, run_id: UUID, value: Any) -> Any:
 
 
 def payload_for(user: Visitor, approval: Approval) -> Any:
-    """Show this, never `approval.pause.payload`."""
+    """The item's payload as this person may read it. Show this, never `approval.pause.payload`."""
     payload = approval.pause.payload
     return {**payload, "result": _notice()} if is_secret(user, approval) else payload
 
 
 def question_for(user: Visitor, approval: Approval) -> Question:
-    """Show this. `approval.question` is for deciding."""
+    """The question as this person may read it. `approval.question` is only for deciding."""
     if not is_secret(user, approval):
         return approval.question
     asked = replace(approval.asked, payload=payload_for(user, approval), stored=None)
@@ -43,7 +43,10 @@ def messages_for(user: Visitor, approval: Approval) -> list[Any]:
 
 
 def is_secret(user: Visitor, approval: Approval) -> bool:
-    """It reads `approval.groups.all()`, so prefetch that for a list."""
+    """Whether the item holds a tool's result that this person may not read.
+
+    It reads `approval.groups.all()`, so prefetch that for a list.
+    """
     if not kind_of(approval.kind).hides_result or roles_of(user).reads_everything:
         return False
     routed = roles_of(user).group_ids & {group.pk for group in approval.groups.all()}

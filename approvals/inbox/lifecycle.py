@@ -59,7 +59,7 @@ def withdraw_item(pause: Pause, **kwargs: Any) -> None:
 def reopen_item(pause: Pause, reason: str, **kwargs: Any) -> None:
     approval = Approval.objects.get(pause=pause)
     if approval.decisions.filter(void=False).update(void=True) > 1:
-        # Forms that showed the proposal must not now approve what it had replaced.
+        # The proposal is gone. An open form that showed it must not now approve the original.
         approval.version += 1
     approval.status, approval.closed_at = Approval.Status.PENDING, None
     approval.error, approval.proposal = reason, None
@@ -103,7 +103,10 @@ def _close(approval: Approval, status: Approval.Status) -> None:
 
 
 def _supersede_earlier_asks(approval: Approval) -> None:
-    """`ask()` only asks twice when the details changed, and then drops the earlier answer."""
+    """Mark the earlier, decided items of the same `ask()` as superseded.
+
+    It asks again only when the details have changed, and then ignores the earlier answer.
+    """
     decided = approval.run.approvals.filter(kind=approval.kind, status=Approval.Status.DECIDED)
     for earlier in decided.select_related("pause"):
         if earlier.pause.task_id == approval.pause.task_id:

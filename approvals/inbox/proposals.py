@@ -1,4 +1,4 @@
-"""The answer that people are behind, put so that the next person can judge it."""
+"""Describes the answer that earlier reviewers gave, so that the next one can judge it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -40,13 +40,13 @@ def departs(approval: Approval) -> bool:
 
 
 def approve_backs_it(question: Question) -> bool:
-    """If not, the page offers "Agree"."""
+    """Whether "Approve" agrees to a proposal. If the question has no such action, "Agree" does."""
     offers_approve = any(each.name == "approve" for each in question.actions)
     return offers_approve and not kind_of(question.kind).actions_are_options
 
 
 def stamp(approval: Approval) -> str:
-    """Changes when a page's buttons would change their meaning.
+    """A value that changes whenever the buttons on the item's page would mean something else.
 
     The version is not enough: a first answer to a question with no `approve` leaves it alone.
     """

@@ -1,4 +1,4 @@
-"""Who counts towards an item's rules, and which answer they are behind."""
+"""Counts votes against an item's rules, and says which answer the voters have agreed on."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from approvals.users.roles import load_roles, roles_of
 from workflows.db.user_model import User
 from workflows.lib.values import digest
 
-# For each rule: the ids of its groups, and of the person who does not count.
+# For each rule: the ids of its groups, and the requester's id if they may not approve.
 GroupsByRule = tuple[tuple[tuple[int, ...], Any], ...]
 
 
@@ -70,7 +70,10 @@ def standings(approval: Approval, voters: Iterable[User] | None = None) -> list[
 
 
 def count_votes(rules: Iterable[Rule], voters: Sequence[User], requester_id: Any) -> list[Standing]:
-    """By the groups that people are in now: a vote stops counting when its voter loses access."""
+    """The voters who count for each rule, by the groups that they are in now.
+
+    So a vote stops counting when its voter leaves the group.
+    """
     load_roles(voters)
     return [
         Standing(rule, [name_of(each) for each in voters if counts_for(each, rule, requester_id)])
@@ -99,7 +102,10 @@ def members(groups_by_rule: GroupsByRule) -> QuerySet[User]:
 
 
 def meant(approval: Approval, given: Answer) -> Answer:
-    """What an answer stands for, in view of those before it. Raises `Invalid`."""
+    """The answer that a vote stands for: after someone's edit, "approve" means that edit.
+
+    Raises `Invalid`.
+    """
     question, proposal = approval.question, proposal_of(approval)
     if proposal is None:
         return given
@@ -116,7 +122,7 @@ def meant(approval: Approval, given: Answer) -> Answer:
 
 
 def refuses(question: Question, answer: Answer) -> bool:
-    """A refusal settles an item at once."""
+    """Whether the answer is a refusal. That settles an item, with nobody else's agreement."""
     if answer.action == "submit" and question.batch:
         return all(question.batch.rejects(answer.value))
     return answer.action == "reject" or question.action(answer.action).refuses

@@ -27,5 +27,5 @@ def sharing(results: dict[Hashable, Any], draw: Callable[[], T]) -> T:
 
 
 def alone(draw: Callable[[], T]) -> T:
-    """For one page, whose regions share results with each other and with no other page."""
+    """Call `draw` for one page, whose regions share results with each other but no other page."""
     return sharing({}, draw)

@@ -52,7 +52,7 @@ class Figures:
 
     @property
     def p95(self) -> timedelta | None:
-        """By nearest rank, so it is a wait that really happened."""
+        """The 95th percentile of the waits, by nearest rank, so it is a real wait."""
         return sorted(self.waits)[math.ceil(self.decided * 95 / 100) - 1] if self.waits else None
 
 
@@ -66,7 +66,7 @@ class Overview:
         self.workflows: dict[str, Figures] = defaultdict(Figures)
         self.ages = [0] * len(AGES)
         self.days: dict[date, Counter[str]] = {first + timedelta(n): Counter() for n in range(days)}
-        # Set where there were too many decisions to count: that of the earliest counted.
+        # If there were too many decisions to count, the time of the earliest one that was counted.
         self.counted_from: datetime | None = None
         self._count_backlog(items, now)
         self._count_decisions(items, timezone.make_aware(datetime.combine(first, time.min)), now)

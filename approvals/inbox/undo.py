@@ -38,7 +38,7 @@ def undo(user: User, approval_id: UUID, decision_id: int | None = None) -> Appro
     was_closed = not approval.is_pending
     if was_closed and not approval.seconds_to_undo:
         raise Conflict(_("It is too late to undo this. The time for that has passed."))
-    # A vote from before decisions kept this has nothing to put back.
+    # 0.1.0 kept no `before` with its votes, so for those there is nothing to put back.
     before = Before.load(vote.before) if vote.before else Before.of(approval)
     closed_it = was_closed and vote == votes[-1]
     # What forms of the current version have shown. Closing an item shows nothing new on them.
@@ -92,7 +92,7 @@ def deliver(approval: Approval, actor: User | None = None) -> None:
 
 @transaction.atomic
 def restart_wait(approval_ids: Collection[UUID], seconds: float) -> None:
-    """Those of these items that can still be undone can now be so for `seconds`."""
+    """Give those of these items that can still be undone `seconds` more, counted from now."""
     waiting = Approval.objects.filter(pk__in=approval_ids, undo_until__gt=timezone.now())
     # In one order, so that two of these cannot deadlock.
     their_runs = Run.objects.filter(pk__in=waiting.values("run")).order_by("pk")
@@ -149,7 +149,7 @@ def _drop_proposal(approval: Approval, before: Before, *, restore: bool) -> list
     approval.error, approval.priority = before.error, before.priority
     if len(approval.rules) > before.rule_count:
         del approval.rules[before.rule_count :]
-        # Its holder may be one of those whom the edit brought in.
+        # The person who claimed it may have had access only because of the edit.
         approval.claimed_by = approval.claim_expires_at = None
     question = approval.question
     if answer := quorum.proposal_of(approval):

@@ -1,7 +1,7 @@
-"""One change to the inbox makes every open list stale. They are redrawn together, in rounds.
+"""Redraws the lists of all open pages together, in rounds, as one change makes them all stale.
 
-In a round, pages share what they have in common. It also gives way to decisions and runs, which
-need the same interpreter.
+In a round, pages share the queries and HTML that they have in common. A round pauses while
+decisions and runs are at work, as they need the same interpreter.
 """
 
 import asyncio
@@ -19,9 +19,9 @@ from workflows.pubsub import hub
 T = TypeVar("T")
 Job = tuple[Callable[[], Any], asyncio.Future[Any]]
 
-# While a decision makes its way through a run, notices come more often than this.
+# No notice for this long means that no decision is making its way through a run.
 LULL_SECONDS = 0.015
-# A round gives way for this long, plus as long as it has spent drawing.
+# The most that a round pauses for others' work, besides as long as it has spent drawing.
 PATIENCE_SECONDS = 0.1
 
 _thread = ThreadPoolExecutor(1, "hitl-lists")
@@ -30,7 +30,7 @@ _runners: set[asyncio.Task[None]] = set()
 
 
 async def in_next_round(draw: Callable[[], T]) -> T:
-    """Never in the round under way, which may have read its rows before the change."""
+    """Run `draw` in the next round. The one under way may have read its rows before the change."""
     loop = asyncio.get_running_loop()
     if loop not in _next:
         _next[loop] = []

@@ -46,7 +46,7 @@ class Socket(AsyncWebsocketConsumer):  # type: ignore[misc]
 
 
 class PageConsumer(Socket):
-    """Lists wait for their round. The page's other regions must not wait with them."""
+    """Keeps two schedules: lists wait for the next round, and other regions are drawn at once."""
 
     pushers: Sequence[asyncio.Task[None]] = ()
 
@@ -94,7 +94,8 @@ class PageConsumer(Socket):
         await self.close(code)
 
     async def _follow(self, schedule: Schedule, run: Runner) -> None:
-        # The lists' schedule also watches over the socket. All pages recheck in the same round.
+        # The lists' schedule also does the regular check of the session, so that all pages make it
+        # in one round.
         is_watch = schedule is self.lists
         recheck_at = _next_recheck(in_step=is_watch)
         while True:
@@ -114,7 +115,7 @@ class PageConsumer(Socket):
                 recheck_at = 0
 
     async def _push(self, drawn: dict[str, Drawn], *, always: bool) -> None:
-        """Even an empty push now and then lets the page tell a quiet socket from a dead one."""
+        """Send the regions that changed. With `always`, send even none, as a sign of life."""
         changed, state = registry.changed(drawn, self.shown), (self.turn, hub.is_live)
         if self.turn and (changed or always or state != self.told):
             self.told = state

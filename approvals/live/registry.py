@@ -31,7 +31,7 @@ class Content:
     topics: list[str]
     # The least time between two pushes. The first one goes at once.
     rest_seconds: float = 0.3
-    # Within a round, readers whose content has the same look are sent the same drawing.
+    # Readers in one round whose content has an equal `look` share one rendering of it.
     look: Hashable | None = None
 
 
@@ -52,9 +52,9 @@ _lists: set[str] = set()
 
 
 def region(kind: str, *, is_list: bool = False) -> Callable[[Source], Source]:
-    """The function must check what the viewer may see, as the browser chooses the argument.
+    """Register a region. Its function must check access, as the browser chooses the argument.
 
-    `is_list` is for a region that changes on many pages at once, and so is drawn in `rounds`.
+    `is_list` is for a region that changes on many pages at once. See `batched_render`.
     """
 
     def register(source: Source) -> Source:

@@ -32,7 +32,7 @@ def handshake(scope: dict[str, Any]) -> HttpRequest:
 
 
 def is_our_page(request: HttpRequest) -> bool:
-    """Cookies ignore ports, so a page on another port of this host must be refused too."""
+    """Whether the socket's Origin is ours. Cookies ignore ports, so another port is refused too."""
     public, trusted = urlsplit(conf.URL.value), settings.CSRF_TRUSTED_ORIGINS
     ours = [*trusted, f"{public.scheme}://{public.netloc}"] if public.netloc else [*trusted]
     with contextlib.suppress(DisallowedHost):
@@ -44,7 +44,7 @@ def is_our_page(request: HttpRequest) -> bool:
 
 
 class SignIn:
-    """Read afresh each time: a socket outlives sign-outs, new passwords and changes of group."""
+    """A socket's session. It is read on each use, as a socket can outlive a sign-out."""
 
     def __init__(self, request: HttpRequest) -> None:
         self._request = request
@@ -53,7 +53,7 @@ class SignIn:
         self._accepted: tuple[Any, Any, str] | None = None
 
     def user(self) -> User | None:
-        """Django's slower checks are made again only if the session or the password has changed."""
+        """Who is signed in. Django's full check runs only if the session or password is new."""
         if not (session := self._session()):
             return None
         for found in _account(user_id=self._accepted[1]) if self._accepted else []:
@@ -91,7 +91,7 @@ def _account(*, user_id: Any) -> QuerySet[User]:
 
 
 def locale_of(request: HttpRequest) -> Locale:
-    """The page says what it was drawn in, as the project's middleware does not run for a socket."""
+    """The language and zone that the page asks for. No project's middleware runs for a socket."""
     try:
         language = translation.get_supported_language_variant(request.GET["language"])
         return Locale(language, request.GET["zone"])

@@ -82,7 +82,7 @@ def _remaining_groups(*, keys: list[int]) -> models.QuerySet[Group, int]:
 
 
 class Approval(Translated):
-    """One question in the inbox. The columns from `kind` on are copies, for lists."""
+    """One question in the inbox. The columns from `kind` on repeat its payload, for quick lists."""
 
     class Status(models.TextChoices):
         PENDING = "pending", _("Pending")
@@ -100,7 +100,8 @@ class Approval(Translated):
     # Set while the item is decided, but neither its run nor the outbox has been told.
     undo_until = models.DateTimeField(null=True, blank=True)
 
-    # Read these as `rules`. `groups`, `due_at` and `timer_at` follow from them.
+    # The policies that matched, as they were then. Use `rules` to read them. `groups`, `due_at` and
+    # `timer_at` are worked out from them.
     frozen_rules = JSONText(default=list)
     groups = models.ManyToManyField(Group, related_name="+")
     priority = models.PositiveSmallIntegerField(
@@ -195,7 +196,7 @@ class Approval(Translated):
 
     @cached_property
     def rules(self) -> list[Rule]:
-        """All of them must be met. After changing them, call `save_routing`."""
+        """All of these must be met to settle the item. After a change, call `save_routing`."""
         return [Rule.load(stored) for stored in self.frozen_rules]
 
     def save_routing(self) -> None:
@@ -217,7 +218,7 @@ class Approval(Translated):
             self.groups.add(*_remaining_groups(keys=list(new)))
 
     def show_amount(self, question: Question) -> None:
-        """Lists show what would be paid, so an edit changes it."""
+        """Copy the question's amount to the columns that lists show. Call it after an edit."""
         self.amount = column_text(jsonable(question.amount) or "", 60)
         self.size, self.currency = float(question.amount or 0), column_text(question.currency, 20)
 
@@ -229,7 +230,7 @@ class Approval(Translated):
 
     @property
     def seconds_to_undo(self) -> float:
-        """Zero once it is too late, even if no worker has delivered the decision yet."""
+        """The time left to undo. Zero once it is over, even before a worker delivers the answer."""
         left = (self.undo_until - timezone.now()).total_seconds() if self.undo_until else 0
         return max(left, 0)
 

@@ -36,7 +36,7 @@ class AuditEntry(models.Model):
     run_id = models.UUIDField(null=True, blank=True, db_index=True)
     approval_id = models.UUIDField(null=True, blank=True)
     data = JSONText(default=dict)
-    # Of this entry and the hash of the one before.
+    # SHA-256 of this entry's content together with the previous entry's hash.
     hash = models.CharField(_("hash"), max_length=64)
 
     objects = AuditQuerySet.as_manager()

@@ -32,12 +32,13 @@ class Decision(Translated):
     value = JSONText()
     comment = models.TextField(_("comment"), blank=True)
     version = models.PositiveIntegerField(_("version"))
-    # Everything that shows or counts decisions goes by this alone.
+    # True once the decision no longer counts, as after an undo or someone else's edit. Pages, the
+    # API and the count of votes all leave void decisions out.
     void = models.BooleanField(_("void"), default=False)
     at = models.DateTimeField(_("at"), default=timezone.now)
-    # What it changed on its item, for `approvals.inbox.undo`. None if it was sent at once.
+    # The item as it was before this decision, for undoing it. None if it was sent at once.
     before = JSONText()
-    # Taken back by then, it was a slip, and the votes that it cleared count again.
+    # Undoing before this time also brings back the earlier votes that this decision voided.
     undo_until = models.DateTimeField(null=True, blank=True)
     undone_at = models.DateTimeField(null=True, blank=True)
 

@@ -1,7 +1,7 @@
-"""What runs and items are found by. `approvals.search` writes these rows, and reads them.
+"""The text by which runs and items are searched. `approvals.search` writes and reads these rows.
 
-On SQLite, triggers keep an index of the tokens. A migration that rebuilds one of these tables
-drops its triggers, and must make them again.
+On SQLite, triggers keep an index of the tokens. A migration that rebuilds one of these tables drops
+its triggers, and must make them again.
 """
 
 import unicodedata
@@ -14,12 +14,12 @@ from workflows.models import Run
 
 
 def fold(text: str) -> str:
-    """Commas go, so that 74,215 and 74215 find each other."""
+    """Text in the form in which it is compared. Commas go, so that 74,215 finds 74215."""
     return column_text(unicodedata.normalize("NFKC", text).casefold()).replace(",", "")
 
 
 class SearchText(models.Model):
-    # The field that leads to what is found.
+    # The name of the foreign key to the run or item.
     OWNER: ClassVar[str]
     TEXTS: ClassVar[tuple[str, ...]] = ("text",)
     # The index reads these columns as one.

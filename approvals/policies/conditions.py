@@ -40,7 +40,7 @@ def all_hold(conditions: Iterable[dict[str, Any]], subject: Subject) -> bool:
 
 
 def _holds(found: Any, op: str, wanted: Any) -> bool | None:
-    """None if the values cannot be compared."""
+    """Whether one condition holds. None if the values cannot be compared."""
     if op in ORDERINGS:
         left, right = as_number(found), as_number(wanted)
         return None if left is None or right is None else bool(ORDERINGS[op](left, right))

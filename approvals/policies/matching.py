@@ -36,7 +36,7 @@ def subjects_of(payload: Any, question: Question) -> list[Subject]:
 
 
 def subjects_of_fork(fork: dict[str, Any]) -> list[Subject]:
-    """The new state, over each question whose answer the fork builds on.
+    """What policies look at for a fork: its new state, then each question that it builds on.
 
     An agent's state has no `amount`, but the refund that was approved in it has one.
     """

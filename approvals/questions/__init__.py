@@ -44,17 +44,17 @@ KINDS: dict[str, Kind] = {
 
 
 def kind_of(name: str) -> Kind:
-    """For its flags. An item that a later release stored may be of a kind that we do not know."""
+    """The `Kind` of that name, also for a name that only a later release knows."""
     return KINDS.get(name, OPEN)
 
 
 def names_where(test: Callable[[Kind], bool]) -> list[str]:
-    """For a query on items of the kinds that have some flag."""
+    """The names of the kinds that pass `test`, to filter items by a flag."""
     return [name for name, kind in KINDS.items() if test(kind)]
 
 
 def read(asked: Asked, kind: str | None = None) -> Question:
-    """Never fails. With `kind`, the payload is read as that kind if it can be."""
+    """Turn a payload into a question. With `kind`, that reader is tried first. It never fails."""
     # A breakpoint takes no resume value, so nothing else can stand in for it.
     chosen = [KINDS[kind]] if kind in KINDS and not asked.is_breakpoint else []
     claiming = (each for each in KINDS.values() if each.claims(asked))

@@ -22,7 +22,7 @@ class Nothing(Enum):
 
 
 class Effect(Enum):
-    """Returned in place of a resume value."""
+    """What an action does if it does not resume the graph with a value."""
 
     CANCEL_RUN = "cancel"
 

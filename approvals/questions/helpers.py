@@ -33,7 +33,7 @@ def long_text(title: str) -> Schema:
 
 
 def own_words(text: str, *, never: Iterable[str] = ()) -> str:
-    """Typed text that is not blank, and that the graph cannot take for one of its keywords."""
+    """Return a reviewer's text. Refuse it if it is blank, or reads as one of the words `never`."""
     if not (typed := bare(text)):
         raise Invalid(_("Write a few words."))
     for word in never:

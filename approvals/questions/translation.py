@@ -7,7 +7,8 @@ from approvals.questions.base import Action, Question
 from approvals.questions.helpers import one_line
 from workflows.lib.phrasebook import Phrasebook, phrasebook_of
 
-# The parts in which a graph speaks. The others hold what is to be judged, which stays as it is.
+# The parts of a question that are the graph's own wording. The others are data to be judged, and
+# are never translated.
 SPOKEN = ("prompt", "message", "description", "warning", "action")
 
 

@@ -30,7 +30,7 @@ class Verdict:
 
     @property
     def args(self) -> Any:
-        """Those that it runs with, or that it was stopped with."""
+        """The arguments that the call will run with, or that it had when it was stopped."""
         return self.value if self.action.name == "edit" else self.call.args
 
     @property
@@ -70,12 +70,15 @@ def as_one_action(verdicts: list[Verdict]) -> Action:
 
 
 def stopped_first(verdicts: list[Verdict]) -> list[Verdict]:
-    """For places that may cut the list short."""
+    """The rejected calls first, so that they are seen where a long list is cut short."""
     return sorted(verdicts, key=lambda each: each.action.name != "reject")
 
 
 def with_amount_paid(question: Question, verdicts: list[Verdict]) -> Question:
-    """Without the rejected calls' amounts. Rejected whole, it keeps its own, as an order does."""
+    """The question with the amount that will be paid, which leaves out rejected calls.
+
+    If all are rejected it keeps its whole amount, as a rejected order does.
+    """
     kept = [each for each in verdicts if each.action.name != "reject"]
     if question.amount is None or len(kept) in (0, len(verdicts)):
         return question

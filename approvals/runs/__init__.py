@@ -1,1 +1,1 @@
-"""What people may see of runs and do to them."""
+"""Runs as people meet them: their actions, outcomes, imports, forks and timelines."""

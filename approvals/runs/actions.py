@@ -1,4 +1,4 @@
-"""What people may see of runs and do to them. Pages and the API call these, not `workflows`."""
+"""Checks a person's rights on a run, and then acts. Pages and the API call these functions."""
 
 from typing import Any
 from uuid import UUID

@@ -36,7 +36,7 @@ def get_batch(user: Visitor, batch_id: UUID) -> Batch:
 
 
 def may_confirm(user: Visitor, batch: Batch) -> bool:
-    """Its runs will be in the uploader's name, so nobody else can start them."""
+    """Only the uploader may start an import, as its runs will be in their name."""
     return roles_of(user).may_start and batch.requester_id == user.pk
 
 

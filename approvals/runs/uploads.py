@@ -1,4 +1,4 @@
-"""Checks an uploaded file. Apart from `batches`, as the readers' libraries are slow to import."""
+"""Checks an uploaded file. It is apart from `imports`, as the file readers are slow to import."""
 
 from django.utils.translation import gettext as _
 

@@ -35,7 +35,7 @@ MOST_FETCHED = 200
 
 @dataclass(frozen=True)
 class Found:
-    """Runs or items. It says nothing of who may see them, so apply it to what the person sees."""
+    """The result of a search. It ignores who may see what, so apply it to a person's own list."""
 
     # The rows of text that match, as the ids of their runs or items.
     matches: QuerySet[Any, Any]
@@ -64,7 +64,7 @@ class Among(Lookup):  # type: ignore[type-arg]
         return (template or self.template).format(value, rows), (*values, *more)
 
     def as_postgresql(self, compiler: Any, connection: Any) -> Any:
-        """PostgreSQL takes an array to be short, and so starts from it."""
+        """Written as an array, which PostgreSQL assumes to be short, and so starts from."""
         return self.as_sql(compiler, connection, "{} = ANY(ARRAY{})")
 
 
@@ -97,7 +97,7 @@ def find(
 
 
 def _condition(term: Term, columns: dict[str, Q]) -> Q:
-    """The index only proposes rows. This decides, so both ways find the same."""
+    """The exact test of one term. The index only narrows the rows to which it is applied."""
     places = [Q(tags__contains=f" {term.tag} ")] if term.tag else []
     if term.text:
         places += [Q(**{f"{name}__contains": term.text}) & only for name, only in columns.items()]

@@ -12,7 +12,7 @@ from approvals.users.roles import Roles, Visitor, roles_of
 
 
 def find_runs(typed: str, *, whole_words: bool = False) -> Found:
-    """A run's text is the same for everyone who sees the run."""
+    """Search the runs. It takes no user, as all who see a run may read the same words of it."""
     return find(RunText, whole_words_in(typed) if whole_words else terms_in(typed))
 
 
@@ -24,7 +24,7 @@ def find_items(
     is_waiting: bool | None = None,
     oldest_first: bool = False,
 ) -> Found:
-    """By the words that this person may read, were they to see the item."""
+    """Search the items, by only those of their words that this person may read."""
     columns = {"text": Q(), "said": Q(), "secret": Q()}
     if not roles_of(user).reads_everything:
         theirs = Approval.objects.routed_to(user).filter(pk=OuterRef("approval"))
@@ -36,5 +36,5 @@ def find_items(
 
 
 def find_items_by_any_decision(typed: str) -> Found:
-    """Also by decisions that no longer count. Only for those who read everything."""
+    """Search the items, by their void decisions too. Only for admins and auditors."""
     return find(ItemText, terms_in(typed), dict.fromkeys(ItemText.TEXTS, Q()))

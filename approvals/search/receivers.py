@@ -27,7 +27,7 @@ def add_runs(runs: list[Run], **kwargs: Any) -> None:
 
 @receiver(signals.run_changed)
 def follow_fork(run: Run, **kwargs: Any) -> None:
-    """A fork is found by its state, which must not outlast what its page shows."""
+    """Index a fork again as it goes on. It is found by its state, which must match its page."""
     if run.forked_from_id and run.status not in Run.ACTIVE:
         update(RunText, {"run": run.pk}, **texts.of_run(Run.objects.get(pk=run.pk)))
 

@@ -42,12 +42,12 @@ def outcome_tag(outcome: str) -> str:
 
 
 def decider_tag(name: str) -> str:
-    """A name may have spaces, and a tag may not."""
+    """The tag of a person who decided. The name is in hex, as a tag may have no spaces."""
     return f"by:{fold(name).encode().hex()}"
 
 
 def of_run(run: Any) -> Columns:
-    """A fork has its original's input, so what was changed in it is only in its state."""
+    """A run's words. A fork adds its state, as its input is its original's and shows no edit."""
     state = run.state if run.forked_from_id else None
     readable = withhold(state, unreviewed_calls(state), "")
     text = spaced(_run_words(run, run.input), search_text(readable))
@@ -55,7 +55,7 @@ def of_run(run: Any) -> Columns:
 
 
 def of_question(approval: Any, run: Any, input: Any) -> Columns:
-    """Whoever sees an item sees its run too, so the run's words find it as well."""
+    """An item's words that never change: those of its question, and of its run."""
     text = spaced(fold(approval.search), _run_words(run, input))
     return {"text": text, "tokens": _tokens(text, approval.pk, run.pk)}
 
@@ -98,14 +98,17 @@ def _who_and_what(decision: Any) -> list[Any]:
 
 
 def _run_words(run: Any, input: Any) -> str:
-    """Not its context, which only admins read, nor its requester, who may be renamed or deleted."""
+    """The words of a run's input and names.
+
+    Left out are its context, which only admins read, and its requester, who may be renamed.
+    """
     names = _workflow_names(run.workflow, str(engine_conf.GRAPHS.value.get(run.workflow)))
     return search_text(run.title, run.key, run.workflow, names, input)
 
 
 @functools.cache
 def _workflow_names(workflow: str, graph: str) -> list[str]:
-    """Kept for imports of many rows. A translation belongs to the `graph` that has the name."""
+    """A workflow's name in each language. Cached for imports, by the `graph` that has the name."""
     return _in_each_language(lambda: workflow_label(workflow))
 
 
@@ -118,7 +121,7 @@ def _in_each_language(say: Callable[[], str]) -> list[str]:
 
 
 def _id_tags(*ids: UUID) -> str:
-    """Not text, or a short number would be found in the middle of unrelated ids."""
+    """Ids are tags, which match whole. As text, a short number would be found inside them."""
     return " ".join(f"{each.hex[:SHORT_ID]} {each.hex}" for each in ids)
 
 

@@ -41,7 +41,7 @@ def tokens_of(text: str = "", tags: str = "") -> str:
 
 
 def keys_of(term: Term) -> Iterator[Key]:
-    """Every row that matches the term has them all."""
+    """The keys to look up for a term. Every row that matches the term has them all."""
     if not term.text:
         yield Key(f" {term.tag} ", _tag_token(term.tag))
         return
@@ -61,5 +61,5 @@ def _size(word: str) -> int:
 
 
 def _tag_token(tag: str) -> str:
-    """Folded text has no full-width letter, so no piece of a word looks like this."""
+    """A tag's token. It has a full-width letter, which folded text and its tokens never do."""
     return f"Ｔ{zlib.crc32(tag.encode()):x}"

@@ -10,7 +10,7 @@ from workflows.runs import control
 
 
 def lock(run_id: UUID) -> Run:
-    """The run's lock covers its items. Workers take it too, so no order of locks can deadlock."""
+    """Lock the run, and with it its items. Workers lock it first too, so none can deadlock."""
     return Run.objects.lock(run_id)
 
 

@@ -78,7 +78,7 @@ def mark(state: str) -> SafeString:
 
 @register.simple_tag(takes_context=True)
 def live(context: Context, kind: str, argument: object = "", **attributes: str) -> SafeString:
-    """A region. `current` is passed on to its first drawing, and the rest become attributes."""
+    """Draw a live region. `current` goes to its first drawing, and the rest become attributes."""
     name = f"{kind}:{argument}" if argument else kind
     drawn = registry.draw(context["user"], name, current=attributes.pop("current", None))
     attributes = {key.replace("_", "-"): value for key, value in attributes.items()}
@@ -120,14 +120,14 @@ def history_url(user: Visitor, run_id: UUID) -> str:
 
 @register.filter
 def when(moment: datetime) -> SafeString:
-    """Absolute, so that a region does not change as time passes. The browser makes it relative."""
+    """An absolute <time>, so that the HTML stays the same. The browser makes it relative."""
     text = dateformat.format(timezone.localtime(moment), _("j M, H:i T"))
     return format_html('<time datetime="{}">{}</time>', moment.isoformat("T", "seconds"), text)
 
 
 @register.simple_tag(takes_context=True)
 def node_label(context: Context, node: str) -> str:
-    """For a node of the item or the run that the template shows."""
+    """The readable name of a node of the item or run that the template shows."""
     shown = context.get("approval") or context.get("run")
     return said(label(node), shown.workflow if shown else "")
 

@@ -32,7 +32,7 @@ def details(value: Any) -> SafeString:
 
 @register.filter
 def has_content(value: Any) -> bool:
-    """False, 0 and an empty list all say something."""
+    """Whether there is anything to show. False, 0 and an empty list all count as something."""
     return value is not None and value != {}
 
 

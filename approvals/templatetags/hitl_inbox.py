@@ -95,7 +95,8 @@ def last_answer(context: Context, in_inbox: bool = True) -> dict[str, Any]:
     """The strip of the answer that the view names, or else of one that can still be undone."""
     user, shown = context["user"], context.get("approval")
     last, answers = context.get("last"), context.get("answers")
-    # An item that stays open after its answer is the last one. No earlier one may pass for it.
+    # An item that stays open after its answer shows its own Undo. An earlier answer's strip could
+    # be taken for this one's.
     if not (last or answers or context.get("stays")) and conf.UNDO_SECONDS.value:
         items = latest_undoable(user)
         if len(items) == 1 and in_inbox:

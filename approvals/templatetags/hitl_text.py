@@ -34,7 +34,7 @@ def messages_of(context: Context, approval: Approval) -> list[Any]:
 
 # The parser is pure Python. Past this, a text is shown as written, and folded.
 MOST_MARKDOWN = 30_000
-# The parser looks far ahead from each one that is not closed.
+# The parser reads far ahead from each unclosed "[", so a text with more is shown as written.
 MOST_BRACKETS = 1000
 WEB_ADDRESS = re.compile(r"https?://[!-~]+", re.IGNORECASE)
 BLOCKS = {"p", "br", "hr", "blockquote", "pre", "ul", "ol", "li", *(f"h{n}" for n in range(1, 7))}

@@ -80,7 +80,7 @@ def _named(name: str) -> Workflow:
 
 
 def _given(graph: Any) -> Workflow:
-    """Through the usual loader, so that a test refuses the graphs that `hitl serve` would."""
+    """Load a graph object as `hitl serve` would, so that a test refuses the same graphs."""
     module = ModuleType("under_test")
     vars(module)["graph"] = graph
     sys.modules[module.__name__] = module

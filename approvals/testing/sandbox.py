@@ -89,7 +89,7 @@ def _require_a_test_database() -> None:
     database = connection.settings_dict
     name = str(database["NAME"])
     if name == ":memory:" or "mode=memory" in name:
-        # There a thread that meets another's lock fails at once, where on a file it would wait.
+        # In a shared in-memory database a thread fails on another's lock. On a file it waits.
         raise ImproperlyConfigured(
             "The worker cannot share a SQLite database that is in memory. Put the test database "
             'in a file: DATABASES["default"]["TEST"] = {"NAME": BASE_DIR / "test.sqlite3"}'

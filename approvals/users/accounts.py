@@ -15,7 +15,7 @@ def has_field(name: str) -> bool:
 
 
 def everyone() -> QuerySet[User]:
-    """Not by the default manager, which may depend on the request, as a tenant's does."""
+    """All accounts. The default manager is avoided, as it may depend on the request's tenant."""
     return get_user_model()._base_manager.all()
 
 

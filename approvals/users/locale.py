@@ -35,7 +35,7 @@ class Locale(NamedTuple):
 
 
 def in_browsers_zone(request: HttpRequest) -> AbstractContextManager[None]:
-    """A time zone that the project has activated for this request stays."""
+    """Use the browser's time zone, unless the project has activated one for this request."""
     if timezone.get_current_timezone() != timezone.get_default_timezone():
         return nullcontext()
     return timezone.override(Locale.of(request).zone)

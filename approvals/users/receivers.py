@@ -40,12 +40,12 @@ def membership_changed(
 
 
 def group_changed(instance: Group, **kwargs: Any) -> None:
-    """A new name counts too, since Auditors and Requesters are known by theirs."""
+    """A renamed or deleted group changes its members' rights, as roles go by a group's name."""
     _tell(_members(instance))
 
 
 def session_ended(instance: Any, **kwargs: Any) -> None:
-    """`user_logged_out` comes too early: a socket would find the session still there."""
+    """Hears of a deleted session. At `user_logged_out` a socket would still find it there."""
     if instance.expire_date > timezone.now() and (key := instance.get_decoded().get(SESSION_KEY)):
         _tell([key])
 

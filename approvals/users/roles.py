@@ -41,7 +41,7 @@ class Roles:
 
 
 def roles_of(user: Visitor | Roles) -> Roles:
-    """Kept on the user object, so what outlives a request must load the user afresh."""
+    """A person's roles. They are cached on the user object, so load that afresh to see changes."""
     if isinstance(user, Roles):
         return user
     if not user.is_authenticated or not user.is_active:
@@ -52,7 +52,7 @@ def roles_of(user: Visitor | Roles) -> Roles:
 
 
 def load_roles(users: Iterable[User]) -> None:
-    """For any number of people, in one query."""
+    """Cache the roles of any number of people, in one query."""
     if not (users := [user for user in users if not hasattr(user, KEPT_AS)]):
         return
     groups_of: dict[Any, dict[str, int]] = {user.pk: {} for user in users}

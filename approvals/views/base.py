@@ -88,7 +88,7 @@ def show_again(
 
 
 def typed_text(request: HttpRequest, name: str) -> str:
-    """Browsers send CRLF."""
+    """A posted text, trimmed, and with "\\n" for the CRLF that browsers send."""
     return request.POST.get(name, "").replace("\r\n", "\n").strip()
 
 

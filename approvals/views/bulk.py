@@ -22,7 +22,7 @@ from workflows.errors import Invalid
 
 @post_only_page
 def confirm(request: Request) -> HttpResponse:
-    """Changes nothing."""
+    """Show what a bulk action would do. It changes nothing."""
     return _confirmation(request, *_posted(request))
 
 
@@ -51,7 +51,7 @@ def undo(request: Request) -> HttpResponse:
 
 @post_only_page
 def send_now(request: Request) -> HttpResponse:
-    """Leaves the open item alone. Votes that wait for other people can still be withdrawn."""
+    """End the wait to undo a bulk action. Votes that wait for other people can still be undone."""
     reports = bulk.send_all(request.user, numbered_items(request, "vote"))
     if not by_script(request):
         return redirect(reverse("hitl:inbox") + listing_of(request).suffix)
@@ -61,7 +61,7 @@ def send_now(request: Request) -> HttpResponse:
 
 
 def numbered_items(request: Request, name: str) -> dict[UUID, int]:
-    """Each comes as `id:number`, as the page showed it: an item's version, or a decision's id."""
+    """Read posted `id:number` pairs. The number is an item's version or a decision's id."""
     try:
         pairs = [each.split(":") for each in request.POST.getlist(name)]
         found = {UUID(key): int(number[:18]) for key, number in pairs}

@@ -45,7 +45,7 @@ def comment(request: Request, approval_id: UUID) -> HttpResponse:
 @post_only_page
 def take_next(request: Request) -> HttpResponse:
     listing = listing_of(request)
-    # Nothing in those two views is free to take.
+    # Everything in those two views is claimed or decided, so take from the whole inbox.
     among = listing.in_view("") if listing.view in (MINE, DECIDED) else listing
     if taken := claims.take_next(request.user, among.items(request.user)):
         return open_item(request, get_approval(request.user, taken.pk))
@@ -57,7 +57,7 @@ def take_next(request: Request) -> HttpResponse:
 
 
 def _stay(request: Request, approval_id: UUID, for_script: HttpResponse) -> HttpResponse:
-    """The regions show what changed, so the forms and what is typed in them are left alone."""
+    """Stay on the item. Live regions show the change, and the forms keep their text."""
     if by_script(request):
         return trigger_client_event(for_script, "live:refresh")
     return redirect(item_url(request, approval_id))

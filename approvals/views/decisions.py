@@ -27,7 +27,8 @@ def post_decision(request: Request, approval_id: UUID) -> HttpResponse:
     try:
         _require_current(request, approval)
         if RESHAPE in request.POST:
-            # A page asks for a draft's rows by itself, so this must never count as an answer.
+            # The post only adds or removes a row. Pages send these by themselves, so it never
+            # answers.
             return _again(request, approval, offers, offer, 200)
         if offer.form is not None and not offer.form.is_valid():
             return _again(request, approval, offers, offer, 200 if offer.form.reshaped else 422)
@@ -66,7 +67,7 @@ def preview(request: Request, approval_id: UUID) -> HttpResponse:
 
 @post_only_page
 def cancel(request: Request, approval_id: UUID) -> HttpResponse:
-    """The refusal that is safe whatever the graph expects."""
+    """Cancel the item's run: the one way to refuse that is safe whatever the graph expects."""
     approval = _theirs(request, approval_id)
     try:
         _require_current(request, approval)
@@ -123,7 +124,7 @@ def _posted(request: Request, approval: Approval) -> tuple[list[Offer], Offer]:
 
 
 def _require_current(request: Request, approval: Approval) -> None:
-    """Said before any fault in the fields, which no longer matters. The service checks again."""
+    """Refuse an out-of-date form before its fields are checked. `decide` checks this again."""
     if not approval.is_pending:
         raise Conflict(why_closed(approval))
     if request.POST.get("version") != str(approval.version):

@@ -62,7 +62,7 @@ def decided(request: Request) -> HttpResponse:
 
 
 def listing_of(request: Request) -> Listing:
-    """With scripts, filters change while an item stays open, so the address bar knows best."""
+    """The list's filters. They can change while an item stays open, so htmx's current URL wins."""
     query = request.GET.urlencode()
     if by_script(request) and (address := request.headers.get("HX-Current-URL")):
         query = _query_of(address)

@@ -14,7 +14,7 @@ from approvals.views.base import Request, by_script, page, self_contained
 @require_safe
 def poll(request: HttpRequest) -> HttpResponse:
     if by_script(request) and not request.user.is_authenticated:
-        # An answer, not a fault: a page goes on asking until its reader has signed in again.
+        # Not an error status, as the page goes on asking until its reader has signed in again.
         return JsonResponse({"signed_out": True})
     return _changes(request)
 

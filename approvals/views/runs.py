@@ -116,7 +116,7 @@ def _show(request: Request, run_id: UUID, **posted: Any) -> HttpResponse:
         "run": run,
         "offers": offers_for(request.user, run),
         "may_chat": may_chat(request.user, run),
-        # These forms wait out of sight, for the run may fail while the page is open.
+        # These forms are drawn hidden, in case the run fails while the page is open.
         "may_need_retry": roles_of(request.user).is_admin and run.status not in Run.ENDED,
     }
     return render(request, "hitl/runs/run.html", context | posted)

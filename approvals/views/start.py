@@ -84,7 +84,7 @@ def _opened(request: Request) -> datetime:
 def _start_once(
     user: User, workflow: str, input: Any, key: str | None, opened: datetime
 ) -> tuple[Run, bool]:
-    """With no key, the same input since the form was opened is the same form, sent twice."""
+    """Start a run. With no key, the same input since the form was opened gives the first run."""
     if key is None:
         accounts.everyone().select_for_update(no_key=True).get(pk=user.pk)
         since = Run.objects.filter(requester=user, workflow=workflow, created_at__gte=opened)

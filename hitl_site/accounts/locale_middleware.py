@@ -12,7 +12,7 @@ from django.utils import timezone
 from approvals.delivery.models import Mailbox
 from approvals.users.locale import Locale
 
-# In the session, which is loaded anyway, so that only a change costs a query.
+# The session's key for the locale last saved for mail, so that only a change costs a query.
 NOTED = "reader"
 
 Respond = Callable[[HttpRequest], HttpResponseBase]

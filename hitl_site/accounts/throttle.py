@@ -26,7 +26,7 @@ class Throttle(AxesStandaloneBackend):
 
 
 def client_address(request: HttpRequest) -> str | None:
-    """Each proxy appends the address that called it. Whatever comes before is the client's word."""
+    """The caller's IP address. Each proxy appends one, and the client can forge those before."""
     forwarded = request.META.get("HTTP_X_FORWARDED_FOR", "").split(",")
     peer = request.META.get("REMOTE_ADDR", "")
     proxies = settings.HITL_BEHIND_PROXY
@@ -55,7 +55,7 @@ def client_in_log(name: str | None, address: str | None, *_: Any) -> str:
 
 
 def is_locked_out(request: HttpRequest) -> bool:
-    """Ask this after `authenticate`."""
+    """Whether sign-in was refused for too many attempts. Ask this after `authenticate`."""
     return bool(getattr(request, "axes_locked_out", False))
 
 

@@ -60,7 +60,7 @@ class TokenForm(forms.Form):
         max_length=MAX_NAME_LENGTH,
         widget=forms.TextInput({"autocomplete": "off"}),
     )
-    # A reload posts the same value again.
+    # A random value, which a reload posts again, so that it makes no second token.
     once = forms.CharField(
         initial=secrets.token_urlsafe, max_length=64, required=False, widget=forms.HiddenInput
     )

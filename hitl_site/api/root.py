@@ -28,7 +28,7 @@ MOST_PROBLEMS = 20
 
 class BearerToken(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Any:
-        """The gate has looked the token up. Without the gate, nobody gets in."""
+        """The account that our middleware found for the token. Without that, nobody gets in."""
         return getattr(request, ACCOUNT, None)
 
 

@@ -17,7 +17,7 @@ SERVES_REQUESTS = {"approvals", "daphne", "django", "hitl_site"}
 QUIET_SECONDS = 60
 
 logger = logging.getLogger(__name__)
-# Held while the log's last word on the database is that requests cannot use it.
+# Held from when we log that the database is down until we log that it is back.
 _said_down = threading.Lock()
 
 
@@ -76,7 +76,7 @@ class OneLinePerOutage(logging.Filter):
 
 
 def note_database_works() -> None:
-    """Answers each line about an outage once, so a database that comes and goes floods nothing."""
+    """Log that the database is back, once for each time that it was logged as down."""
     with contextlib.suppress(RuntimeError):  # The lock was not held.
         _said_down.release()
         logger.warning("The database is back. Requests are served again.")

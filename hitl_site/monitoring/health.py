@@ -29,7 +29,7 @@ def healthz(request: HttpRequest) -> JsonResponse:
 @require_safe
 @never_cache
 def readyz(request: HttpRequest) -> JsonResponse:
-    """Only the database decides: decisions are accepted without workers or the channel layer."""
+    """Ready if the database is. Decisions are accepted without workers or the channel layer."""
     database, workers = "not migrated", None
     try:
         # A database that is ahead of this code is in the middle of a rolling upgrade.

@@ -60,7 +60,7 @@ class Figures(Collector):
 
 
 class SecondsBetween(Func):
-    """Django subtracts times on SQLite by calling back into Python for each row."""
+    """Subtracts two times in SQL. On SQLite, Django's own would call into Python for each row."""
 
     template = "date_part('epoch', %(expressions)s)"
     arg_joiner = " - "

@@ -39,7 +39,7 @@ class BodyLimit:
 
 
 def _untyped(scope: Scope) -> Scope:
-    """The API reads only JSON. Django would decode the query by the type's charset, or crash."""
+    """The request without its Content-Type, whose charset Django would decode the query by."""
     headers = [header for header in scope["headers"] if header[0] != b"content-type"]
     return {**scope, "headers": headers}
 

@@ -23,10 +23,10 @@ from approvals.api.asgi_types import Receive, Scope, Send
 
 T = TypeVar("T")
 
-# They start only when needed. The default pool has a connection for each, and the worker's four.
+# The most request threads. The default pool has a connection for each, and four for the worker.
 THREADS = 16
-# Threads that run Python side by side only slow each other. So few requests start at once, and one
-# that takes longer than its head start no longer counts.
+# Threads that run Python side by side only slow each other, so only this many requests start at
+# once. One that is still running after its head start stops counting towards the limit.
 AT_ONCE = 4
 HEAD_START_SECONDS = 0.02
 

@@ -26,7 +26,7 @@ def prepare_database(*, migrate_postgres: bool) -> None:
 
 
 def schema_lock() -> contextlib.AbstractContextManager[None]:
-    """Either lock ends with its process, so a crash leaves none behind."""
+    """Let one process at a time migrate. The lock ends with its process, even in a crash."""
     return _file_lock() if connection.vendor == "sqlite" else _advisory_lock()
 
 
@@ -44,7 +44,8 @@ def _file_lock() -> Iterator[None]:
     with file:
         locks.lock(file, locks.LOCK_EX)
         try:
-            # Inside the lock, as two processes that turn a new file to WAL do not wait in turn.
+            # Connect inside the lock: two processes that switch a new file to WAL fail, and do not
+            # wait.
             connection.ensure_connection()
         except DatabaseError as error:
             raise OperationalError(f"{connection.settings_dict['NAME']}: {error}") from None

@@ -30,7 +30,8 @@ def check_server(host: str, *, with_worker: bool) -> None:
             "people will open, such as https://desk.example.com."
         )
     _check_process(alone=with_worker)
-    # Connections carry a mark of the key. Unlike a row, it goes when its process does.
+    # Each connection's name carries a digest of the secret key, so that a new process can tell
+    # whether the running ones have the same key.
     mark = salted_hmac(KEY_MARK_SALT, "", algorithm="sha256").hexdigest()[:8]
     _name_connections(SERVER + mark)
 

@@ -144,7 +144,7 @@ def test_a_selection_outlives_going_back_a_search_and_another_page(site, visit_s
     page.goto(f"{site.url}/inbox?page=2")
     expect(page.get_by_text("2 selected, 2 not shown")).to_be_visible()
     button(page, "Reject selected").click()
-    expect(page.locator(".ledger li")).to_contain_text(["KEEP-1", "OTHER-3"])
+    expect(page.locator(".bulk-items li")).to_contain_text(["KEEP-1", "OTHER-3"])
     button(page, "Reject 2 items").click()
     expect(page.get_by_text("You rejected 2 items")).to_be_visible()
     rejected = [("first", "reject", "Unknown")]

@@ -1,4 +1,4 @@
-"""LangGraph's checkpointer interface, over `store`."""
+"""LangGraph's checkpointer interface, on top of `checkpoints.sql`."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence

@@ -88,7 +88,7 @@ def save(thread: UUID, rows: Rows) -> None:
 
 
 def saving(thread: UUID, rows: Rows) -> Iterator[Insert]:
-    """Saving the same rows again changes nothing."""
+    """The statements that save the rows. Running them a second time changes nothing."""
     now = connection.ops.adapt_datetimefield_value(timezone.now())
     yield Insert(
         Blob,

@@ -20,7 +20,7 @@ def check_set_up(**kwargs: Any) -> list[CheckMessage]:
 
 
 def wrong_settings(module: ModuleType, id: str) -> list[CheckMessage]:
-    """For the settings that a `conf` module lists."""
+    """An error for each setting in this `conf` module whose value is not acceptable."""
     return [
         Error(
             f"{each.name} must be {each.must_be}, not {each.value!r}.",
@@ -68,7 +68,7 @@ def _graphs() -> Iterator[CheckMessage]:
 
 
 def _may_exist(target: Any) -> bool:
-    """Without importing the graph, which may need tables that are not there yet."""
+    """Whether the graph's module exists. It is not imported, as it may need tables not yet made."""
     module, _, name = target.rpartition(":") if isinstance(target, str) else ("", "", "")
     if module.endswith(".py") or "/" in module:
         return True

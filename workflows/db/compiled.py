@@ -88,7 +88,7 @@ def update(model: type[models.Model], where: Mapping[str, Any], /, **values: Any
 
 
 def insert(objects: Sequence[models.Model]) -> None:
-    """`bulk_create`, for objects of one model. One whose key the database makes is not told it."""
+    """Like `bulk_create`, for objects of one model, but it does not read back generated keys."""
     model, connection = type(objects[0]), connections[DEFAULT_DB_ALIAS]
     if len(objects) > 1:
         model._default_manager.bulk_create(objects)
@@ -155,7 +155,7 @@ def _value(place: Place, values: Mapping[str, Any], connection: Any) -> Any:
 
 
 def _copy(original: T, **changes: Any) -> T:
-    """`copy.copy` would pickle a queryset, which runs it."""
+    """A shallow copy. `copy.copy` would pickle a queryset, which runs its query."""
     twin = object.__new__(type(original))
     vars(twin).update(vars(original), **changes)
     return twin

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 
 from django.db import DEFAULT_DB_ALIAS, connections
 
-# All that the protocol carries.
+# The most parameters that PostgreSQL's protocol allows in one statement.
 MOST_VALUES = 65_535
 # A kept plan tries each value of a list on each row, where a fresh one would hash them.
 MOST_VALUES_TO_PREPARE = 100
@@ -25,7 +25,7 @@ _planned_at = WeakKeyDictionary[Any, float]()
 
 @contextlib.contextmanager
 def kept(values: Sized) -> Iterator[Any]:
-    """The connection, set to send `values` apart. psycopg prepares a statement that recurs so."""
+    """Send `values` apart from the statement's text, so that psycopg prepares it if it recurs."""
     connection: Any = connections[DEFAULT_DB_ALIAS]
     # Django's log of queries would miss the text of a prepared one.
     if connection.vendor != "postgresql" or len(values) > MOST_VALUES or connection.queries_logged:
@@ -51,9 +51,9 @@ def kept(values: Sized) -> Iterator[Any]:
 
 
 def _is_direct(connection: Any) -> bool:
-    """Behind a pooler, a statement's name may mean another client's statement, or none.
+    """Whether we talk to PostgreSQL itself. Through a pooler, prepared statements are unsafe.
 
-    A pooler greets its client with a made-up process id.
+    A pooler gives itself away by greeting its client with a made-up process id.
     """
     with connection.cursor() as cursor:
         (serving,) = cursor.execute("SELECT pg_backend_pid()").fetchone()

@@ -20,7 +20,7 @@ def writers_may_fail() -> bool:
 
 
 def queue_all_writers() -> None:
-    """For a process that is ours alone."""
+    """Make every transaction wait its turn. Only for a process of our own, such as the worker."""
     if writers_may_fail():
         connection.settings_dict["OPTIONS"]["transaction_mode"] = MODE
         connection.close()
@@ -28,7 +28,7 @@ def queue_all_writers() -> None:
 
 @contextlib.contextmanager
 def writers_queue() -> Iterator[None]:
-    """For the transactions that this thread starts inside. The project's own stay as they are."""
+    """Make the transactions that start inside wait their turn, and leave the project's alone."""
     if not writers_may_fail():
         yield
         return

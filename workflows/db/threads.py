@@ -122,7 +122,7 @@ def _work(future: Future[Any], function: Callable[[], Any]) -> None:
 
 
 def _was_hung_up_on() -> bool:
-    """These threads keep their connections, and an idle one has nothing to read unless it ended."""
+    """Whether the server has closed this thread's idle connection, which is then readable."""
     if connection.vendor != "postgresql" or connection.connection is None:
         return False
     if connection.connection.closed:

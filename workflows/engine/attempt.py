@@ -50,7 +50,7 @@ class Outcome:
     halt: Halt | None = None
     traceback: str = ""
     asked: list[Pause] = field(default_factory=list)
-    # Columns of the run.
+    # Values to save in the run's row.
     fields: dict[str, Any] = field(default_factory=dict)
 
 
@@ -119,7 +119,10 @@ class Attempt:
             return list(filter(None, [await uncrossed_breakpoint(graph, self._config)]))
 
     async def _stop_before_probe(self, graph: Graph, answers: list[Pause]) -> Pause | None:
-        """A probe passes any breakpoint, so it is made only once someone has allowed that."""
+        """The pause to stop at, if a breakpoint or a fork's approval still waits for a person.
+
+        A probe would pass straight through either.
+        """
         resume_checks.require_next_nodes(graph, await self._saver.aget_tuple(self._config))
         if allowed := [pause for pause in answers if pause.is_breakpoint]:
             await asyncio.wrap_future(self.buffer.add(Entry(consumed=allowed)))

@@ -9,7 +9,7 @@ from workflows.runs import stop_messages
 
 
 class Halt(RuntimeError):
-    """A RuntimeError, because LangGraph's default RetryPolicy leaves those alone."""
+    """Why we stop a graph. A RuntimeError, which LangGraph's default RetryPolicy does not retry."""
 
 
 class LeaseLost(Halt):

@@ -78,7 +78,10 @@ def _reopen_refused(live: list[Pause], interrupt_log: InterruptLog) -> None:
 
 
 def _unheard(live: list[Pause], asked: list[Pause], interrupt_log: InterruptLog) -> Blocked | None:
-    """LangGraph ignores an answer that it cannot place, so a clean return proves nothing."""
+    """Block the run if the graph returned without taking an answer that it was owed.
+
+    LangGraph ignores an answer that it cannot place, so a clean return proves nothing.
+    """
     digests = {draft.interrupt_id: draft.digest for draft in asked}
     asking = {draft.node_task_id for draft in asked}
     for pause in live:
@@ -95,7 +98,10 @@ def _unheard(live: list[Pause], asked: list[Pause], interrupt_log: InterruptLog)
 
 
 def _reconcile(run: Run, live: list[Pause], asked: list[Pause]) -> list[Pause]:
-    """Return the pauses that are live afterwards."""
+    """Keep the pauses that the graph still asks, open its new ones, and withdraw the rest.
+
+    Returns the pauses that are live afterwards.
+    """
     drafts = {(draft.interrupt_id, draft.digest): draft for draft in asked}
     kept = []
     for pause in live:

@@ -38,7 +38,7 @@ class NodeThreads(ThreadPoolExecutor):
 
 
 async def _with_own_orm_thread(work: Coroutine[Any, Any, T]) -> T:
-    """Django's async ORM calls would otherwise share one thread, whose connection never closes."""
+    """Give the attempt a thread for async ORM calls, and close its connection at the end."""
     async with ThreadSensitiveContext():
         try:
             return await work
@@ -47,8 +47,10 @@ async def _with_own_orm_thread(work: Coroutine[Any, Any, T]) -> T:
 
 
 class OwnedTask(asyncio.Task[Any]):
-    """Python 3.11 cannot tell a task's context. A weak table of owners would never let go, because
-    an owner refers to its tasks through the traceback of a pause.
+    """A task that knows which attempt it belongs to, so that a stalled loop can be blamed.
+
+    Python 3.11 cannot tell a task's context. A weak table of owners would never let go, because an
+    owner refers to its tasks through the traceback of a pause.
     """
 
     owner: object = None

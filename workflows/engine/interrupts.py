@@ -61,7 +61,7 @@ class InterruptLog:
         return Delivery(answer, asked, note_refusal)
 
     def without_refused_answer(self, task_id: str, writes: Writes) -> Writes:
-        """Once stored, it would be given to the task again, in place of a better one."""
+        """The writes without a refused answer, which if stored would be given for ever."""
         if not (pause := self._turned_down.get(task_id)):
             return writes
         earlier = answers_in(writes)[: pause.position]
@@ -69,7 +69,7 @@ class InterruptLog:
         return [*others, (RESUME, earlier)] if earlier else others
 
     def moved_on(self, namespace: str) -> None:
-        """A new checkpoint: any interrupt of the step before was caught by the graph's own code."""
+        """Forget a graph's interrupts at its next checkpoint: its own code has caught them."""
         self.stops = {id: stop for id, stop in self.stops.items() if stop.namespace != namespace}
 
     def record(
@@ -129,7 +129,7 @@ class InterruptLog:
 
 
 def without_failed_output(writes: Writes) -> Writes:
-    """When a router raises, its node's output is written too, and a retry would never route."""
+    """The writes without the output of a node whose router raised, so that a retry routes again."""
     channels = {channel for channel, _ in writes}
     if ERROR in channels and HANDLED not in channels:
         return [write for write in writes if write[0] in CONTROL]

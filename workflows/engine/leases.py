@@ -22,8 +22,8 @@ from workflows.runs.transitions import move, requeue
 
 logger = logging.getLogger(__name__)
 
-# After this many dead workers a run shares its worker with no other such run. That tells the run
-# that kills workers from those that were only beside it.
+# A run under which this many workers have died is a suspect. A worker takes one suspect at a time,
+# which tells the run that kills workers from those that were only beside it.
 SUSPECT_AFTER = 2
 FAIL_AFTER = 5
 NO_LEASE: dict[str, Any] = {"lease_token": None, "lease_expires_at": None, "stream": None}
@@ -61,7 +61,8 @@ def claim(most: int, take_suspect: bool, expects_work: bool = False) -> list[Lea
             lease_token=token,
             lease_expires_at=_expiry(),
             attempts=F("attempts") + 1,
-            # Stays set unless this attempt comes to rest cleanly.
+            # The next attempt must probe, unless this one comes to rest cleanly and clears the
+            # flag.
             needs_probe=True,
         )
         resumed = [run.pk for run in runs if run.attempts]
@@ -124,7 +125,7 @@ def sweep() -> None:
 
 
 def release(run: Run) -> None:
-    """For a run whose status stays as it is. The caller holds its lock."""
+    """Give up the lease, and leave the run's status as it is. The caller holds the run's lock."""
     Run.objects.filter(pk=run.pk).update(**NO_LEASE)
     pubsub.publish(pubsub.run_topic(run.pk))
 

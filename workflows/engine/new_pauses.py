@@ -77,7 +77,7 @@ def _with_payload(interrupt: Interrupt[Any], owner: Task) -> Pause:
 
 
 def _tool_schemas(graph: Graph, payload: Any) -> dict[str, Schema]:
-    """LangChain's middleware does not send the schema of a call's arguments."""
+    """The argument schemas of the tools that the payload names, which LangChain does not send."""
     schemas, tools = {}, all_tools(graph)
     text = strict_json.dumps(payload) if tools else ""
     for name, tool in tools.items():

@@ -32,7 +32,7 @@ def require_same_code(graph: Graph, pauses: Iterable[Pause]) -> None:
 
 
 def require_next_nodes(graph: Graph, latest: CheckpointTuple | None) -> None:
-    """With its next node gone, a run would look finished."""
+    """Block the run if a deploy has removed its next node. LangGraph would call it finished."""
     for channel in latest.checkpoint["channel_values"] if latest else []:
         if channel.startswith(TRIGGER) and channel not in graph.channels:
             raise Blocked(_gone(channel.removeprefix(TRIGGER)))
@@ -50,7 +50,10 @@ def require_safe_pause(graph: Graph, path: NodePath, tasks: Sequence[Task]) -> N
 
 
 def _may_race(task: Task, is_tool_node: bool) -> bool:
-    """A node's own loop over its tools asks in the same order each time, which is safe."""
+    """Whether the task runs tools in parallel, whose questions can come in any order.
+
+    A node's own loop over its tools asks in the same order each time, which is safe.
+    """
     several = bool(task.paused_in_tool) and task.tools_started > 1
     return several and (is_tool_node or task.tools_overlapped)
 

@@ -42,7 +42,8 @@ class Worker:
         self._graphs = GraphLoop(self.concurrency)
         self._wake = asyncio.Event()
         self._draining = False
-        # If not, the end of a job is no reason to look again.
+        # Whether the last claim may have left due runs behind. If not, a job's end needs no new
+        # claim.
         self._may_have_left_some = True
         self._database_is_down = False
 
@@ -158,7 +159,7 @@ class Worker:
                 job.abandon(LeaseLost("Another worker has the run."))
 
     def _leave_stalled_loop(self) -> None:
-        """An async node that blocks holds up every run. Treat its loop as a silent worker."""
+        """Replace the graphs' event loop if an async node blocks it, and so every run."""
         if self._graphs.seconds_stalled() < conf.LEASE_SECONDS.value:
             return
         holder = self._graphs.holder()
@@ -172,7 +173,7 @@ class Worker:
 
     @contextlib.contextmanager
     def _surviving(self) -> Iterator[None]:
-        """Whatever goes wrong in one round, there must be a next one."""
+        """Log any error and go on, so that the worker's loops never end."""
         try:
             yield
         except db_threads.UNREACHABLE:

@@ -27,7 +27,7 @@ def nodes_along(graph: Graph, path: Sequence[str]) -> Iterator[tuple[NodePath, N
 
 
 def all_nodes(graph: Graph) -> list[Node]:
-    """Those of its subgraphs too."""
+    """Every node of the graph, and of its subgraphs."""
     graphs = [graph, *(child for _, child in subgraphs(graph))]
     return [node for each in graphs for node in each.nodes.values()]
 

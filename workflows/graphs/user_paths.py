@@ -49,7 +49,7 @@ def use_paths(paths: list[Path]) -> None:
 
 
 def is_reserved(parts: Sequence[str]) -> bool:
-    """For a dotted name. A project's file of such a name is imported under another."""
+    """Whether a dotted name is one that stays ours. A project's file of that name gets another."""
     return len(parts) > 1 and parts[1] in RESERVED.get(parts[0], ())
 
 

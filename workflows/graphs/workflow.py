@@ -32,7 +32,7 @@ class Workflow:
     description: str
     # A graph, or a factory that is called for each stretch of work.
     source: Any
-    # For looking at. Runs use `open`.
+    # An instance for reading its structure and schemas. A run gets its own from `open`.
     graph: Graph
     inputs: Inputs
 

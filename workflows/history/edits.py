@@ -25,7 +25,7 @@ from workflows.models import Run
 
 
 def editable_state(run_id: UUID, row: CheckpointRow) -> dict[str, Any]:
-    """The fields that a fork can change. An input that is not yet applied would override them."""
+    """The fields that a fork can change. They include an input that is not yet applied."""
     state = states.state_at(run_id, row)
     state.pop(states.NAMES[END], None)
     given = state.pop(states.NAMES[START], None)

@@ -62,12 +62,12 @@ def state_at(run_id: UUID, row: CheckpointRow) -> dict[str, Any]:
 
 
 def joined(updates: Iterable[Any]) -> list[Any]:
-    """Without the graph's reducer, all that can be shown is each update in turn."""
+    """The updates of a DeltaChannel in turn. Without the graph's reducer we cannot merge them."""
     return [item for each in updates for item in (each if isinstance(each, list) else [each])]
 
 
 class Difference:
-    """Between two checkpoints. Stored parts that are the same in both are never read."""
+    """What differs between two checkpoints. Stored parts that are the same are never read."""
 
     def __init__(self, before: CheckpointRow | None, after: CheckpointRow) -> None:
         old, new = fields_of(before), fields_of(after)

@@ -29,7 +29,7 @@ class Entry:
     created_at: datetime
     # "input", "loop", or "update" for a fork's edit.
     source: str
-    # "Ask again" went back to before it.
+    # Whether "Ask again" has taken the run back to before this checkpoint.
     abandoned: bool
     namespace: str
     # Every execution since the checkpoint before, including those that paused or failed.

@@ -37,7 +37,7 @@ class Column:
         self._shown_marks = _marks_shown(cells) if self.is_number and not self._mark else set()
 
     def leaves_out(self, cell: Any) -> bool:
-        """So that the field's default applies."""
+        """Whether the cell gives no value, so that the field's default applies."""
         return self._optional and (_is_blank(cell) or (cell is None and not self._nullable))
 
     def read(self, cell: Any) -> Any:

@@ -74,7 +74,7 @@ def confirm(batch: Batch) -> None:
 def start_rows(
     batch: Batch, rows: Sequence[Checked], progress: Callable[[int], object] = lambda count: None
 ) -> Result:
-    """`progress` is told how many more rows are dealt with."""
+    """Start the batch's runs in chunks, and call `progress` with the size of each."""
     confirm(batch)
     started, wrote = 0, False
     for start in range(0, len(rows), BATCH_SIZE):

@@ -18,7 +18,7 @@ MOST_BYTES = 50 * 1024 * 1024
 
 @dataclass(frozen=True)
 class Options:
-    """Each settles something that a file may leave open."""
+    """What the person can say about a file that could be read in more than one way."""
 
     key: str | None = None
     decimal_mark: str | None = None
@@ -37,7 +37,7 @@ class Exact(str):
 
 @dataclass(frozen=True)
 class Row:
-    # As a spreadsheet or editor shows it.
+    # The row's number, as a spreadsheet or editor shows it.
     number: int
     # By column. A JSON file's cells may be any JSON.
     cells: dict[str, Any]
@@ -81,7 +81,7 @@ class Names:
         return heading if heading in self.fields else self._known.get(squeeze(heading) or heading)
 
     def column(self, heading: str) -> str:
-        """Other headings are spelled as fields are. With no fields, the graph may expect any."""
+        """The field that a heading stands for. An unknown one is spelled as a field would be."""
         if name := self.field(heading):
             return name
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", heading))

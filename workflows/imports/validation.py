@@ -85,7 +85,7 @@ def _key_column(table: Table, names: Names, asked: str | None) -> str | None:
 
 
 def _require_columns(table: Table, schema: Schema) -> None:
-    """One message, in place of the same one for every row."""
+    """Refuse a file that lacks a required column, with one message and not one for each row."""
     for name in resolve(schema, schema).get("required", []) if table.columns else []:
         if name not in table.columns:
             raise _no_column(name, table)

@@ -1,4 +1,4 @@
-"""Holds the sign on a typed amount against the currency that it must be in."""
+"""Checks that the sign on a typed amount, such as €, fits the currency that it must be in."""
 
 import re
 import unicodedata
@@ -31,14 +31,14 @@ MARKS = {
 
 
 def may_be_in(text: str, code: str) -> bool:
-    """Just dropping the sign would turn €500 into 500 of any currency."""
+    """Whether the text's signs fit that currency. Ignoring them would read €500 as 500 of any."""
     marks = currency_marks(text)
     return all(code in MARKS.get(mark, {mark}) or mark == _sign_at_home(code) for mark in marks)
 
 
 @lru_cache
 def _sign_at_home(code: str) -> str:
-    """A currency's code starts with its country's."""
+    """How the currency's own country writes it. A currency's code starts with its country's."""
     if not re.fullmatch("[A-Z]{3}", code):
         return ""
     try:

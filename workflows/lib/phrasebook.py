@@ -40,7 +40,7 @@ def register(path: str, part: str, phrases: Iterable[str]) -> None:
 
 
 def phrasebook_of(workflow: str, part: str = "label") -> Phrasebook:
-    """Empty in English, and in any language that we have no translation for."""
+    """The known phrases of one part of a workflow. Empty in English, and in unknown languages."""
     if get_language() not in conf.TRANSLATIONS:
         return _NO_PHRASES
     entry = conf.GRAPHS.value.get(workflow)

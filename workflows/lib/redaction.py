@@ -17,7 +17,7 @@ SECRET_TEXT = re.compile(
 
 
 def redact(text: str) -> str:
-    """Providers' errors often quote the key that they refused."""
+    """The text without passwords and keys. Providers' errors often quote the key they refused."""
     for name, value in os.environ.items():
         if len(value) >= 8 and SECRET_NAME.search(name):
             text = text.replace(value, HIDDEN)

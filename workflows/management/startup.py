@@ -23,14 +23,14 @@ def load_workflows(command: BaseCommand) -> None:
         command.stderr.write(f"Warning: {warning}")
     command.stdout.write(f"Workflows: {', '.join(registry.workflows()) or 'none'}")
     connections.close_all()
-    # What is loaded by now stays, and by default each request would be searched for garbage.
+    # What is loaded by now stays for good, so spare the garbage collector from searching it.
     gc.collect()
     gc.freeze()
     gc.set_threshold(GARBAGE_THRESHOLD)
 
 
 def exit_now() -> NoReturn:
-    """Python would wait for the thread of a node that hangs. Its run is already handed back."""
+    """End the process without waiting for a hung node's thread. Its run is already handed back."""
     logging.shutdown()
     sys.stdout.flush()
     sys.stderr.flush()

@@ -18,7 +18,7 @@ class Batch(models.Model):
     requester = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+"
     )
-    # Of the checked rows, so that the same file is known again in any format.
+    # A hash of the checked rows, by which the same file is recognised in any format.
     digest = models.CharField(max_length=64, unique=True)
     total = models.PositiveIntegerField()
     rows_started = models.PositiveIntegerField(default=0)

@@ -40,7 +40,8 @@ class Pause(models.Model):
     # The real payload, when it holds more than JSON can say.
     original = models.BinaryField(null=True)
     response_schema = JSONText()
-    # Of the payload and the schema. An answer is only sent to a question with the same digest.
+    # A hash of the payload and its response schema. An answer is sent only if the graph, on
+    # resuming, asks a question with the same hash.
     digest = models.CharField(max_length=64)
     # The end of the conversation at that moment, and the schemas of the tools that are named.
     messages = JSONText(default=list)
@@ -57,7 +58,7 @@ class Pause(models.Model):
     answer = models.BinaryField(null=True)
     # It has been answered, but that can still be taken back. To a worker the pause is still open.
     delayed = models.BooleanField(default=False, db_default=False)
-    # The node must first take its answer to an earlier question.
+    # Its answer is held back until the node has taken the answer to an earlier question.
     held = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
     consumed_at = models.DateTimeField(null=True, blank=True)

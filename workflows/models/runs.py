@@ -32,14 +32,14 @@ class RunQuerySet(models.QuerySet["Run"]):
         return self.defer(*large)
 
     def due(self) -> Self:
-        """Those that wait for nothing but a worker."""
+        """The queued runs that a worker may take now."""
         return self.filter(status=Run.Status.QUEUED, delayed=False)
 
     def needing_attention(self) -> Self:
         return self.filter(status__in=Run.STUCK)
 
     def lock(self, run_id: uuid.UUID | str) -> "Run":
-        """Every change to a run, its pauses or its approvals takes this lock first."""
+        """Lock and return a run. Every change to it, its pauses or its items starts here."""
         if found := _locked(run_id=uuid.UUID(str(run_id))):
             return found[0]
         raise Run.DoesNotExist
@@ -115,7 +115,8 @@ class Run(models.Model):
     lease_token = models.UUIDField(null=True, blank=True)
     lease_expires_at = models.DateTimeField(null=True, blank=True)
     attempts = models.PositiveIntegerField(_("attempts"), default=0)
-    # False once the pauses on record are known to be what the graph is asking.
+    # Whether the next attempt must first find out what the graph is asking, as after a crash. See
+    # `engine.attempt`.
     needs_probe = models.BooleanField(default=False)
     # Workers that died under this run since its last checkpoint.
     recoveries = models.PositiveSmallIntegerField(default=0)

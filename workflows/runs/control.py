@@ -34,19 +34,19 @@ def answer(run: Run, pause: Pause, value: Any, *, delayed: bool = False) -> None
 
 
 def delay(run: Run, pause: Pause, stored: bytes | None = None) -> None:
-    """With no `stored` answer, what is delayed is the cancelling of the run."""
+    """Store an answer that workers may not take yet. With none, a cancellation is what waits."""
     _change_open(pause, answer=stored, delayed=True)
     if run.status == Run.Status.WAITING:
         requeue(run, delayed=True)
 
 
 def end_delay(run: Run, pause: Pause) -> None:
-    """The caller holds the run's lock."""
+    """Let workers have a delayed answer. The caller holds the run's lock."""
     _hand_over(run, pause, delayed=False)
 
 
 def drop_delayed(run: Run, pause: Pause) -> None:
-    """The caller holds the run's lock."""
+    """Take back a delayed answer, and reopen the pause. The caller holds the run's lock."""
     _change_open(pause, answer=None, delayed=False)
     if run.delayed:
         follow_pauses(run, list(run.pauses.live().only("run", "status", "delayed")))
@@ -115,7 +115,7 @@ def ask_again(run_id: UUID, *, actor: User | None = None) -> Run:
 
 
 def _require_nodes(run: Run, pauses: list[Pause]) -> None:
-    """With a node gone, its answer would be voided and nothing would ask for another."""
+    """Refuse if a paused node is gone. Its answer would be voided, and nothing would ask again."""
     if not (workflow := registry.workflows().get(run.workflow)):
         message = _(
             "The workflow “%(name)s” is not served, so it cannot ask again. Its answers are kept. "

@@ -30,7 +30,7 @@ def accept_new_code(run: Run) -> None:
 
 
 def to_ask_again(run: Run) -> list[Pause]:
-    """Empty if the run has been given no answer since its latest input."""
+    """The pauses whose answers "Ask again" would void. Empty if none since the latest input."""
     live = list(run.pauses.live())
     if run.status == Run.Status.BLOCKED and live:
         return live
@@ -91,7 +91,7 @@ def _erase(run: Run, tasks: Iterable[Sequence[str]]) -> None:
 
 
 def _put_back(run: Run, task: Sequence[str], pauses: list[Pause]) -> None:
-    """A task keeps its earlier answers, as it may already have acted on them."""
+    """Store a task's earlier answers again, as it may already have acted on them."""
     if answers := [
         decode(bytes(p.answer or b"")) for p in sorted(pauses, key=lambda p: p.position)
     ]:

@@ -28,7 +28,7 @@ class KeyTaken(Conflict):
 
 
 def check_start(workflow: str, input: Any, *, key: str | None = None, context: Any = None) -> None:
-    """Raises `Invalid` or `TooLarge`."""
+    """Raise `Invalid` or `TooLarge` unless a run can start with these."""
     found = registry.get(workflow)
     found.inputs.check(input)
     found.inputs.check_context(context)

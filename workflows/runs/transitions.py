@@ -33,7 +33,8 @@ def move(
         setattr(run, name, value)
     compiled.update(Run, {"pk": run.pk}, **fields)
     if status in Run.ENDED:
-        # Before the audit trail takes its lock, which the project's views take last of all too.
+        # Sent before the audit trail is locked. A project's views lock their own rows first and the
+        # trail last, and the same order here avoids a deadlock.
         signals.run_ended.send(Run, run=run)
     signals.run_changed.send(Run, run=run, event=event or status.value, actor=actor, note=note)
     pubsub.publish(pubsub.RUNS, pubsub.run_topic(run.pk))

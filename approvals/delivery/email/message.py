@@ -27,7 +27,7 @@ from workflows.lib.values import column_text
 
 Kind = Notice.Kind
 MOST_LISTED = 25
-# Controls, and the marks that reverse the text after them.
+# Control characters, and the marks that reverse the direction of the text after them.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -82,9 +82,9 @@ def _message(user: User, notices: QuerySet[Notice]) -> EmailMultiAlternatives | 
 
 
 def _entry(kind: Notice.Kind, item: Approval) -> Entry:
-    """From what lists show, which never holds a tool's result."""
+    """One item's part of the message. It uses only list columns, which hold no tool's result."""
     facts = [(_("Workflow"), item.workflow)]
-    # The columns describe the question as it was asked, which would mislead after an edit.
+    # The title and summary are those of the original question, and would mislead after an edit.
     if _is_edited(item):
         facts.insert(0, (_("Details"), _("Changed by a reviewer. Open the item to see them.")))
     else:

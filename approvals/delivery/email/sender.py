@@ -28,10 +28,10 @@ from workflows.models import Run
 logger = logging.getLogger(__name__)
 
 Kind = Notice.Kind
-# The time-out bounds each exchange with the server, and a message takes about this many.
+# Sending takes about this many round trips to the mail server, each with its own time-out.
 EXCHANGES = 12
 NO_SUCH_RECIPIENT = {550, 551, 553}
-# Short, because a backoff also holds the person's newer mail.
+# The longest wait before a retry. It is short, because the person's newer mail waits too.
 LONGEST_WAIT = timedelta(minutes=5)
 GIVE_UP_AFTER = timedelta(days=2)
 
@@ -63,7 +63,7 @@ def claim(user_id: Any) -> uuid.UUID | None:
 
 
 def _timeout() -> float:
-    """Django's default is none, and a sender that hangs would outlast its lease."""
+    """The mail server's time-out. Django's default is none, which could outlast our lease."""
     return settings.EMAIL_TIMEOUT or conf.EMAIL_TIMEOUT_SECONDS.value
 
 
@@ -87,7 +87,7 @@ def _send(user_id: Any, lease: uuid.UUID) -> None:
     except Exception as error:
         failure = error
     with transaction.atomic():
-        # The mailbox first, which is the order in which `claim` locks.
+        # Lock the mailbox before its notices, as `claim` does, so that the two cannot deadlock.
         mailbox = Mailbox.objects.filter(pk=user_id, lease=lease)
         if not mailbox.select_for_update().first():
             return
@@ -112,7 +112,7 @@ def _still_true(user: User) -> Q:
 
 
 def _note_failure(user: User | None, held: QuerySet[Notice], error: Exception) -> timedelta:
-    """Returns how long to wait."""
+    """Record a failed attempt on the notices, and return how long to wait before the next."""
     why = retries.explain(error)
     held.update(error=why)
     spent = held if _is_final(error) else held.filter(created_at__lt=timezone.now() - GIVE_UP_AFTER)

@@ -36,7 +36,7 @@ def delete(endpoint: Endpoint, actor: User) -> None:
 
 
 def resend(deliveries: QuerySet[Delivery], actor: User) -> int:
-    """With the same id and body, and a fresh set of attempts."""
+    """Queue the deliveries again, with the same id and body and a fresh set of attempts."""
     chosen = list(deliveries.values_list("pk", flat=True))
     for start in range(0, len(chosen), RESENT_PER_ENTRY):
         rows = Delivery.objects.filter(pk__in=chosen[start : start + RESENT_PER_ENTRY])

@@ -75,5 +75,5 @@ def _headers(delivery: Delivery) -> dict[str, str]:
 
 @functools.cache
 def _trust() -> ssl.SSLContext:
-    """Slow to make. It reads SSL_CERT_FILE, which is how a private authority is trusted."""
+    """The TLS context, cached as it is slow to make. SSL_CERT_FILE adds a private authority."""
     return httpx.create_ssl_context()

@@ -1,4 +1,4 @@
-"""Turns changes into webhook deliveries, in their own transaction. With no endpoint, one query."""
+"""Queues a webhook delivery for each endpoint that wants a change, in that change's transaction."""
 
 from collections.abc import Callable
 from typing import Any
@@ -54,7 +54,10 @@ def _active() -> QuerySet[Endpoint]:
 
 
 def _item(approval: Approval) -> dict[str, Any]:
-    """In the API's words. A replaced tool result, or a comment on one, may quote it."""
+    """An item's `data`, with the API's field names.
+
+    Where it reviews a tool's result, values and comments are left out, as they may quote it.
+    """
     secret = kind_of(approval.kind).hides_result
     return {
         "id": str(approval.pk),
@@ -83,7 +86,7 @@ def _item(approval: Approval) -> dict[str, Any]:
 
 
 def _run(run: Run) -> dict[str, Any]:
-    """Without the state, which can be large and can hold a result that is under review."""
+    """A run's `data`. Its state is left out, as that can be large or hold a result under review."""
     return {
         "id": str(run.pk),
         "workflow": run.workflow,

@@ -34,7 +34,7 @@ def send_webhooks() -> None:
 
 
 def drain(endpoint_id: int) -> None:
-    """Stops at a failure, so that a dead receiver's backlog costs one attempt a second."""
+    """Send an endpoint's due deliveries until one fails, so that a dead receiver costs little."""
     with asyncio.Runner() as runner:
         while delivery := claim(endpoint_id):
             connection.close()  # The pool can use it while we wait for the receiver.
@@ -81,7 +81,8 @@ def _lane(endpoint_id: int) -> None:
     try:
         drain(endpoint_id)
     except db_threads.UNREACHABLE:
-        pass  # The worker has already said so.
+        # The database is down, which the worker has already logged.
+        pass
     except Exception:
         logger.exception("Webhooks to endpoint %s failed, and will be tried again.", endpoint_id)
     finally:

@@ -45,7 +45,8 @@ class Place:
     given: Any = MISSING
     required: bool = True
     nullable: bool = False
-    trail: tuple[int, ...] = ()  # The groups around it, each by the identity of its schema.
+    # The schemas of the objects around it, by `id`, to notice a schema that contains itself.
+    trail: tuple[int, ...] = ()
 
     @property
     def start(self) -> Any:
@@ -151,7 +152,8 @@ class Constant(Part):
 
     @property
     def adds_default(self) -> bool:
-        return False  # It is not on the screen.
+        # A constant has no input, so it shows no default.
+        return False
 
 
 def brief(value: Any) -> str:

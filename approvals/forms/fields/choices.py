@@ -17,7 +17,8 @@ class Chosen(Part):
     def __init__(self, place: Place, options: Options) -> None:
         super().__init__(place)
         texts = [value for value, _label in options if isinstance(value, str)]
-        # Text can stand for itself, unless a browser would alter it or it looks like another value.
+        # An option's text is its posted value, unless a browser would alter the text or another
+        # option could be taken for it.
         self.plain = len(texts) == len(options) and all(t and t.isprintable() for t in texts)
         self.values = {self.token(value): value for value, _label in options}
         self.labels = {self.token(value): label for value, label in options}

@@ -65,7 +65,7 @@ class Object(Part):
 
 
 class Rows(Part):
-    """A list. Each row keeps its number while others come and go, and so its own start."""
+    """A list. A row keeps its number as others come and go, and with it the value it began with."""
 
     template = "hitl/forms/rows.html"
 

@@ -25,7 +25,7 @@ LINE_END = re.compile(r"(\r\n|\r|\n)")
 LONG_LIMIT = 500
 # `json` indents in pure Python, which takes most of a second for a megabyte.
 MOST_INDENTED = 150_000
-# A limit this far out is a safety net. It is still checked, but would only puzzle as a hint.
+# Limits beyond this are not shown as hints, where they would only puzzle. They are still checked.
 WORTH_SAYING = 10**12
 # Not type="email" or "url": they trim the text.
 HINTS = {

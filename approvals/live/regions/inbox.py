@@ -26,7 +26,7 @@ Row = dict[str, Any]
 @region("queue", is_list=True)
 def queue(user: User, query: str) -> Content:
     listing, roles = Listing.read(query), roles_of(user)
-    # Only one view depends on who asks, beyond their roles.
+    # People with the same roles see the same list, except in the view of their own claims.
     key = ("queue", roles, listing, user.pk if listing.view == MINE else None)
     # Even outside a round, the page and its counts are to share one search.
     page, rows, counts, claims = shared(key, lambda: alone(lambda: _read(user, listing)))

@@ -52,7 +52,7 @@ def claim(user: User, argument: str) -> Content:
 
 @region("item")
 def item(user: User, argument: str) -> Content:
-    """Who is behind which answer, and once that is settled, what became of the run."""
+    """Who has given which answer, and once the item is settled, what became of its run."""
     approval = _find(user, argument)
     context = _progress(user, approval, argument) | {
         "may_decide": may_decide(user, approval),
@@ -79,7 +79,7 @@ def outcome(user: User, argument: str) -> Content:
 
 @region("standing")
 def standing(user: User, argument: str) -> Content:
-    """What this person can do with forms that were drawn for the stamp `seen`."""
+    """Whether this person's forms are still good. `seen` is the stamp that they were drawn at."""
     approval = _find(user, argument)
     if not approval.is_pending or not may_decide(user, approval):
         return _content(approval)
@@ -107,7 +107,7 @@ def comments(user: User, argument: str) -> Content:
 
 
 def _is_routine(step: Step) -> bool:
-    """An agent's middleware takes several steps around each call of its model."""
+    """Whether it is one of the many steps that middleware takes around each call of the model."""
     return step.status == Step.Status.DONE and step.node.endswith(MODEL_HOOKS)
 
 

@@ -106,7 +106,7 @@ def shown_run(user: User, run_id: UUID) -> Run:
 
 
 def progress_of(user: User, run: Run) -> dict[str, Any]:
-    """The context of workflows/steps.html and workflows/result.html."""
+    """The context of hitl/runs/steps.html and hitl/runs/result.html."""
     latest = list(run.steps.order_by("-started_at")[: MOST_STEPS + 1])
     # A node that paused ran again as a new step of the same task. People see one line for both.
     steps = {step.task_id: step for step in reversed(latest[:MOST_STEPS])}

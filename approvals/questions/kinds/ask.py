@@ -1,4 +1,4 @@
-"""What `approvals.ask.ask` asks. Each answer names the details that it was given for."""
+"""The questions of `approvals.ask.ask`. Each answer carries a digest of the details shown."""
 
 from typing import Any
 

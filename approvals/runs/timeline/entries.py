@@ -22,7 +22,7 @@ OPEN_NESTED = 6
 
 @dataclass
 class Happening:
-    """`kind` names its template: step, question, decision, comment or event."""
+    """One row of the timeline. `kind` names its template: step, question, decision and so on."""
 
     kind: str
     at: datetime
@@ -142,7 +142,7 @@ def _inherited_up_to(run: Run) -> dict[UUID, int]:
 
 
 def _homes_of_questions(run: Run, reach: dict[UUID, int], tops: list[Moment]) -> dict[int, Moment]:
-    """By pause: the moment that follows the checkpoint at which it was asked."""
+    """For each pause, the moment to show it in: the one after the checkpoint where it was asked."""
     following = defaultdict(list)
     for top in tops:
         for moment in top.walk():

@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext_lazy as _
 
-# The words, and the state whose mark they take.
+# For each event: its wording, and the status whose icon it borrows.
 RUN_EVENTS = {
     "run.started": (_("The run was started"), "pending"),
     "run.forked": (_("The fork was made"), "pending"),

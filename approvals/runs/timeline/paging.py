@@ -48,7 +48,7 @@ def pages_with(run: Run, node: str) -> list[int]:
 
 
 def window(run: Run, number: int, pages: int) -> tuple[datetime | None, datetime | None]:
-    """A page holds what happened after the first moment, up to the second. None is no limit."""
+    """The two times between which a page's events lie. None means no limit on that side."""
     if not (times := list(_times(run)[max((number - 1) * PAGE - 1, 0) : number * PAGE])):
         return None, None
     return times[0] if number > 1 else None, times[-1] if number < pages else None

@@ -1,4 +1,4 @@
-"""A prepared query gives what its queryset would, whatever it is asked."""
+"""A compiled query gives what its queryset would, whatever it is asked."""
 
 from datetime import UTC, datetime
 from uuid import uuid4

@@ -1,4 +1,4 @@
-"""Everything that an attempt writes while its graph runs, in transactions fenced by its lease."""
+"""Collects what an attempt writes, and commits it only while the attempt holds the lease."""
 
 import asyncio
 import contextlib
@@ -28,7 +28,7 @@ LINGER_SECONDS = 0.01
 class Entry:
     rows: Rows = field(default_factory=Rows)
     consumed: list[Pause] = field(default_factory=list)
-    # Columns of the run.
+    # Values to save in the run's row.
     fields: dict[str, Any] = field(default_factory=dict)
 
 
@@ -61,12 +61,12 @@ class CommitBuffer:
             raise Released("The run was cancelled.")
 
     def require_lease(self) -> None:
-        """Runs on a database thread. If it passes, no other worker has written since our claim."""
+        """Raise `LeaseLost` if another worker has had the run since. Runs on a database thread."""
         if not commit_sql.holds(self._lease):
             raise self.stop(LeaseLost("Another worker has the run."))
 
     def add(self, entry: Entry, *, linger: bool = False) -> Future[None]:
-        """With `linger`, nobody waits: the entry goes with the next one, or else very soon."""
+        """Queue an entry. With `linger` it waits a moment, to share the next one's commit."""
         with self._lock:
             if self.halt:
                 raise self.halt

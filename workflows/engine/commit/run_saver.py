@@ -1,4 +1,4 @@
-"""The checkpointer of one attempt. It writes through the journal, and informs the ledger."""
+"""The checkpointer of one attempt. It saves through `CommitBuffer`, and informs `InterruptLog`."""
 
 import threading
 from concurrent.futures import Future
@@ -27,7 +27,7 @@ from workflows.runs import stop_messages
 
 
 class RunSaver(DjangoSaver):
-    """LangGraph ignores a failed `put_writes`, so every failure here also halts the journal."""
+    """LangGraph ignores a failed `put_writes`, so every failure here also stops the attempt."""
 
     def __init__(self, buffer: CommitBuffer, interrupt_log: InterruptLog) -> None:
         super().__init__()

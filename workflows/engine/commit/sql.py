@@ -1,4 +1,4 @@
-"""The statements that go with every checkpoint. They are SQL for the reason given in `store`."""
+"""The statements that go with every checkpoint. They are SQL for speed, as in `checkpoints.sql`."""
 
 import functools
 from collections.abc import Iterable, Mapping, Sequence
@@ -51,7 +51,7 @@ def _one_by_one(update: str, values: list[Any], inserts: list[Insert]) -> list[A
 
 
 def _in_one_trip(update: str, values: list[Any], inserts: list[Insert]) -> list[Any]:
-    """A single statement is a transaction that no frozen worker can hold open."""
+    """Commit in one statement, so that a worker that freezes cannot leave a transaction open."""
     parts = [f"ours AS ({update})"]
     for number, insert in enumerate(inserts):
         marks = ", ".join([_typed_marks(insert.model, insert.columns), *insert.marks[1:]])
@@ -65,7 +65,7 @@ def _in_one_trip(update: str, values: list[Any], inserts: list[Insert]) -> list[
 
 @functools.cache
 def _typed_marks(model: type[models.Model], columns: tuple[str, ...]) -> str:
-    """PostgreSQL reads all rows by the types of the first. A cast to a length would cut text."""
+    """Placeholders with casts, as PostgreSQL types all rows by the first. No cast has a length."""
     types = {field.attname: field.db_type(connection) for field in model._meta.concrete_fields}
     return f"({', '.join('%s::' + str(types[name]).partition('(')[0] for name in columns)})"
 

@@ -159,7 +159,7 @@ def empty_values(channels: dict[str, Any]) -> dict[str, Any]:
 
 
 def _built_for_every_node(builder: Any) -> bool:
-    """Then even the first step fails without the fields that have no default."""
+    """Whether LangGraph builds the whole state for each node, which needs its required fields."""
     return dataclasses.is_dataclass(builder.state_schema) and all(
         node.input_schema is builder.state_schema for node in builder.nodes.values()
     )

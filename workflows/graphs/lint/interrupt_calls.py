@@ -50,7 +50,8 @@ class Finder:
     def reach(self, thing: Any) -> list[Site]:
         """The places where calling `thing` can pause."""
         if id(thing) not in self._reached:
-            # Entered first, so that recursion ends. `thing` is kept so that its id stays its own.
+            # Recorded before looking inside, so that recursion ends. Keeping `thing` keeps its id
+            # unique.
             self._reached[id(thing)] = (thing, [])
             self._reached[id(thing)] = (thing, list(self._follow(thing)))
         return self._reached[id(thing)][1]
@@ -90,7 +91,7 @@ class Finder:
 
 
 def _waits_for(call: ast.Call, scope: Scope) -> Sequence[ast.expr]:
-    """A task's pause is raised where its result is taken, which may be far from its call."""
+    """The places that take this task's result, which is where the task's pause is raised."""
     holder = scope.parents[call]
     if not (isinstance(holder, ast.Assign) and isinstance(holder.targets[0], ast.Name)):
         return [call]

@@ -140,7 +140,7 @@ def _leaves(branch: Branch) -> bool:
 
 
 def _subject(test: ast.expr) -> str:
-    """The same for `x` and `not x`, for `x > 1` and `x <= 1`, and for `x == 1` and `x == 2`."""
+    """What a test is about: the same for `x` and `not x`, or for `x > 1` and `x <= 1`."""
     if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
         return _subject(test.operand)
     if isinstance(test, ast.Compare) and len(test.ops) == 1:

@@ -29,7 +29,7 @@ def read_delimited(text: str, names: Names, options: Options) -> Table:
 
 
 def _fit(text: str, separator: str, names: Names) -> tuple[int, int]:
-    """By the fields that the header then names, and by the cells in rows as wide as it."""
+    """Score a separator: by the fields that its header names, then by the rows that fit it."""
     top: list[Line] = []
     with contextlib.suppress(Invalid):
         top += islice(

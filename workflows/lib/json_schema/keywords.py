@@ -1,4 +1,4 @@
-"""The keywords that we check otherwise than jsonschema does: exactly, and at the faulty field."""
+"""Our own checks of some keywords: exact for decimals, and reported at the faulty field."""
 
 from collections.abc import Iterator
 from decimal import Decimal
