@@ -77,6 +77,12 @@ def test_the_api_pages_opening_commands(served):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_file_that_a_page_names_is_there(page):
+    ours = r"`((?:workflows|approvals|hitl_site|templates|tests|scripts)/[a-z_/.]+)`"
+    assert [name for name in re.findall(ours, page.read_text()) if not (ROOT / name).exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_link_between_pages_leads_somewhere(page):
     for target in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text()):
         name, _, anchor = target.partition("#")
