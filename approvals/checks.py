@@ -100,7 +100,10 @@ def _templates() -> Iterator[CheckMessage]:
 def _urls() -> Iterator[CheckMessage]:
     if not (getattr(settings, "ROOT_URLCONF", None) and _has_route("hitl:inbox")):
         hint = 'Add path("desk/", include("approvals.urls")) to your URLs, with any prefix.'
-        yield Error("HITL Desk's pages are not in the project's URLs.", hint, id="approvals.E007")
+        hint += " It must not be inside another namespace."
+        yield Error(
+            "The project's URLs have no top-level namespace “hitl”.", hint, id="approvals.E007"
+        )
         return
     if not _has_login_page():
         yield Warning(

@@ -10,6 +10,7 @@ from datetime import datetime
 from typing import Any, ParamSpec, TypeVar
 from uuid import UUID
 
+from django.apps import apps
 from django.contrib.auth.models import AnonymousUser
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
@@ -28,12 +29,12 @@ from approvals.inbox.decide import (
     why_closed,
 )
 from approvals.models import Approval, Decision
-from approvals.questions import kind_of
+from approvals.questions import NOTHING, kind_of
 from approvals.runs.actions import state_for
 from approvals.users.roles import Visitor
 from workflows.db import sqlite
 from workflows.db.user_model import User
-from workflows.errors import NotFound, Refused
+from workflows.errors import Forbidden, Invalid, NotFound, Refused
 from workflows.lib.values import as_sent, column_text
 from workflows.models import Run
 from workflows.runs import control, start
@@ -95,7 +96,38 @@ def _called_by_a_program(service: Callable[P, T]) -> Callable[P, T]:
     return audit.via("api")(sqlite.writers_queue()(service))
 
 
-decide = _called_by_a_program(inbox.decide)
+@_called_by_a_program
+def decide(
+    approval_id: Approval | UUID | str,
+    user: Visitor | None,
+    action: str,
+    value: Any = NOTHING,
+    *,
+    comment: str = "",
+    version: int | str = 1,
+    route: Decision.Route = Decision.Route.API,
+    undo_seconds: float = 0,
+) -> Approval:
+    """Answer an item as `user`, with every check that the inbox makes."""
+    # In the standalone desk, None has always meant the system, which needs nobody to agree. In a
+    # project it would more likely be an account that a query did not find.
+    if not _account(user) and not (user is None and apps.is_installed("hitl_site")):
+        raise Forbidden(_("Only a person who is signed in can decide."))
+    try:
+        item = approval_id.pk if isinstance(approval_id, Approval) else UUID(str(approval_id))
+        seen = int(version)
+    except (TypeError, ValueError):
+        raise Invalid(_("Give the item or its id, and its version as a number.")) from None
+    return inbox.decide(
+        item,
+        _account(user),
+        action,
+        value if value is NOTHING else as_sent(value),
+        comment=comment,
+        version=seen,
+        route=route,
+        undo_seconds=undo_seconds,
+    )
 
 
 @_called_by_a_program

@@ -51,6 +51,8 @@ if HITL_BEHIND_PROXY or HITL_URL.startswith("https:"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
 # HSTS for subdomains and HSTS preloading bind other sites, so the domain's owner must choose them.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+# `hitl serve` has its worker in the same process, so a layer in memory is enough.
+SILENCED_SYSTEM_CHECKS += ["workflows.W008"]
 # Cookies ignore ports, so Django's default names would clash with the user's other local apps.
 SESSION_COOKIE_NAME = "hitl_session"
 

@@ -32,6 +32,7 @@ from langgraph.config import get_config
 from langgraph.constants import START
 from langgraph.func import _TaskFunction, task
 from langgraph.graph import StateGraph
+from langgraph.graph.state import CompiledStateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 from langgraph.pregel._loop import PregelLoop
@@ -77,6 +78,11 @@ def is_task(thing: Any) -> bool:
     return type(thing) is _TaskFunction
 
 
+def builder_of(graph: Graph) -> Any:
+    """None for an `@entrypoint` or a hand-made Pregel, which have no state schema to check by."""
+    return graph.builder if isinstance(graph, CompiledStateGraph) else None
+
+
 def entrypoint_function(graph: Graph) -> Any:
     (node,) = graph.nodes.values()
     return runnable_of(node).func or runnable_of(node).afunc
@@ -97,7 +103,7 @@ def with_checkpointer(graph: Graph, saver: BaseCheckpointSaver[Any]) -> Graph:
 def require_known_layout(graph: Graph) -> None:
     """The checks of a deploy need to find each node's function, and the channel that starts it."""
     _require_findable_functions()
-    names = set(graph.nodes) - {START} if hasattr(graph, "builder") else set()
+    names = set(graph.nodes) - {START} if builder_of(graph) else set()
     if any(TRIGGER + name not in graph.channels for name in names):
         raise BrokenAssumption("how a checkpoint names the next node")
 
@@ -215,6 +221,13 @@ def delta_channels(metadata: Mapping[str, Any]) -> list[str]:
     if DELTA_COUNTERS not in CheckpointMetadata.__annotations__:
         raise BrokenAssumption("how a checkpoint names its DeltaChannels")
     return list(metadata.get(DELTA_COUNTERS, {}))
+
+
+def parents_of(metadata: Mapping[str, Any]) -> dict[str, str]:
+    """For a subgraph's checkpoint: the checkpoint of each graph around it, by namespace."""
+    if "parents" not in CheckpointMetadata.__annotations__:
+        raise BrokenAssumption("how a checkpoint names the graphs around it")
+    return dict(metadata.get("parents", {}))
 
 
 def without_snapshot(value: Any) -> Any:

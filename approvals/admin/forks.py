@@ -58,7 +58,7 @@ def _confirm(request: Request, plan: Plan, values: Any, context: dict[str, Any])
     context = context | {
         "plan": plan,
         "repeats": repeats,
-        "adjusted": any(value != plan.state.get(name) for name, value in values.items()),
+        "adjusted": any(not same(value, plan.state.get(name)) for name, value in values.items()),
         "shown": shown,
         "moved_on": confirmed,
         "is_over": plan.original.status in Run.ENDED,

@@ -1,6 +1,7 @@
 from importlib import import_module
 
-from django.apps import AppConfig
+from django.apps import AppConfig, apps
+from django.core.exceptions import ImproperlyConfigured
 from django.utils.translation import gettext_lazy as _
 
 
@@ -10,8 +11,14 @@ class DeliveryConfig(AppConfig):
     verbose_name = _("Mail and webhooks")
     default_auto_field = "django.db.models.BigAutoField"
 
+    def import_models(self) -> None:
+        if not apps.is_installed("approvals"):
+            raise ImproperlyConfigured("HITL Desk needs 'approvals' in INSTALLED_APPS.")
+        super().import_models()
+
     def ready(self) -> None:
         for module in (
+            "locale",
             "recipients",
             "email.sender",
             "webhooks.payloads",

@@ -17,7 +17,8 @@ from workflows.db.user_model import User
 from workflows.errors import Conflict, Forbidden, Invalid, Refused
 
 MOST_ITEMS = 200
-# Time enough to work through that many. Until the last is decided, none may be delivered.
+# While a bulk action is under way, its first items' delivery is put off by this much, so that the
+# whole action can still be undone when it ends.
 WORKING_SECONDS = 60
 BulkAction = Literal["approve", "reject"]
 

@@ -91,7 +91,7 @@ def decide(
         _clear_votes(approval, before)
         settled = True
     else:
-        settled = _count_vote(approval, user, answer, before)
+        settled = _join_or_propose(approval, user, answer, before)
     until = timezone.now() + timedelta(seconds=undo_seconds) if undo_seconds else None
     decision = _draft(approval, user, given, answer, comment, route)
     if until or not settled:
@@ -167,7 +167,7 @@ def _clear_votes(approval: Approval, before: Before) -> None:
         votes.update(void=True)
 
 
-def _count_vote(approval: Approval, user: User, answer: Answer, before: Before) -> bool:
+def _join_or_propose(approval: Approval, user: User, answer: Answer, before: Before) -> bool:
     """Make `answer` the item's proposal, and return whether this vote meets all its rules."""
     if not quorum.may_agree(user, approval):
         raise Forbidden(_("You started this run, so someone else must approve it."))

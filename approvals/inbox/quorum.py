@@ -13,7 +13,7 @@ from approvals.users import accounts
 from approvals.users.accounts import name_of
 from approvals.users.roles import load_roles, roles_of
 from workflows.db.user_model import User
-from workflows.lib.values import digest
+from workflows.lib.values import same
 
 # For each rule: the ids of its groups, and the requester's id if they may not approve.
 GroupsByRule = tuple[tuple[tuple[int, ...], Any], ...]
@@ -130,5 +130,4 @@ def refuses(question: Question, answer: Answer) -> bool:
 
 def alike(question: Question, one: Answer, other: Answer) -> bool:
     """Whether the graph would receive the same from both."""
-    resumes = (question.action(each.action).answer(each.value) for each in (one, other))
-    return len({digest(resume) for resume in resumes}) == 1
+    return same(*(question.action(each.action).answer(each.value) for each in (one, other)))

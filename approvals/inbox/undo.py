@@ -41,7 +41,8 @@ def undo(user: User, approval_id: UUID, decision_id: int | None = None) -> Appro
     # 0.1.0 kept no `before` with its votes, so for those there is nothing to put back.
     before = Before.load(vote.before) if vote.before else Before.of(approval)
     closed_it = was_closed and vote == votes[-1]
-    # What forms of the current version have shown. Closing an item shows nothing new on them.
+    # The proposal that other people's open forms show. A vote that closed the item without a new
+    # version never reached them, so theirs still show the one from before it.
     shown = before.proposal if closed_it and vote.version == before.version else approval.proposal
 
     is_slip = closed_it or (vote.undo_until is not None and timezone.now() < vote.undo_until)
@@ -159,5 +160,5 @@ def _drop_proposal(approval: Approval, before: Before, *, restore: bool) -> list
 
 
 def _meaning(proposal: dict[str, Any] | None) -> dict[str, Any] | None:
-    """What "Approve" or "Agree" would back, where that is not the question as it was asked."""
+    """The edit or other answer that a further vote would agree to. None for a plain approval."""
     return None if proposal == {"action": "approve"} else proposal

@@ -21,7 +21,7 @@ Job = tuple[Callable[[], Any], asyncio.Future[Any]]
 
 # No notice for this long means that no decision is making its way through a run.
 LULL_SECONDS = 0.015
-# The most that a round pauses for others' work, besides as long as it has spent drawing.
+# A round may pause for this long in all. Each second that it spends drawing earns it another.
 PATIENCE_SECONDS = 0.1
 
 _thread = ThreadPoolExecutor(1, "hitl-lists")
@@ -69,7 +69,7 @@ async def _fulfil(result: asyncio.Future[Any], drawing: Any) -> None:
 
 
 async def _give_way(patience: float) -> float:
-    """Wait for a lull, and return the patience that is left."""
+    """Sleep until runs stop sending changes, for at most `patience` seconds. Return the rest."""
     deadline = time.monotonic() + patience
     while (wait := min(hub.news_at + LULL_SECONDS, deadline) - time.monotonic()) > 0:
         await asyncio.sleep(wait)

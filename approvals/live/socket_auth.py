@@ -70,7 +70,7 @@ class SignIn:
         """Something that changes when the session does, and is empty once it has ended."""
         store = self._store(self._key)
         if isinstance(store, db.SessionStore):
-            # The same answer for less work, as each open page asks on each change.
+            # The stored row will do, and decoding it for every page and every change is slow.
             return _session_row(store.model, key=self._key, now=timezone.now())
         return dict(store.items())
 

@@ -4,10 +4,10 @@ import contextlib
 import functools
 from datetime import datetime
 from urllib.parse import urlencode, urlsplit
-from uuid import UUID
 
 from django import template
 from django.conf import settings
+from django.contrib.admin.sites import AdminSite, all_sites
 from django.forms.utils import flatatt
 from django.shortcuts import resolve_url
 from django.template import Context
@@ -109,13 +109,24 @@ def other_languages() -> list[str]:
     return [code for code in LANGUAGES if code in offered and not get_language().startswith(code)]
 
 
-@register.filter
-def history_url(user: Visitor, run_id: UUID) -> str:
-    """Empty if this person may not read a run's history, or no admin site has that page."""
+@register.simple_tag(takes_context=True)
+def admin_url(context: Context, name: str, *arguments: object) -> str:
+    """Empty if no admin site has that page, or this person would not be let in."""
+    request = context["request"]
     with contextlib.suppress(NoReverseMatch):
-        if roles_of(user).reads_everything:
-            return reverse("admin:run-history", args=[run_id])
+        lets_in = (site.has_permission(request) for site in all_sites if _is_default_admin(site))
+        if roles_of(request.user).reads_everything and any(
+            s.has_permission(request) for s in sites
+        ):
+            return reverse(f"admin:{name}", args=arguments)
     return ""
+
+
+def _is_default_admin(site: AdminSite) -> bool:
+    """Whether "admin:" leads to it. A project may have several."""
+    with contextlib.suppress(NoReverseMatch):
+        return reverse(f"{site.name}:index") == reverse("admin:index")
+    return False
 
 
 @register.filter

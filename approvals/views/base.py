@@ -16,6 +16,7 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect, reselect, reswap, retarget
 
 from approvals import audit
+from approvals.signals import page_shown
 from approvals.users.locale import in_browsers_zone
 from workflows.db import sqlite
 from workflows.db.user_model import User
@@ -47,6 +48,8 @@ def page(view: View) -> View:
                 response = view(request, **arguments) if signed_in else _signed_out(request)
             except Refused as error:
                 response = _refused(request, str(error), error.status)
+            if response.status_code == 200:
+                page_shown.send(None, request=request)
         add_never_cache_headers(response)
         return response
 

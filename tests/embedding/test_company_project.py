@@ -9,7 +9,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from tests.browser import steps
-from tests.html_forms import submit
+from tests.html_forms import find_form, submit
 from tests.support import PASSWORD, eventually
 
 DESK = "/tools/reviews"
@@ -185,3 +185,54 @@ def test_icons_come_from_the_desk_when_static_files_are_on_another_host(company)
         result = ours in page, theirs in page, sprite["Content-Type"]
         """
     ) == [True, False, "image/svg+xml"]
+
+
+def test_a_file_is_imported_and_its_runs_are_claimed_and_approved_in_bulk(company):
+    keys = company.python("result = [Refund.objects.create(amount=3).pk for _ in range(2)]")
+    content = "refund_id\n{}\n{}".format(*keys)
+    with company.signed_in("admin") as admin, company.signed_in("reviewer") as reviewer:
+        form = find_form(admin.get(f"{DESK}/imports").text, button="Check the file")
+        data = dict(form.submit({"workflow": "refund"}).lists())
+        checked = admin.post(form.action, data=data, files={"file": content.encode()})
+        submit(admin, admin.get(checked.headers["Location"]), "Start 2 runs")
+        items = company.python(
+            f"""
+            found = Approval.objects.filter(title__in=[f"Pay refund {{k}}?" for k in {keys}])
+            eventually(lambda: found.count() == 2)
+            result = [each.pk for each in found]
+            """
+        )
+        claimed = submit(reviewer, reviewer.get(f"{DESK}/inbox/{items[0]}"), "Claim")
+        assert "Release" in claimed.text
+        token = reviewer.cookies["company_token"]
+        chosen = {"item": [f"{each}:1" for each in items], "action": "approve"}
+        asked = reviewer.post(f"{DESK}/inbox/bulk", data=chosen | {"csrfmiddlewaretoken": token})
+        submit(reviewer, asked, "Approve 2 items")
+    company.python(f"eventually(lambda: Refund.objects.filter(pk__in={keys}, paid=3).count() == 2)")
+
+
+def test_mail_follows_the_locale_in_which_a_person_reads(company):
+    with company.signed_in("auditor") as auditor:
+        auditor.cookies["hitl_zone"] = "Asia/Tokyo"
+        auditor.get(f"{DESK}/inbox", headers={"Accept-Language": "fr"})
+    assert company.python(
+        """
+        mailbox = person("auditor@example.com").hitl_mailbox
+        result = mailbox.language, mailbox.time_zone
+        """
+    ) == ["fr", "Asia/Tokyo"]
+
+
+def test_nobody_gets_a_link_to_an_admin_site_that_would_turn_them_away(company):
+    item = ask(company, 8)
+    company.python(
+        """
+        guest = get_user_model()(address="guest@example.com")
+        guest.password = person("auditor@example.com").password
+        guest.save()
+        guest.groups.set(person("auditor@example.com").groups.all())
+        """
+    )
+    for name, links in [("auditor", 2), ("guest", 0)]:
+        with company.signed_in(name) as client:
+            assert client.get(item).raise_for_status().text.count('href="/office/') == links

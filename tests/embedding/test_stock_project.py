@@ -97,6 +97,8 @@ with transaction.atomic():
         refusal(services.start_run, "refnud", {}),
         refusal(services.get_outcome, "no id"),
         refusal(services.decide, item.pk, person("clerk@example.com"), "approve"),
+        refusal(services.decide, item.pk, None, "approve"),
+        refusal(services.decide, "no id", reviewer, "approve"),
     ]
     kept = Refund.objects.create(amount=1)
 result = (
@@ -109,6 +111,7 @@ result = (
     )
     assert (rolled_back, kept, same) == ([None, 0], True, True)
     said = ["already belongs", "refund_id", "no workflow named", "no such run", "no such"]
+    said += ["signed in", "its id"]
     for refusal, words in zip(refusals, said, strict=True):
         assert words in refusal
 
@@ -118,7 +121,9 @@ def test_the_outcome_names_each_decision_and_the_signal_comes_for_either_ending(
         ASKED
         + """
 (first, run, item), (second, other, other_item) = asked(), asked()
-services.decide(item.pk, reviewer, "edit", {"amount": "99.50"}, comment="Less postage")
+from decimal import Decimal
+edit = {"amount": Decimal("99.50")}
+services.decide(item, reviewer, "edit", edit, comment="Less postage", version="1")
 outcome = reached(run, "done")
 services.cancel_run(other.pk, reason="Asked twice", by=reviewer)
 other_item.refresh_from_db()

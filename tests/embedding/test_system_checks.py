@@ -40,6 +40,10 @@ CHANGES = {
     "{'HITL_GRAPHS': {'refund': 'shop.grahps:graph'}}": ("workflows.W007", "shop.grahps"),
     "{'HITL_GRAPHS': {'refund': 'shop.graphs.graph'}}": ("workflows.W007", "shop.graphs:refund"),
     "{'CHANNEL_LAYERS': {}}": ("workflows.W008", "RedisPubSubChannelLayer"),
+    "{'CHANNEL_LAYERS': {'hitl': {'BACKEND': 'channels.layers.InMemoryChannelLayer'}}}": (
+        "workflows.W008",
+        "both poll",
+    ),
     "{'HITL_UNDO_SECONDS': '5'}": ("approvals.E001", "a number from 0"),
     "{'HITL_URL': 'shop.example.com'}": ("approvals.E001", "https://"),
     "without('INSTALLED_APPS', 'htmx')": ("approvals.E002", "Add 'django_htmx'"),
@@ -93,3 +97,5 @@ def test_a_user_model_without_groups_and_a_missing_app_are_named(make_host):
     assert "approvals.E004" in host.manage("check", check=False).stderr
     host.append("company/settings.py", "INSTALLED_APPS.remove('workflows')")
     assert "needs 'workflows' in INSTALLED_APPS" in host.manage("check", check=False).stderr
+    host.append("company/settings.py", "INSTALLED_APPS.remove('approvals')")
+    assert "needs 'approvals' in INSTALLED_APPS" in host.manage("check", check=False).stderr

@@ -141,6 +141,19 @@ def test_an_entrypoint_is_one_node_around_its_function(function):
     assert internals.entrypoint_function(entrypoint()(function)) is function
 
 
+def test_a_state_graph_keeps_its_builder_and_an_entrypoint_has_none():
+    assert internals.builder_of(chain(step)).state_schema is Log
+    assert internals.builder_of(entrypoint()(step)) is None
+
+
+def test_a_subgraphs_checkpoint_names_the_checkpoint_around_it():
+    graph = saved(("inner", chain(step)))
+    graph.invoke({}, THREAD)
+    stored = list(graph.checkpointer.list(None))
+    inner = next(each for each in stored if each.config["configurable"]["checkpoint_ns"])
+    assert internals.parents_of(inner.metadata)[""] in [each.checkpoint["id"] for each in stored]
+
+
 def test_a_channel_can_be_emptied():
     assert internals.emptied(chain(step).channels["log"]).get() == []
 

@@ -13,6 +13,8 @@ from workflows import conf, pubsub
 from workflows.db import sqlite
 from workflows.models import Run
 
+IN_MEMORY = "channels.layers.InMemoryChannelLayer"
+
 
 def check_set_up(**kwargs: Any) -> list[CheckMessage]:
     wrong = wrong_settings(conf, "workflows.E004")
@@ -79,9 +81,10 @@ def _may_exist(target: Any) -> bool:
 
 
 def _channel_layer() -> Iterator[CheckMessage]:
-    if pubsub.layer_alias() is None:
+    alias = pubsub.layer_alias()
+    if alias is None or settings.CHANNEL_LAYERS[alias].get("BACKEND") == IN_MEMORY:
         yield Warning(
-            "There is no channel layer, so open pages and the worker poll for changes.",
+            "No channel layer joins the server and the worker, so both poll for changes.",
             "For live updates, give CHANNEL_LAYERS a 'default' or a 'hitl' entry with the backend "
             "channels_redis.pubsub.RedisPubSubChannelLayer.",
             id="workflows.W008",

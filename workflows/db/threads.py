@@ -134,6 +134,7 @@ def _was_hung_up_on() -> bool:
 
 def _disconnect() -> None:
     connection.close()
-    # Its other connections are likely dead too. Left alone, it sleeps after finding each one.
+    # The pool's other connections are likely dead too. Unless we have it check them all now, it
+    # finds them one by one, and sleeps after each.
     if pool := getattr(connection, "pool", None):
         pool.check()

@@ -109,7 +109,8 @@ def _reconcile(run: Run, live: list[Pause], asked: list[Pause]) -> list[Pause]:
             kept.append(pause)
             if pause.held or pause.code != draft.code:
                 Pause.objects.filter(pk=pause.pk).update(code=draft.code, held=False)
-    # A node's later question waits its turn, as long as an answer before it stands.
+    # If a node is to be given an earlier answer again, it has not reached its later questions.
+    # They are held until it does, and not withdrawn.
     answered = {each.node_task_id for each in kept if each.status == Pause.Status.ANSWERED}
     taken = {draft.interrupt_id for draft in asked}
     held = [p for p in live if p.node_task_id in answered and p.interrupt_id not in taken]

@@ -61,7 +61,7 @@ class InterruptLog:
         return Delivery(answer, asked, note_refusal)
 
     def without_refused_answer(self, task_id: str, writes: Writes) -> Writes:
-        """The writes without a refused answer, which if stored would be given for ever."""
+        """The writes without a refused answer. LangGraph would replay a stored one every time."""
         if not (pause := self._turned_down.get(task_id)):
             return writes
         earlier = answers_in(writes)[: pause.position]

@@ -6,7 +6,7 @@ from typing import Any
 from langgraph.constants import END, START
 
 from workflows.graphs.structure import DEEPEST
-from workflows.langgraph_internals import Graph, children
+from workflows.langgraph_internals import Graph, builder_of, children
 
 logger = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ def outline_of(graph: Graph, depth: int = 0) -> Shape:
 
 
 def _edges(graph: Graph, names: list[str]) -> list[list[Any]]:
-    if not hasattr(graph, "builder"):  # An @entrypoint is a single node.
+    if not builder_of(graph):  # An @entrypoint is a single node.
         return [[START, names[0], False], [names[0], END, False]]
     try:
         return [[edge.source, edge.target, edge.conditional] for edge in graph.get_graph().edges]

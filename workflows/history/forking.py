@@ -16,6 +16,7 @@ from workflows.errors import Conflict, Invalid, NotFound, Problem
 from workflows.graphs import registry
 from workflows.hidden_results import unreviewed_calls, withhold
 from workflows.history import edits, states
+from workflows.langgraph_internals import parents_of
 from workflows.lib import strict_json
 from workflows.lib.json_diff import Change, changes
 from workflows.models import Checkpoint, Pause, Run, Step, Write
@@ -158,7 +159,7 @@ def _subgraph_checkpoints(run_id: UUID, tops: set[str]) -> set[str]:
     return {
         each.checkpoint_id
         for each in inner.iterator()
-        if states.metadata_of(checkpoint_sql.row_of(each)).get("parents", {}).get("") in tops
+        if parents_of(states.metadata_of(checkpoint_sql.row_of(each))).get("") in tops
     }
 
 

@@ -13,7 +13,7 @@ from langgraph.constants import START
 from workflows.checkpoints import sql as checkpoint_sql
 from workflows.checkpoints.sql import CheckpointRow
 from workflows.history import states
-from workflows.langgraph_internals import NodePath, path_of
+from workflows.langgraph_internals import NodePath, parents_of, path_of
 from workflows.lib.json_diff import Change, changes
 from workflows.models import Checkpoint, Step
 
@@ -191,7 +191,7 @@ def _nest(entries: list[Entry], rows: dict[str, CheckpointRow]) -> None:
     order = {entry.id: at for at, entry in enumerate(entries)}
     children = _by_parent(entries)
     for entry in [each for each in entries if each.namespace]:
-        above = states.metadata_of(rows[entry.id]).get("parents", {})
+        above = parents_of(states.metadata_of(rows[entry.id]))
         # "Ask again" gives a checkpoint a second child. The first one stored after us is ours.
         holders = children[above[max(above, key=len)]] if above else []
         if holder := next((h for h in holders if not h.id or order[h.id] > order[entry.id]), None):

@@ -14,6 +14,7 @@ from workflows.graphs.inputs.schema import schema_of
 from workflows.graphs.inputs.type_hints import fields_of, is_model, problems_in, revive
 from workflows.graphs.inputs.validation import empty_values, reduced_channels
 from workflows.graphs.workflow import Workflow
+from workflows.langgraph_internals import builder_of
 from workflows.lib import json_schema
 from workflows.lib.json_schema import Schema
 from workflows.lib.values import jsonable, same
@@ -23,7 +24,7 @@ Fields = dict[str, Any]
 
 def validated(workflow: Workflow, state: Fields, edits: Fields, first_input: Any) -> Fields:
     """The edits as the workflow would have them, with any field that follows. Raises `Invalid`."""
-    if not (builder := getattr(workflow.graph, "builder", None)):
+    if not (builder := builder_of(workflow.graph)):
         return edits  # An @entrypoint has only its input, which is built anew as a whole.
     edits = _as_declared(workflow, builder.state_schema, state, edits)
     state = empty_values(reduced_channels(workflow.graph, workflow.graph.channels)) | state

@@ -18,7 +18,7 @@ from workflows.db.user_model import User
 from workflows.errors import Refused
 from workflows.imports.tables import Checked, CheckedFile
 from workflows.lib import strict_json
-from workflows.lib.values import column_text
+from workflows.lib.values import column_text, jsonable
 from workflows.models import Batch, BatchRow
 from workflows.runs.start import BATCH_SIZE, new_run, queue_new
 
@@ -44,7 +44,7 @@ def open_batch(
     file: CheckedFile, name: str, requester: User | None = None, *, again: bool = False
 ) -> Batch:
     """The same rows from the same person are the same batch, unless they are wanted `again`."""
-    content = [file.workflow, requester and requester.pk, [row[1:] for row in file.rows]]
+    content = [file.workflow, jsonable(requester and requester.pk), [row[1:] for row in file.rows]]
     salt = uuid4().hex if again else ""
     batch, _created = Batch.objects.get_or_create(
         digest=hashlib.sha256((json.dumps(content, sort_keys=True) + salt).encode()).hexdigest(),

@@ -79,7 +79,7 @@ def outcome(user: User, argument: str) -> Content:
 
 @region("standing")
 def standing(user: User, argument: str) -> Content:
-    """Whether this person's forms are still good. `seen` is the stamp that they were drawn at."""
+    """Warns a person whose page is out of date. The argument's `seen` is that page's `stamp`."""
     approval = _find(user, argument)
     if not approval.is_pending or not may_decide(user, approval):
         return _content(approval)

@@ -24,7 +24,7 @@ from workflows.graphs.inputs.type_hints import (
     revive,
     revive_fields,
 )
-from workflows.langgraph_internals import Graph, emptied, entrypoint_function
+from workflows.langgraph_internals import Graph, builder_of, emptied, entrypoint_function
 from workflows.lib import json_schema, strict_json
 
 # Any other reducer may take updates of another type than the value that it keeps.
@@ -34,7 +34,7 @@ JOINING = (operator.add, operator.iadd, operator.concat, operator.or_, operator.
 class Inputs:
     def __init__(self, graph: Graph) -> None:
         self._context_type = graph.context_schema
-        builder = getattr(graph, "builder", None)
+        builder = builder_of(graph)
         self._type = builder.input_schema if builder else _entrypoint_input(graph)
         # LangGraph lets a run start with any part of the state, unless the input is declared.
         self._partial = builder is not None and builder.input_schema is builder.state_schema
