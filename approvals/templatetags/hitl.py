@@ -115,9 +115,7 @@ def admin_url(context: Context, name: str, *arguments: object) -> str:
     request = context["request"]
     with contextlib.suppress(NoReverseMatch):
         lets_in = (site.has_permission(request) for site in all_sites if _is_default_admin(site))
-        if roles_of(request.user).reads_everything and any(
-            s.has_permission(request) for s in sites
-        ):
+        if roles_of(request.user).reads_everything and any(lets_in):
             return reverse(f"admin:{name}", args=arguments)
     return ""
 
