@@ -101,7 +101,7 @@ def test_a_page_catches_up_after_a_lost_connection(visit, hold, approve):
 
 def test_a_page_polls_when_it_cannot_have_a_socket(visit, hold):
     page = visit("first", fresh=True)
-    page.route_web_socket("**/live", lambda socket: None)
+    page.route_web_socket("**/live?*", lambda socket: None)
     page.reload()
     expect(page.get_by_text("checks for changes every few seconds")).to_be_visible()
     hold("ORD-040")
