@@ -6,10 +6,10 @@ from typing import Any, NotRequired, cast
 
 from langgraph.errors import GraphInterrupt
 from langgraph.func import task
-from langgraph.types import interrupt
 from pydantic import StrictBool
 from typing_extensions import TypedDict
 
+from workflows.langgraph_internals import interrupt_for
 from workflows.lib.values import digest, jsonable, keep_types
 
 __all__ = ["Answer", "aask", "ask"]
@@ -82,7 +82,7 @@ def _read_answer(payload: dict[str, Any]) -> dict[str, Any]:
     last: Reply | None = None
     try:
         while True:
-            last = interrupt(payload, response_schema=Reply)
+            last = interrupt_for(payload, Reply)
     except GraphInterrupt:
         if last is None or last["digest"] != payload["digest"]:
             raise

@@ -137,6 +137,7 @@ def start_run(
     *,
     key: str | None = None,
     context: Any = None,
+    config: Any = None,
     requester: Visitor | None = None,
 ) -> Run:
     """Queue a run. The same workflow, key and input again give the same run."""
@@ -145,6 +146,7 @@ def start_run(
         as_sent(input),
         key=None if key is None else str(key),
         context=as_sent(context),
+        config=as_sent(config),
         requester=_account(requester),
     )
     return run

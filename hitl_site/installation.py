@@ -1,5 +1,6 @@
 """Makes sure that the packages named `workflows` and `approvals` are ours."""
 
+import os
 import sys
 from importlib import import_module
 from importlib.metadata import distributions
@@ -8,6 +9,8 @@ from pathlib import Path
 from django.core.exceptions import ImproperlyConfigured
 
 DISTRIBUTION = "hitl-desk"
+# Before the settings add the project's variables to it.
+FIRST_ENVIRONMENT = dict(os.environ)
 PACKAGES = ("workflows", "approvals")
 ROOT = Path(__file__).resolve().parent.parent
 

@@ -4,7 +4,7 @@ import json
 
 from django.test import Client
 
-from approvals.models import Approval, Comment, Decision, Policy
+from approvals.models import Approval, Comment, Decision, NodeForm, Policy
 from hitl_site.accounts.tokens import issue_token
 from workflows.models import Pause, Run
 
@@ -44,5 +44,6 @@ class Api:
 
 def everything_stored():
     return [
-        list(model.objects.values()) for model in (Run, Pause, Approval, Decision, Comment, Policy)
+        list(model.objects.values())
+        for model in (Run, Pause, Approval, Decision, Comment, Policy, NodeForm)
     ]

@@ -23,7 +23,8 @@ class WorkflowsConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        import_module("workflows.imports.start")  # It registers a periodic job.
+        for with_periodic_job in ("imports.start", "store.rows"):
+            import_module(f"workflows.{with_periodic_job}")
         checks.register(import_string("workflows.checks.set_up.check_set_up"))
         for tag in ("graphs", "runs"):
             for deploy in (False, True):

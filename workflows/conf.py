@@ -31,6 +31,15 @@ def is_number(value: Any) -> bool:
     return type(value) in (int, float) and math.isfinite(value)
 
 
+def is_store(value: Any) -> bool:
+    """Whether it will do as `store` in langgraph.json."""
+    parts = [value.get(name) or {} for name in ("index", "ttl")] if isinstance(value, dict) else []
+    if not parts or not all(isinstance(each, dict) for each in parts):
+        return False
+    index, minutes = parts[0], parts[1].get("default_ttl")
+    return (not index or "embed" in index) and (minutes is None or is_number(minutes))
+
+
 def seconds(name: str, default: float) -> Setting[float]:
     return Setting(name, default, "a number above zero", lambda v: is_number(v) and v > 0)
 
@@ -48,6 +57,12 @@ GRAPHS = Setting[Mapping[str, Any]](
 # The user's langgraph.json, as `hitl` has read it. A project that embeds the apps has none.
 PROJECT = Setting[Any](
     "HITL_PROJECT", None, "left unset", lambda value: value is None or hasattr(value, "graphs")
+)
+STORE = Setting[Mapping[str, Any]](
+    "HITL_STORE",
+    {},
+    'a dict such as {"index": {"embed": "shop.search:embed"}, "ttl": {"default_ttl": 60}}',
+    is_store,
 )
 CONCURRENCY: Setting[int] = count("HITL_CONCURRENCY", 10)
 LEASE_SECONDS: Setting[float] = seconds("HITL_LEASE_SECONDS", 30)

@@ -16,6 +16,8 @@ __all__ = ["idempotency_key"]
 # Under this key a worker passes each task's place in the run, by task id. A place, unlike an id,
 # stays the same when "ask again" makes the run take a step anew.
 PLACES = "__hitl_places"
+# And under this one the run's id, as a subgraph may be called with a `thread_id` of its own.
+RUN = "__hitl_run"
 
 
 def idempotency_key(name: str = "") -> str:
@@ -30,8 +32,11 @@ def idempotency_key(name: str = "") -> str:
         raise RuntimeError("idempotency_key() only works inside a running graph.") from None
     places = configurable.get(PLACES, {})
     where = [(node, places.get(task_id, task_id)) for node, task_id in levels]
+    # The task that a worker makes for one call of a ToolNode has no place of its own.
+    where = [level for level in where if level[1] is not None]
+    thread = str(configurable.get(RUN, configurable.get("thread_id")))
     require_heard(_tool_calls)
-    text = repr((str(configurable.get("thread_id")), where, _tool_calls.current(), name))
+    text = repr((thread, where, _tool_calls.current(), name))
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 

@@ -5,20 +5,26 @@ gone fails on import. An assumption that a safety check rests on is also checked
 and raises `BrokenAssumption`, so that no such check can pass for want of something to look at.
 """
 
+import asyncio
 import copy
 import functools
+import importlib.util
 import inspect
+import itertools
 import logging
+import re
+import sys
 import threading
-from collections.abc import Awaitable, Callable, Generator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Generator, Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from langchain_core.callbacks import BaseCallbackHandler, CallbackManager
 from langchain_core.tools import BaseTool
 from langchain_core.tracers.context import register_configure_hook
+from langgraph import errors
 from langgraph._internal import _constants
 from langgraph._internal._typing import MISSING
 from langgraph.channels.base import BaseChannel
@@ -30,13 +36,24 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.serde.types import _DeltaSnapshot
 from langgraph.config import get_config
 from langgraph.constants import START
+from langgraph.errors import GraphInterrupt
 from langgraph.func import _TaskFunction, task
 from langgraph.graph import StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
+from langgraph.pregel._io import read_channels
 from langgraph.pregel._loop import PregelLoop
 from langgraph.pregel._read import PregelNode
+from langgraph.pregel.main import _coerce_context
+from langgraph.runtime import Runtime
+from langgraph.store.base import BaseStore
+from langgraph.types import Interrupt, interrupt
+from langgraph_sdk import runtime as server_runtime
+from pydantic import TypeAdapter
+from xxhash import xxh3_128_hexdigest
+
+from workflows.lib.values import same
 
 Graph = Pregel[Any, Any, Any, Any]
 Node = PregelNode
@@ -93,11 +110,55 @@ def emptied(channel: BaseChannel[Any, Any, Any]) -> BaseChannel[Any, Any, Any]:
     return channel.from_checkpoint(MISSING)
 
 
-def with_checkpointer(graph: Graph, saver: BaseCheckpointSaver[Any]) -> Graph:
+def with_storage(graph: Graph, saver: BaseCheckpointSaver[Any], store: BaseStore) -> Graph:
+    """A copy with our checkpointer, and with our store unless it has its own."""
     # `Pregel.copy` would drop the graph's list of the types that strict mode allows.
     twin = copy.copy(graph)
     twin.checkpointer = saver
+    twin.store = store if graph.store is None else graph.store
     return twin
+
+
+def calls_a_remote_graph(node: Node) -> bool:
+    """Whether the node is, or names, a graph that runs somewhere else."""
+    return any(not isinstance(child, Pregel) for child in node.subgraphs)
+
+
+def may_stop_itself(function: Any) -> bool:
+    return errors.NodeInterrupt.__name__ in function.__code__.co_names
+
+
+def has_router(graph: Graph, node: str) -> bool:
+    return bool((builder := builder_of(graph)) and builder.branches.get(node))
+
+
+def following(graph: Graph, node: str) -> list[Any]:
+    """What sees the state right after this node: its routers, and the nodes next to it."""
+    if not (builder := builder_of(graph)):
+        return []
+    ends = sorted(end for start, end in builder.edges if start == node and end in graph.nodes)
+    routers = [branch.path for branch in builder.branches.get(node, {}).values()]
+    return [*routers, *(runnable_of(graph.nodes[each]) for each in ends)]
+
+
+def runtime_for_factory(store: BaseStore, user: Any, context: Any, *, to_run: bool) -> Any:
+    """A `ServerRuntime`, whose two classes have no public names."""
+    if to_run:
+        return server_runtime._ExecutionRuntime(
+            access_context="threads.create_run", user=user, store=store, context=context
+        )
+    return server_runtime._ReadRuntime(access_context="assistants.read", user=user, store=store)
+
+
+def runtime_for_routers(graph: Graph, context: Any) -> dict[str, Any]:
+    """For the `configurable` of `update_state`, which calls routers but gives them no runtime."""
+    runtime = Runtime(context=typed_context(graph, context), store=graph.store)
+    return {_constants.CONFIG_KEY_RUNTIME: runtime}
+
+
+def typed_context(graph: Graph, context: Any) -> Any:
+    """As the graph's nodes get it: an instance, if its context is a dataclass or a model."""
+    return _coerce_context(graph.context_schema, context)
 
 
 def require_known_layout(graph: Graph) -> None:
@@ -132,6 +193,40 @@ def allow_subgraphs_without_checkpoints() -> None:
     PregelLoop._put_checkpoint_fut = _NothingToWaitFor()  # type: ignore[assignment]
 
 
+# What older versions lack
+
+_transcripts = importlib.util.find_spec("langgraph.channels.transcript")
+# Channels that no checkpointer on a database can store.
+UNSTORABLE_CHANNELS = (
+    (importlib.import_module(_transcripts.name).TranscriptChannel,) if _transcripts else ()
+)
+if TYPE_CHECKING:
+    AnyInterrupt = Interrupt[Any]
+else:
+    AnyInterrupt = Interrupt
+HAS_RESPONSE_SCHEMAS = "response_schema" in inspect.signature(interrupt).parameters
+
+
+def new_interrupt(payload: Any, id: str, schema: Any) -> AnyInterrupt:
+    return Interrupt(payload, id, **({"response_schema": schema} if schema else {}))
+
+
+def response_schema_of(asked: AnyInterrupt) -> Any:
+    return asked.response_schema if HAS_RESPONSE_SCHEMAS else None
+
+
+def interrupt_for(payload: Any, answer_type: type) -> Any:
+    """`interrupt()`, for an answer that must be of this type."""
+    if HAS_RESPONSE_SCHEMAS:
+        return interrupt(payload, response_schema=answer_type)
+    return TypeAdapter(answer_type).validate_python(interrupt(payload))
+
+
+def is_invalid_resume(error: BaseException) -> bool:
+    """Whether `interrupt()` raised this because the answer broke its `response_schema`."""
+    return hasattr(errors, "is_invalid_resume") and errors.is_invalid_resume(error)
+
+
 # Tasks and namespaces
 
 SEPARATOR, BEFORE_ID = _constants.NS_SEP, _constants.NS_END
@@ -146,6 +241,8 @@ class TaskInfo(NamedTuple):
     place: str
     # Whether it is a `@task` that a node called, and no node itself.
     is_call: bool
+    # Whether its input came with a `Send`, so that a change of the state does not reach it.
+    is_sent: bool
 
 
 def levels_of(namespace: str) -> list[tuple[str, str]]:
@@ -176,9 +273,8 @@ def task_in(metadata: Mapping[str, Any] | None) -> TaskInfo | None:
     name, task_id = metadata["langgraph_node"], levels_of(namespace)[-1][1]
     if not task_id or (path[0] != _constants.PULL and not isinstance(path[-1], bool)):
         raise BrokenAssumption("how a task is named")
-    return TaskInfo(
-        task_id, name, namespace, f"{metadata['langgraph_step']}:{path}", path[-1] is True
-    )
+    place, is_sent = f"{metadata['langgraph_step']}:{path}", path[0] != _constants.PULL
+    return TaskInfo(task_id, name, namespace, place, path[-1] is True, is_sent)
 
 
 def hear_every_call(handler: ContextVar[Any], *, inheritable: bool) -> None:
@@ -193,6 +289,201 @@ def require_heard(handler: BaseCallbackHandler) -> None:
         raise BrokenAssumption("how callbacks are registered")
 
 
+def is_own_interrupt(interrupt_id: str, task_namespace: str, answers_taken: int) -> bool:
+    """Whether `interrupt()` would give this id. If not, the task passes on someone else's."""
+    places = (task_namespace, f"{task_namespace}{SEPARATOR}{answers_taken}")
+    return interrupt_id in (xxh3_128_hexdigest(each.encode()) for each in places)
+
+
+def takes_no_answer(asked: AnyInterrupt, raised: BaseException | None) -> bool:
+    """Whether it is a `NodeInterrupt`, or another that was raised by hand without an id."""
+    return asked.id == Interrupt(None).id or isinstance(raised, errors.NodeInterrupt)
+
+
+# Between steps. Everything here acts only in a graph that was called with `HOOKS`.
+
+HOOKS = "__hitl_hooks"
+
+
+@dataclass(frozen=True)
+class NextStep:
+    """Where a graph or a subgraph stands, between two steps."""
+
+    namespace: str
+    checkpoint_id: str
+    # Whether the checkpoint was loaded, and not made by this call of the graph.
+    is_resumed: bool
+    is_nested: bool
+    is_saved: bool
+    nodes: Collection[str]
+    # The nodes that made the checkpoint. Empty if it was loaded.
+    ran: list[str]
+    tasks: list[TaskInfo]
+    # The graph's static breakpoints: names, or "*". LangGraph no longer stops at these itself.
+    stops_before: Sequence[str]
+    stops_after: Sequence[str]
+    values: Callable[[], Any]
+
+
+class Hooks(Protocol):
+    def before_step(self, step: NextStep) -> None:
+        """May raise `GraphInterrupt`."""
+
+    def questions_of(self, task_id: str) -> list[Any]:
+        """The payloads that this task has shown to people."""
+
+    def note_tool_task(self, task_id: str) -> None:
+        """This task is one call of a `ToolNode`."""
+
+
+def running_hooks() -> Hooks | None:
+    try:
+        hooks: Hooks | None = get_config()["configurable"].get(HOOKS)
+    except (RuntimeError, KeyError):
+        return None
+    return hooks
+
+
+class _OwnEntries:
+    """A view of a graph's cache that holds only what our workers put there.
+
+    Any other program that runs the graph may have cached a result that holds someone's answer.
+    """
+
+    def __init__(self, cache: Any) -> None:
+        self.cache = cache
+
+    def get(self, keys: Sequence[Any]) -> dict[Any, Any]:
+        return self._plain(self.cache.get([*self._marked(dict.fromkeys(keys))]))
+
+    async def aget(self, keys: Sequence[Any]) -> dict[Any, Any]:
+        return self._plain(await self.cache.aget([*self._marked(dict.fromkeys(keys))]))
+
+    def set(self, pairs: Mapping[Any, Any]) -> None:
+        self.cache.set(self._marked(pairs))
+
+    async def aset(self, pairs: Mapping[Any, Any]) -> None:
+        await self.cache.aset(self._marked(pairs))
+
+    def _marked(self, pairs: Mapping[Any, Any]) -> dict[Any, Any]:
+        return {(group, f"hitl{key}"): value for (group, key), value in pairs.items()}
+
+    def _plain(self, pairs: Mapping[Any, Any]) -> dict[Any, Any]:
+        return {(group, key.removeprefix("hitl")): value for (group, key), value in pairs.items()}
+
+
+_tick = PregelLoop.tick
+
+
+def _hooked_tick(loop: Any) -> bool:
+    """LangGraph calls `tick` to prepare each step, in every graph and subgraph."""
+    if (hooks := loop.config["configurable"].get(HOOKS)) is None:
+        return _tick(loop)
+    if is_first := not hasattr(loop, "hitl_own"):
+        loop.hitl_own = loop.interrupt_before, loop.interrupt_after, loop.cache
+        loop.interrupt_before = loop.interrupt_after = ()
+    before, after, cache = loop.hitl_own
+    is_resumed = is_first and loop.checkpoint["id"] == loop.checkpoint_id_saved
+    ran = [] if is_first else [each.name for each in loop.tasks.values()]
+    # An answer can only reach a step that is resumed. So that step neither fills nor reads a cache.
+    loop.cache = None if cache is None or is_resumed else _OwnEntries(cache)
+    goes_on = _tick(loop)
+    if is_resumed:
+        _keep_results_of_error_handlers(loop)
+    step = NextStep(
+        loop.config["configurable"].get("checkpoint_ns", ""),
+        loop.checkpoint["id"],
+        is_resumed,
+        loop.is_nested,
+        loop.checkpointer is not None,
+        loop.nodes.keys(),
+        ran,
+        [info for each in loop.tasks.values() if (info := task_in(each.config["metadata"]))],
+        before or (),
+        after or (),
+        lambda: read_channels(loop.channels, loop.stream_keys),
+    )
+    try:
+        hooks.before_step(step)
+    except GraphInterrupt:
+        loop.status = "interrupt_before"
+        raise
+    return goes_on
+
+
+def _keep_results_of_error_handlers(loop: Any) -> None:
+    """LangGraph gives each finished task of a resumed step its stored result, except these."""
+    for each in loop.tasks.values():
+        if "node_error_handler" in each.path and not each.writes:
+            stored = (write[1:] for write in loop.checkpoint_pending_writes if write[0] == each.id)
+            each.writes.extend(write for write in stored if write[0] not in CONTROL)
+
+
+# The calls of a ToolNode. They share the node's task, so one could take another's answer, and all
+# would run again on resuming. We give each call a task of its own.
+
+_parse_calls, _run_call, _arun_call = ToolNode._parse_input, ToolNode._run_one, ToolNode._arun_one
+# For each of several calls, by `id`: set once its task has been made.
+_turns: ContextVar[dict[int, threading.Event] | None] = ContextVar("tool_turns", default=None)
+
+
+def _hooked_parse_calls(node: ToolNode, *args: Any) -> Any:
+    calls, *rest = _parse_calls(node, *args)
+    apart = len(calls) > 1 and running_hooks()
+    _turns.set({id(call): threading.Event() for call in calls} if apart else None)
+    return calls, *rest
+
+
+def _hooked_run_call(node: ToolNode, call: Any, input_type: Any, runtime: Any) -> Any:
+    if id(call) not in (turns := _turns.get() or {}):
+        return _run_call(node, call, input_type, runtime)
+
+    def run(call: Any) -> Any:
+        return _run_call(node, call, input_type, _in_own_task(runtime))
+
+    # A task's id depends on the order in which tasks are made, and each call has its own thread.
+    for earlier in itertools.takewhile(lambda each: each != id(call), turns):
+        turns[earlier].wait()
+    try:
+        started = _as_task(node, call, run)
+    finally:
+        turns[id(call)].set()
+    return started.result()
+
+
+async def _hooked_arun_call(node: ToolNode, call: Any, input_type: Any, runtime: Any) -> Any:
+    if id(call) not in (_turns.get() or {}):
+        return await _arun_call(node, call, input_type, runtime)
+
+    async def run(call: Any) -> Any:
+        return await _arun_call(node, call, input_type, _in_own_task(runtime))
+
+    return await _as_task(node, call, run)
+
+
+def _as_task(node: ToolNode, call: Any, run: Any) -> Any:
+    # A model chose the name, and a task's may not hold a namespace's marks.
+    is_known = call["name"] in node.tools_by_name
+    decorate: Any = task(name=re.sub(r"[^\w.-]", "_", call["name"]) if is_known else "tool")
+    return decorate(run)(call)
+
+
+def _in_own_task(runtime: Any) -> Any:
+    if hooks := running_hooks():
+        hooks.note_tool_task(running_levels()[-1][1])
+    return replace(runtime, config=get_config())
+
+
+def install_hooks() -> None:
+    """For a worker to call before each graph. LangChain's agents may have been imported by now."""
+    PregelLoop.tick = _hooked_tick  # type: ignore[method-assign, assignment]
+    ToolNode._parse_input = _hooked_parse_calls  # type: ignore[method-assign, assignment]
+    ToolNode._run_one = _hooked_run_call  # type: ignore[method-assign, assignment]
+    ToolNode._arun_one = _hooked_arun_call  # type: ignore[method-assign, assignment]
+    if has_agents():
+        _hook_middleware()
+
+
 # Writes and checkpoints
 
 ERROR, INTERRUPT, RESUME = _constants.ERROR, _constants.INTERRUPT, _constants.RESUME
@@ -200,6 +491,9 @@ ERROR, INTERRUPT, RESUME = _constants.ERROR, _constants.INTERRUPT, _constants.RE
 HANDLED = _constants.ERROR_SOURCE_NODE
 # What a task writes besides its output.
 CONTROL = {ERROR, INTERRUPT, RESUME, HANDLED}
+# Writes under this task id are applied to the state each time that their checkpoint is loaded.
+NO_TASK = _constants.NULL_TASK_ID
+
 DELTA_COUNTERS = "counters_since_delta_snapshot"
 
 
@@ -346,6 +640,17 @@ def middleware_by_node(builder: Builder) -> dict[str, Any]:
     return found
 
 
+def reviewed_tools(graph: Graph) -> list[tuple[str, str, list[str]]]:
+    """Each tool that a HumanInTheLoopMiddleware asks about: its node, name and decisions."""
+    builder = builder_of(graph)
+    return [
+        (node, tool, list(rule["allowed_decisions"]))
+        for node, middleware in (middleware_by_node(builder) if builder else {}).items()
+        for tool, rule in getattr(middleware, "interrupt_on", {}).items()
+        if node.endswith(AFTER_MODEL)
+    ]
+
+
 def tools_in(builder: Builder) -> dict[str, BaseTool]:
     nodes = (node.runnable for node in builder.nodes.values())
     return {
@@ -373,3 +678,68 @@ def after_node(builder: Builder, name: str, follower: Callable[..., Awaitable[No
 
     vars(followed)["followers"] = (*followers, follower)
     runnable.afunc = followed
+
+
+def has_agents() -> bool:
+    """LangChain's agents are slow to import, so we only touch them if the graph's code has."""
+    return "langchain.agents.factory" in sys.modules
+
+
+@functools.cache
+def _hook_middleware() -> None:
+    middleware: Any = importlib.import_module("langchain.agents.middleware")
+    base = middleware.AgentMiddleware
+
+    # Middleware that has only a sync hook inherits an async one that raises, and workers run graphs
+    # as async. Agents that are already built hold that very function, so its code is replaced.
+    async def awrap_tool_call(self: Any, request: Any, handler: Any) -> Any:
+        return await self.hitl_in_a_thread(self.wrap_tool_call, request, handler)
+
+    async def awrap_model_call(self: Any, request: Any, handler: Any) -> Any:
+        return await self.hitl_in_a_thread(self.wrap_model_call, request, handler)
+
+    base.hitl_in_a_thread = staticmethod(_in_a_thread)
+    base.awrap_tool_call.__code__ = awrap_tool_call.__code__
+    base.awrap_model_call.__code__ = awrap_model_call.__code__
+
+    def remember(review: Any, rules: dict[str, Any]) -> None:
+        vars(review)["interrupt_on"] = rules
+
+    middleware.HumanInTheLoopMiddleware.interrupt_on = property(_rules_that_still_ask, remember)
+
+
+async def _in_a_thread(hook: Any, request: Any, handler: Any) -> Any:
+    loop = asyncio.get_running_loop()
+
+    def handle(request: Any) -> Any:
+        return asyncio.run_coroutine_threadsafe(handler(request), loop).result()
+
+    return await asyncio.to_thread(hook, request, handle)
+
+
+def _rules_that_still_ask(review: Any) -> dict[str, Any]:
+    """`interrupt_on`, with each `when` true for a call that a person has already been asked about.
+
+    The middleware calls `when` again on resuming. If it turned false, a rejected call would run.
+    """
+    rules: dict[str, Any] = vars(review)["interrupt_on"]
+    if not (hooks := running_hooks()) or not (asked := hooks.questions_of(running_levels()[-1][1])):
+        return rules
+
+    def was_asked_or(when: Any, request: Any) -> Any:
+        return any(_is_about(each, request.tool_call) for each in asked) or when(request)
+
+    return {
+        name: rule | {"when": functools.partial(was_asked_or, rule["when"])}
+        if rule.get("when")
+        else rule
+        for name, rule in rules.items()
+    }
+
+
+def _is_about(payload: Any, call: Mapping[str, Any]) -> bool:
+    if not isinstance(payload, dict):
+        return False
+    listed = [[each.get("name"), each.get("args")] for each in payload.get("action_requests", [])]
+    is_listed = any(same(each, [call["name"], call["args"]]) for each in listed)
+    return is_listed or ("tool_call_id" in payload and payload["tool_call_id"] == call["id"])

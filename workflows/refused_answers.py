@@ -11,9 +11,8 @@ from typing import Any, NoReturn
 
 from langgraph.config import get_config
 from langgraph.errors import GraphInterrupt
-from langgraph.types import Interrupt
 
-from workflows.langgraph_internals import running_levels
+from workflows.langgraph_internals import AnyInterrupt, running_levels
 
 # Under this key a worker passes the answers of its present call of the graph, by task id.
 DELIVERIES = "__hitl_deliveries"
@@ -24,7 +23,7 @@ class Delivery:
     """An answer that no checkpoint holds yet."""
 
     answer: Any
-    question: Interrupt[Any]
+    question: AnyInterrupt
     note_refusal: Callable[[str], None]
 
     def refuse(self, reason: str) -> NoReturn:

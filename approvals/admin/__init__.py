@@ -5,9 +5,9 @@ from importlib import import_module
 from django.apps import apps
 from django.contrib import admin
 
-from approvals.admin import approvals, policies, runs
+from approvals.admin import approvals, policies, runs, store
 
-__all__ = ["approvals", "policies", "register", "runs"]
+__all__ = ["approvals", "policies", "register", "runs", "store"]
 
 
 def register(site: admin.AdminSite) -> None:

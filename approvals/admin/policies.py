@@ -24,7 +24,7 @@ from approvals.users.roles import roles_of
 from workflows.db.user_model import User
 from workflows.errors import Invalid, Refused
 from workflows.graphs import registry
-from workflows.graphs.structure import subgraphs
+from workflows.graphs.structure import node_names
 from workflows.lib import strict_json
 
 
@@ -128,6 +128,4 @@ def _actor(request: HttpRequest) -> User | None:
 
 
 def _nodes(workflow: str) -> list[str]:
-    graph = registry.get(workflow).graph
-    graphs = [graph, *(child for _path, child in subgraphs(graph))]
-    return sorted({name for each in graphs for name in each.nodes if not name.startswith("__")})
+    return node_names(registry.get(workflow).graph)

@@ -41,7 +41,10 @@ class RunAdmin(ReadOnlyAdmin):
         (_("Times"), {"fields": ["created_at", "status_at", "pruned_at"]}),
         (_("Forks"), {"fields": ["original", "its_forks"]}),
         (_("Work"), {"fields": ["steps", "attempts", "input_tokens", "output_tokens"]}),
-        (_("Values"), {"fields": ["given", "runtime_context", "latest_state", "failure"]}),
+        (
+            _("Values"),
+            {"fields": ["given", "runtime_context", "run_config", "latest_state", "failure"]},
+        ),
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
@@ -144,6 +147,10 @@ class RunAdmin(ReadOnlyAdmin):
     @admin.display(description=_("context"))
     def runtime_context(self, run: Run) -> str:
         return base.as_json(run.context)
+
+    @admin.display(description=_("config"))
+    def run_config(self, run: Run) -> str:
+        return base.as_json(run.config)
 
     @admin.display(description=_("state"))
     def latest_state(self, run: Run) -> str:

@@ -7,12 +7,11 @@ from django.utils.translation import gettext as _
 from ninja import Query, Router
 from typing_extensions import TypedDict
 
-from approvals.api.requests import PolicyQuery, Request
+from approvals.api.requests import PolicyQuery, Request, documented_body, json_object
 from approvals.models import Policy
 from approvals.policies import editing
 from approvals.users.roles import roles_of
-from workflows.errors import Forbidden, Invalid, NotFound
-from workflows.lib import strict_json
+from workflows.errors import Forbidden, NotFound
 from workflows.lib.values import column_text
 
 router = Router(tags=["policies"])
@@ -36,24 +35,6 @@ class PolicyOut(TypedDict):
 class PolicyList(TypedDict):
     items: list[PolicyOut]
     count: int
-
-
-def _documented_body() -> dict[str, Any]:
-    """The service checks the body, so Ninja does not know its schema."""
-    schema = editing.PolicySpec.model_json_schema()
-    parts = schema.pop("$defs")
-
-    def inline(node: Any) -> Any:
-        if isinstance(node, list):
-            return [inline(each) for each in node]
-        if not isinstance(node, dict):
-            return node
-        if "$ref" in node:
-            return inline(parts[node["$ref"].rpartition("/")[2]])
-        return {key: inline(value) for key, value in node.items()}
-
-    content = {"application/json": {"schema": inline(schema)}}
-    return {"requestBody": {"required": True, "content": content}}
 
 
 def _readable(request: Request) -> QuerySet[Policy]:
@@ -81,13 +62,13 @@ def get_policy(request: Request, name: str) -> dict[str, Any]:
     return editing.describe(policy)
 
 
-@router.put("/policies/{name}", response=PolicyOut, openapi_extra=_documented_body())
+@router.put(
+    "/policies/{name}", response=PolicyOut, openapi_extra=documented_body(editing.PolicySpec)
+)
 def put_policy(request: Request, name: str) -> dict[str, Any]:
     """Creates or replaces it, with any group that it names. Open approvals keep their rules."""
     _require_admin(request)
-    if not isinstance(body := strict_json.parse(request.body), dict):
-        raise Invalid(_("The body must be a JSON object."))
-    return editing.describe(editing.save_policy(name, body, request.auth))
+    return editing.describe(editing.save_policy(name, json_object(request), request.auth))
 
 
 @router.delete("/policies/{name}", response=PolicyOut)

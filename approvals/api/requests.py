@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.utils.translation import gettext as _
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
 from approvals.conf import MOST_UNDO_SECONDS
@@ -13,6 +14,8 @@ from approvals.display.pagination import MOST_COUNTED, count_up_to
 from approvals.models import Approval
 from approvals.search.words import MOST_TYPED
 from workflows.db.user_model import User
+from workflows.errors import Invalid
+from workflows.lib import strict_json
 from workflows.models import Run
 
 T = TypeVar("T")
@@ -42,6 +45,9 @@ class NewRun(Fields):
     input: Any
     key: str | None = Field(None, description="Makes the request safe to repeat.")
     context: dict[str, Any] | None = Field(None, description="LangGraph's runtime context.")
+    config: dict[str, Any] | None = Field(
+        None, description="`configurable`, `recursion_limit`, `tags` and `metadata`."
+    )
 
 
 class NextTurn(Fields):
@@ -110,3 +116,27 @@ class ApprovalQuery(Searching):
     workflow: str | None = None
     status: ApprovalStatus | None = None
     run: UUID | None = None
+
+
+def documented_body(spec: type[BaseModel]) -> dict[str, Any]:
+    """The service checks the body, so Ninja does not know its schema."""
+    schema = spec.model_json_schema()
+    parts = schema.pop("$defs")
+
+    def inline(node: Any) -> Any:
+        if isinstance(node, list):
+            return [inline(each) for each in node]
+        if not isinstance(node, dict):
+            return node
+        if "$ref" in node:
+            return inline(parts[node["$ref"].rpartition("/")[2]])
+        return {key: inline(value) for key, value in node.items()}
+
+    content = {"application/json": {"schema": inline(schema)}}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def json_object(request: Request) -> dict[str, Any]:
+    if not isinstance(body := strict_json.parse(request.body), dict):
+        raise Invalid(_("The body must be a JSON object."))
+    return body

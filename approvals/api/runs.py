@@ -83,7 +83,7 @@ def start_run(request: Request, body: NewRun) -> Status[RunOut]:
     """The same workflow, key and input again give 200 and the same run."""
     user = request.auth
     run, new = run_actions.start(
-        user, body.workflow, body.input, key=body.key, context=body.context
+        user, body.workflow, body.input, key=body.key, context=body.context, config=body.config
     )
     return Status(201 if new else 200, describe(user, run))
 

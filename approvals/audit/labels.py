@@ -40,9 +40,12 @@ EVENTS = {
     "approval.reminded": _("Reminder due"),
     "approval.escalated": _("Escalated"),
     "approval.overdue": _("Overdue"),
+    "approval.form_changed": _("Given other answers"),
     "answer.consumed": _("Run took the answer"),
     "policy.saved": _("Policy saved"),
     "policy.deleted": _("Policy deleted"),
+    "form.saved": _("Form saved"),
+    "form.deleted": _("Form deleted"),
     "account.created": _("Account added"),
     "account.changed": _("Account changed"),
     "account.deleted": _("Account deleted"),
@@ -73,6 +76,7 @@ TOPICS = {
     "items": (_("Items"), Q(approval_id__isnull=False)),
     "runs": (_("Runs"), Q(event__startswith="run.")),
     "policies": (_("Policies"), Q(event__startswith="policy.")),
+    "forms": (_("Forms"), Q(event__startswith="form.")),
     "accounts": (_("Accounts"), Q(event__regex=r"^(account|group|token)\.")),
 }
 # The parts of an entry's data that say the most in one line.

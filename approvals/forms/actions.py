@@ -64,22 +64,27 @@ class Offer:
         return self.question.batch is not None and self.action.name == "submit"
 
     @property
+    def is_main(self) -> bool:
+        """Whether filling in its form is the usual way to answer the question."""
+        is_known = not kind_of(self.question.kind).is_unrecognised
+        return self.action.is_main or (self.action.name == "submit" and is_known)
+
+    @property
     def heading(self) -> str:
         if self.call_by_call:
             return _("Decide each call")
-        return (
-            _("Your answer") if self.action.name == "submit" and self.roomy else self.action.label
-        )
+        return _("Your answer") if self.is_main else self.action.label
 
     @property
     def roomy(self) -> bool:
         """Whether the form follows the question on the page, and not at the foot of the pane."""
-        kind, edits = kind_of(self.question.kind), self.action.initial is not NOTHING
-        return (
-            edits
-            or kind.is_free_text
-            or (self.action.name == "submit" and not kind.is_unrecognised)
-        )
+        edits = self.action.initial is not NOTHING
+        return edits or self.is_main or kind_of(self.question.kind).is_free_text
+
+    @property
+    def shows_value(self) -> bool:
+        """An object beside a button would only puzzle a reviewer, and an admin's label says all."""
+        return not (kind_of(self.question.kind).is_form or self.sends.startswith(("{", "[")))
 
     @property
     def original(self) -> str | None:
@@ -94,7 +99,12 @@ class Offer:
     @property
     def previews(self) -> bool:
         kind = kind_of(self.question.kind)
-        return self.original is not None or kind.is_unrecognised or kind.actions_are_options
+        sends_as_typed = kind.actions_are_options and self.action.name in ("reply", "revise")
+        return self.original is not None or kind.is_unrecognised or sends_as_typed or self.is_unsure
+
+    @property
+    def is_unsure(self) -> bool:
+        return self.action.may_pass_for_yes
 
     @property
     def preview_template(self) -> str:
@@ -133,11 +143,7 @@ class Offer:
     @property
     def doubt(self) -> str:
         """For a text that reads as a refusal: a token that confirms this text and no other."""
-        if (
-            kind_of(self.question.kind).is_unrecognised
-            and self.sends
-            and reads_as_refusal(self.value)
-        ):
+        if self.is_unsure and self.sends and reads_as_refusal(self.value):
             return digest(self.value)
         return ""
 
@@ -170,11 +176,18 @@ def offers_of(
         # A batch of one call is shown as that call, so show the answer to that call too.
         given = question.batch.read(given[1])[0][1:]
     for offer in offers:
-        fills_in = offer.action.name == "submit" and offer.roomy and not offer.call_by_call
+        fills_in = offer.is_main and not offer.call_by_call
         offer.leads = chosen is None and (fills_in or len(offers) == 1)
         if given[0] == offer.action.name and given[1] not in (None, NOTHING):
             offer.refused, offer.leads = given[1], chosen is None
     return offers
+
+
+def actions_template(question: Question) -> str:
+    """The graph's own words mean more with the value that each one sends beside it."""
+    kind = kind_of(question.kind)
+    shows_values = kind.is_unrecognised or kind.actions_are_options
+    return "hitl/inbox/actions/options.html" if shows_values else "hitl/inbox/actions.html"
 
 
 def from_proposal(offers: list[Offer], approval: Approval) -> list[Offer]:

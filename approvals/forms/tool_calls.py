@@ -20,7 +20,8 @@ def form_for(action: Action, data: Post | None, **options: Any) -> SchemaForm | 
     if action.schema is None:
         return None
     initial = MISSING if action.initial is NOTHING else action.initial
-    return SchemaForm(action.schema, data, initial=initial, required=action.required, **options)
+    schema = action.form_schema or action.schema
+    return SchemaForm(schema, data, initial=initial, required=action.required, **options)
 
 
 def value_from(action: Action, form: "SchemaForm | BatchForm | None") -> Any:
@@ -31,7 +32,8 @@ def post_of(action: Action, value: Any, prefix: str = "value") -> Post:
     """The post that gave this value. Bound to it, the action's form shows what was changed."""
     if action.schema is None or value is NOTHING or value is None:
         return Post()
-    return SchemaForm(action.schema, initial=action.whole(value), prefix=prefix).as_post()
+    schema = action.form_schema or action.schema
+    return SchemaForm(schema, initial=action.whole(value), prefix=prefix).as_post()
 
 
 def batch_post(decided: Iterable[tuple[Call, str, Any]]) -> Post:

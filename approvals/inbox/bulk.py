@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from approvals.inbox import quorum, undo
 from approvals.inbox.decide import decide, get_approval, may_decide, require_unclaimed, why_closed
 from approvals.models import Approval, Decision
-from approvals.questions import NOTHING, kind_of
+from approvals.questions import NOTHING, Action, kind_of
 from workflows.db.user_model import User
 from workflows.errors import Conflict, Forbidden, Invalid, Refused
 
@@ -57,8 +57,8 @@ def foresee(user: User, shown: Mapping[UUID, int], action: BulkAction) -> list[R
 
 
 def needs_reason(foreseen: list[Report], action: BulkAction) -> bool:
-    actions = (e.approval.question.action(action) for e in foreseen if e.approval and not e.error)
-    return any(each.schema is not None and each.required for each in actions)
+    actions = (_own_action(e.approval, action) for e in foreseen if e.approval and not e.error)
+    return any(each and each.schema is not None and each.required for each in actions)
 
 
 def decide_all(
@@ -109,19 +109,21 @@ def _decide_one(
     approval = None
     try:
         approval = get_approval(user, key)
-        if skipped := _why_skipped(approval, action):
+        own = _own_action(approval, action)
+        if (skipped := _why_skipped(approval, action)) or not own:
             raise Conflict(skipped)
-        takes_text = reason and approval.question.action(action).schema is not None
+        takes_text = reason and own.schema is not None
         value, comment = (reason, "") if takes_text else (NOTHING, reason)
         decided = decide(
             key,
             user,
-            action,
+            own.name,
             value,
             comment=comment,
             version=version,
             route=Decision.Route.WEB,
             undo_seconds=undo_seconds,
+            form_mark=approval.form_mark,
         )
         return Report(key, decided)
     except Refused as error:
@@ -147,11 +149,23 @@ def _why_skipped(approval: Approval, action: BulkAction) -> str:
     """Why a bulk action leaves this item out. Empty if it does not."""
     if not approval.is_pending:
         return why_closed(approval)
-    kind = kind_of(approval.kind)
-    unknown = kind.is_unrecognised or kind.actions_are_options
-    if unknown or all(each.name != action for each in approval.question.actions):
+    if not (own := _own_action(approval, action)):
         return _("This question must be answered by itself.")
     proposal = quorum.proposal_of(approval)
-    if action == "approve" and proposal and proposal.action != "approve":
+    if action == "approve" and proposal and not _is_plain(proposal, own):
         return _("Someone has proposed another answer. Open the item to see it.")
     return ""
+
+
+def _own_action(approval: Approval, action: BulkAction) -> Action | None:
+    """The item's way to approve or reject. A graph's own options may mean anything."""
+    kind, actions = kind_of(approval.kind), approval.question.actions
+    if kind.is_form:
+        toned = [each for each in actions if each.tone == action]
+        return toned[0] if len(toned) == 1 else None
+    is_known = not (kind.is_unrecognised or kind.actions_are_options)
+    return next((each for each in actions if each.name == action and is_known), None)
+
+
+def _is_plain(proposal: quorum.Answer, approving: Action) -> bool:
+    return proposal.action == approving.name and proposal.value in (NOTHING, None)

@@ -69,14 +69,16 @@ def decide(
     version: int = 1,
     route: Decision.Route = Decision.Route.API,
     undo_seconds: float = 0,
+    form_mark: str | None = None,
 ) -> Approval:
     """Check, record and queue in one transaction. The item stays pending until its rules are met.
 
     With no `user` the decision is a deadline's, and settles the item by itself.
     With `undo_seconds` it is recorded now, but its run and the outbox get it only after that time.
+    A page gives the `form_mark` of the buttons that it showed.
     """
     approval = lock_pending(user, approval_id)
-    if version != approval.version:
+    if version != approval.version or form_mark not in (None, approval.form_mark):
         raise Conflict(_("This item has changed since you opened it. Look at it again."))
     if user:
         require_unclaimed(user, approval)

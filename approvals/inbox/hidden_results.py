@@ -26,6 +26,8 @@ def readable(user: Visitor, run_id: UUID, value: Any) -> Any:
 def payload_for(user: Visitor, approval: Approval) -> Any:
     """The item's payload as this person may read it. Show this, never `approval.pause.payload`."""
     payload = approval.pause.payload
+    if approval.pause.is_breakpoint:
+        return readable(user, approval.run_id, payload)
     return {**payload, "result": _notice()} if is_secret(user, approval) else payload
 
 

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from approvals.conf import GROUPS
 from approvals.inbox.events import record_event
+from approvals.inbox.given_forms import forms_of, give_form, takes_a_form
 from approvals.models import Approval
 from approvals.policies import matching
 from approvals.questions import Question, kind_of, read
@@ -40,6 +41,7 @@ def open_item(pause: Pause, **kwargs: Any) -> None:
     approval.save_routing()
     rules = [rule.describe() for rule in approval.rules]
     about: dict[str, Any] = {"title": approval.title, "kind": question.kind, "node": pause.node}
+    about |= {"kind": approval.kind, "form": approval.form} if approval.form else {}
     record_event(approval, "created", **about, payload=pause.payload, rules=rules)
     if kind_of(question.kind).binds_details and pause.position:
         _supersede_earlier_asks(approval)
@@ -82,6 +84,8 @@ def _fill_columns(approval: Approval, question: Question) -> None:
     pause = approval.pause
     approval.kind, approval.admins_only = question.kind, question.admins_only
     approval.node = column_text(pause.node, 200)
+    if takes_a_form(question.kind):
+        give_form(approval, forms_of(workflow=approval.workflow))
     approval.translate(lambda: _lines(approval.read_question()))
     others = approval.translations
     shown = None if kind_of(question.kind).hides_result else pause.payload

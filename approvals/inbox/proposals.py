@@ -50,7 +50,7 @@ def stamp(approval: Approval) -> str:
 
     The version is not enough: a first answer to a question with no `approve` leaves it alone.
     """
-    return f"{approval.version}{'p' if departs(approval) else ''}"
+    return f"{approval.version}{'p' if departs(approval) else ''}{approval.form_mark}"
 
 
 def describe(user: User, approval: Approval) -> Proposal | None:

@@ -22,7 +22,7 @@ from approvals.users.roles import Roles, Visitor, roles_of
 from workflows.db.compiled import compiled, save
 from workflows.db.user_model import User
 from workflows.fields import JSONText
-from workflows.lib.values import column_text, jsonable
+from workflows.lib.values import column_text, digest, jsonable
 from workflows.models import Pause, Run
 
 
@@ -99,6 +99,10 @@ class Approval(Translated):
     proposal = JSONText()
     # Set while the item is decided, but neither its run nor the outbox has been told.
     undo_until = models.DateTimeField(null=True, blank=True)
+
+    # The admin's form that gives its actions, as that was when it last applied: `name`, `answers`
+    # or `schema`, and under `was` the kind that the item would have without it.
+    form = JSONText()
 
     # The policies that matched, as they were then. Use `rules` to read them. `groups`, `due_at` and
     # `timer_at` are worked out from them.
@@ -184,7 +188,15 @@ class Approval(Translated):
             pause.is_breakpoint,
             pause.tools,
             stored,
+            pause.expects,
+            self.form,
         )
+
+    @property
+    def form_mark(self) -> str:
+        """Tells one form from another. A change of form leaves `version` alone, so that programs
+        which answered the item before can still do so."""
+        return digest(self.form)[:16] if self.form else ""
 
     @cached_property
     def question(self) -> Question:

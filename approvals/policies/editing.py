@@ -1,6 +1,6 @@
 """Checks and saves policies, for the API and the admin alike."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from django.contrib.auth.models import Group
 from django.db import transaction
@@ -37,6 +37,9 @@ GroupNames = Annotated[
 
 class Strict(BaseModel, extra="forbid", strict=True):
     pass
+
+
+S = TypeVar("S", bound=Strict)
 
 
 class Condition(Strict):
@@ -99,19 +102,23 @@ class PolicySpec(Strict):
 
 
 def readable_kinds() -> list[str]:
-    return names_where(lambda kind: not kind.is_ours)
+    return names_where(lambda kind: not (kind.is_ours or kind.is_form))
 
 
 def check_policy(name: str, data: Any) -> PolicySpec:
-    """Raises `Invalid`. A policy that was read back may still hold its `name`."""
+    return checked(PolicySpec, name, data)
+
+
+def checked(spec: type[S], name: str, data: Any) -> S:
+    """Raises `Invalid`. What was read back from the API may still hold its `name`."""
     if not name or name != column_text(name, 100).strip() or "/" in name:
-        message = _("A policy's name is 1 to 100 characters, with no slash.")
+        message = _("A name is 1 to 100 characters, with no slash.")
         raise Invalid([Problem(("name",), message)])
     strict_json.require_storable(data)
     if isinstance(data, dict) and data.get("name") == name:
         data = {key: value for key, value in data.items() if key != "name"}
     try:
-        return PolicySpec.model_validate(data)
+        return spec.model_validate(data)
     except ValidationError as error:
         raise Invalid(problems_in(error)) from None
 

@@ -29,10 +29,11 @@ class Match:
 
 
 def subjects_of(payload: Any, question: Question) -> list[Subject]:
-    """What policies look at: one subject for each tool call, or else one for the question."""
+    """What policies look at: the question, and each tool call that it would let run."""
     if calls := question.parts.get("calls"):
         return [(payload, {"name": c.name, "args": c.args}, c.args) for c in calls]
-    return [(payload, question.facts)]
+    about = (payload, question.facts)
+    return [(call, call["args"], *about) for call in question.next_calls] + [about]
 
 
 def subjects_of_fork(fork: dict[str, Any]) -> list[Subject]:

@@ -1,7 +1,7 @@
 """The one model of a question. Forms, the API and decisions know nothing else about payloads."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from enum import Enum
 from typing import Any, Final, Literal
@@ -43,6 +43,10 @@ class Asked:
     tools: dict[str, Schema] = field(default_factory=dict)
     # The payload as the graph gave it, where that holds more than JSON can say.
     stored: bytes | None = None
+    # See `Pause.expects`.
+    expects: Any = None
+    # The form that an admin has given it. See `Approval.form`.
+    form: dict[str, Any] | None = None
 
     @property
     def fields(self) -> dict[str, Any]:
@@ -81,9 +85,17 @@ class Action:
     partial: bool = False
     # Whether it is a refusal under another name than "reject", and so needs nobody to agree.
     refuses: bool = False
+    # Whether filling in its form is the usual way to answer, as it is for most that are "submit".
+    is_main: bool = False
+    # Whether the graph might take any text for a yes, so that one which reads as a no is queried.
+    may_pass_for_yes: bool = False
+    # For a form whose fields are not the value's own: its schema, and the reverse of `from_form`.
+    form_schema: Schema | None = None
+    to_form: Callable[[Any], Any] = lambda value: value
 
     def whole(self, value: Any) -> Any:
         """An edit's value, with the fields that a partial one leaves as they were."""
+        value = self.to_form(value)
         return self.initial | value if self.partial and isinstance(self.initial, dict) else value
 
     def answer(self, value: Any = NOTHING) -> Any:
@@ -123,6 +135,12 @@ class Question:
     # Where policies look for a field that the payload itself lacks.
     facts: Any = None
     batch: Batch | None = None
+    # Tool calls that would run next, each with `name` and `args`. Policies look at these too.
+    next_calls: Sequence[dict[str, Any]] = ()
+    # Actions that are not offered, but that programs written for an earlier release may send.
+    unlisted: tuple[Action, ...] = ()
+    # The kind whose template shows it, where only the actions are its own kind's.
+    shown_as: str = ""
 
     def amounts(self) -> Sequence[tuple[str, Decimal]]:
         """Each sum of money at stake, with its currency."""
@@ -138,11 +156,17 @@ class Question:
         return "after_tool" if self.kind == "tool_result" else "before_tool"
 
     @property
+    def template(self) -> str:
+        return f"hitl/inbox/kinds/{self.shown_as or self.kind}.html"
+
+    @property
     def can_reject(self) -> bool:
-        return any(action.name == "reject" for action in self.actions)
+        return any(action.name == "reject" or action.refuses for action in self.actions)
 
     def action(self, name: str) -> Action:
-        return pick(self.actions, name)
+        offered = any(each.name == name for each in self.actions)
+        unlisted = [each for each in self.unlisted if each.name == name and not offered]
+        return pick(unlisted or self.actions, name)
 
     def resume_value(
         self, name: str, value: Any = NOTHING, *, by: str | None = None, comment: str = ""
@@ -189,6 +213,18 @@ class Kind:
     is_debugging: bool = False
     # Our own code asks it and reads its answer, so no policy can have it read as another kind.
     is_ours: bool = False
+    # Its answers are a library's, so no admin's form can replace them.
+    has_protocol: bool = False
+    # Its payload is of its author's own making, so a form that names no node applies to it.
+    is_made_up: bool = False
+    # Its actions are an admin's form, whose tones can be trusted.
+    is_form: bool = False
+
+
+def with_actions(shown: Question, kind: str, actions: Sequence[Action]) -> Question:
+    """A question that looks like `shown`, and is answered in another way."""
+    looks = shown.shown_as or shown.kind
+    return replace(shown, kind=kind, shown_as=looks, actions=tuple(actions), batch=None)
 
 
 def pick(actions: Sequence[Action], name: str) -> Action:

@@ -1,18 +1,22 @@
 """The pieces that readers share."""
 
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date, datetime
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from django.utils.translation import gettext as _
 
-from approvals.questions.base import NOTHING, Action, Asked, Effect
+from approvals.questions.base import NOTHING, Action, Asked, Effect, Question
+from approvals.questions.markdown import headline, without_marks
 from workflows.errors import Invalid
 from workflows.lib.json_schema import Schema, infer
 
-PROMPT_KEYS = ("question", "prompt", "message", "title", "instruction")
+PROMPT_KEYS = (
+    *("question", "prompt", "message", "title", "instruction"),
+    *("instructions", "query", "task", "msg"),
+)
 EXACT: Schema = {"anyOf": [{"type": "number"}, {"type": "string"}]}
 
 
@@ -128,8 +132,31 @@ def prompt_of(payload: Any) -> tuple[str, Any]:
 
 
 def title_from(prompt: str, asked: Asked) -> str:
-    return one_line(prompt) or _("Question from %(node)s") % {"node": asked.node}
+    return one_line(headline(prompt)[0]) or _("Question from %(node)s") % {"node": asked.node}
 
 
 def one_line(text: str) -> str:
     return " ".join(text[:1000].split())
+
+
+def excerpt(markdown: str) -> str:
+    """For the queue."""
+    return one_line(without_marks(markdown))
+
+
+def plain_question(
+    kind: str, asked: Asked, actions: Iterable[Action], without: Sequence[str] = ()
+) -> Question:
+    """Its prompt, then the rest of its payload `without` the keys that the actions show."""
+    prompt, rest = prompt_of(asked.payload)
+    if without:
+        rest = {key: value for key, value in rest.items() if key not in without}
+    title, body = headline(prompt)
+    return Question(
+        kind,
+        title_from(prompt, asked),
+        tuple(actions),
+        summary="" if body == title else excerpt(body),
+        parts={"prompt": prompt},
+        details=rest,
+    )

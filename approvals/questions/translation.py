@@ -5,6 +5,7 @@ from typing import Any
 
 from approvals.questions.base import Action, Question
 from approvals.questions.helpers import one_line
+from approvals.questions.markdown import headline
 from workflows.lib.phrasebook import Phrasebook, phrasebook_of
 
 # The parts of a question that are the graph's own wording. The others are data to be judged, and
@@ -24,11 +25,11 @@ def reworded(question: Question, workflow: str) -> Question:
             for call in question.parts["calls"]
         ]
     # A title or a summary may be a user's own text, so it changes only with the part it repeats.
-    prompted = "prompt" in spoken and question.title == one_line(spoken.pop("prompt"))
+    prompted = "prompt" in spoken and question.title == _title(spoken.pop("prompt"))
     lines = {one_line(text): one_line(parts[key]) for key, text in spoken.items()}
     return replace(
         question,
-        title=one_line(parts["prompt"]) if prompted else question.title,
+        title=_title(parts["prompt"]) if prompted else question.title,
         summary=lines.get(question.summary, question.summary),
         parts=parts,
         actions=_actions(question.actions, book),
@@ -53,6 +54,10 @@ def reworded_schema(schema: Any, book: Phrasebook) -> Any:
     if any(isinstance(each, str) and book.say(each) != each for each in said.get("enum", ())):
         said["oneOf"] = [{"const": each, "title": book.say(str(each))} for each in said.pop("enum")]
     return said
+
+
+def _title(prompt: str) -> str:
+    return one_line(headline(prompt)[0])
 
 
 def _actions(actions: tuple[Action, ...], book: Phrasebook) -> tuple[Action, ...]:

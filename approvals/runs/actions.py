@@ -66,11 +66,19 @@ def require_requester(user: Visitor) -> None:
 
 
 def start(
-    user: User, workflow: str, input: Any, *, key: str | None = None, context: Any = None
+    user: User,
+    workflow: str,
+    input: Any,
+    *,
+    key: str | None = None,
+    context: Any = None,
+    config: Any = None,
 ) -> tuple[Run, bool]:
     """Return the run, and whether it is new."""
     require_requester(user)
-    run, new = run_start.start_run(workflow, input, key=key, context=context, requester=user)
+    run, new = run_start.start_run(
+        workflow, input, key=key, context=context, config=config, requester=user
+    )
     if not new and not visible_runs(user).filter(pk=run.pk).exists():
         raise run_start.KeyTaken(key or "")
     return run, new

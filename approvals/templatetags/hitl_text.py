@@ -15,6 +15,7 @@ from markdown_it import MarkdownIt
 from approvals.display.transcripts import read_turns
 from approvals.inbox.hidden_results import messages_for
 from approvals.models import Approval
+from approvals.questions.markdown import headline
 from approvals.templatetags.hitl_details import details
 from workflows.lib.values import column_text
 
@@ -73,6 +74,15 @@ def markdown(text: str) -> SafeString:
         _("Show as written"),
         text,
     )
+
+
+@register.filter
+def below(prompt: str, title: str) -> str:
+    """What a prompt says besides the title. A first line that the title cuts short is repeated."""
+    if not prompt or prompt == title:
+        return ""
+    first, rest = headline(prompt)
+    return rest if first == title else prompt
 
 
 @register.simple_tag

@@ -13,14 +13,15 @@ from workflows.lib.values import as_sent
 __all__ = ["Question", "Refused", "Run", "start"]
 
 
-def start(workflow: Any, input: Any = None, *, context: Any = None) -> "Run":
+def start(workflow: Any, input: Any = None, *, context: Any = None, config: Any = None) -> "Run":
     """Start a graph, or a workflow named in langgraph.json, and return when it pauses or ends.
 
     `input` is sent as JSON, as the API takes it. Raises `Refused` if the workflow would not
     accept it.
     """
     __tracebackhide__ = True
-    return Run(call("start", workflow, {} if input is None else as_sent(input), as_sent(context)))
+    given = map(as_sent, ({} if input is None else input, context, config))
+    return Run(call("start", workflow, *given))
 
 
 class Run:

@@ -24,13 +24,13 @@ from workflows.runs.control import continue_run, retry_run
 from workflows.runs.start import start_run
 
 
-def start(source: Any, input: Any, context: Any) -> Snapshot:
+def start(source: Any, input: Any, context: Any, config: Any) -> Snapshot:
     try:
         workflow = _named(source) if isinstance(source, str) else _given(source)
     except LoadError as error:
         raise Invalid(f"The workflow could not be loaded. {error}") from error
     with registry.serving(workflow):
-        run, _ = start_run(workflow.name, input, context=context)
+        run, _ = start_run(workflow.name, input, context=context, config=config)
     return _work(run.pk, workflow)
 
 

@@ -23,7 +23,7 @@ from workflows.db.user_model import User
 from workflows.errors import Refused
 
 UNTYPED = {
-    *("csrfmiddlewaretoken", "action", "version", "vote"),
+    *("csrfmiddlewaretoken", "action", "version", "form_mark", "vote"),
     *("opened", "confirmed", "next", "password"),
 }
 

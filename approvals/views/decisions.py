@@ -43,6 +43,7 @@ def post_decision(request: Request, approval_id: UUID) -> HttpResponse:
             version=approval.version,
             route=Decision.Route.WEB,
             undo_seconds=conf.UNDO_SECONDS.value,
+            form_mark=approval.form_mark,
         )
     except Refused as error:
         offer.refuse(error)
@@ -118,6 +119,9 @@ def _theirs(request: Request, approval_id: UUID) -> Approval:
 
 
 def _posted(request: Request, approval: Approval) -> tuple[list[Offer], Offer]:
+    if request.POST.get("form_mark", "") != approval.form_mark:
+        # Its fields may be gone, so the post cannot be shown again in the new form.
+        raise Conflict(_("An admin has changed this item's answers. Reload it, and answer again."))
     offers = from_proposal(offers_of(approval.question, request.POST, approval.refused), approval)
     action = pick([offer.action for offer in offers], request.POST.get("action", ""))
     return offers, next(offer for offer in offers if offer.action is action)

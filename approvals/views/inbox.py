@@ -8,16 +8,16 @@ from uuid import UUID
 
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.template.loader import select_template
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 from django_htmx.http import push_url, reswap, retarget, trigger_client_event
 
-from approvals.forms.actions import from_proposal, offers_of
+from approvals.forms.actions import actions_template, from_proposal, offers_of
 from approvals.inbox import claims, proposals
 from approvals.inbox.decide import get_approval, may_decide
 from approvals.inbox.filters import Listing
+from approvals.inbox.given_forms import may_define
 from approvals.inbox.hidden_results import question_for
 from approvals.inbox.shared_reads import alone
 from approvals.live.registry import as_id
@@ -120,16 +120,16 @@ def _context(request: Request, approval: Approval, **posted: Any) -> dict[str, A
     context = {
         "approval": approval,
         "question": question,
-        "body_template": [f"hitl/inbox/kinds/{question.kind}.html", "hitl/inbox/parts.html"],
+        "body_template": [question.template, "hitl/inbox/parts.html"],
         "listing": listing_of(request),
         "seen": f"{approval.pk}?seen={proposals.stamp(approval)}",
         "may_comment": theirs,
+        "may_define_form": approval.is_pending and may_define(request.user, approval),
     }
     if approval.is_pending and theirs:
         context["assignees"] = accounts.names_of(claims.eligible(approval))[:MOST_ASSIGNEES]
     if not posted and not (approval.is_pending and theirs):
         return context
-    names = [f"hitl/inbox/actions/{question.kind}.html", "hitl/inbox/actions.html"]
     offers = posted.get("offers") or offers_of(question, refused=approval.refused)
     offers = from_proposal(offers, approval)
     if proposals.departs(approval) and proposals.approve_backs_it(question):
@@ -137,7 +137,7 @@ def _context(request: Request, approval: Approval, **posted: Any) -> dict[str, A
             if offer.action.name == "approve":
                 label = _("Approve the proposed answer")
                 offer.action = replace(offer.action, label=label, help="")
-    return context | posted | {"actions_template": select_template(names), "offers": offers}
+    return context | posted | {"actions_template": actions_template(question), "offers": offers}
 
 
 def _render(request: Request, context: dict[str, Any]) -> HttpResponse:

@@ -1,7 +1,6 @@
 """Choosing a workflow, and starting a run of it."""
 
 from datetime import datetime
-from typing import Any
 
 from django.contrib import messages
 from django.db import transaction
@@ -49,7 +48,7 @@ def start(request: Request, name: str) -> HttpResponse:
     key_error, status = "", 200 if form.reshaped else 422
     if posted and not form.reshaped and form.is_valid():
         try:
-            run, new = _start_once(request.user, name, form.value, key or None, opened)
+            run, new = _start_once(request.user, name, form, key or None, opened)
         except Conflict as error:
             key_error, status = str(error), error.status
         except (Invalid, TooLarge) as error:
@@ -82,13 +81,15 @@ def _opened(request: Request) -> datetime:
 
 @transaction.atomic
 def _start_once(
-    user: User, workflow: str, input: Any, key: str | None, opened: datetime
+    user: User, workflow: str, form: StartForm, key: str | None, opened: datetime
 ) -> tuple[Run, bool]:
     """Start a run. With no key, the same input since the form was opened gives the first run."""
     if key is None:
         accounts.everyone().select_for_update(no_key=True).get(pk=user.pk)
         since = Run.objects.filter(requester=user, workflow=workflow, created_at__gte=opened)
-        for run in since.filter(key=None).only("input")[:RECENT_RUNS]:
-            if same(run.input, input):
+        for run in since.filter(key=None).only("input", "context", "config")[:RECENT_RUNS]:
+            if same([run.input, run.context, run.config], [form.value, form.context, form.config]):
                 return run, False
-    return run_actions.start(user, workflow, input, key=key)
+    return run_actions.start(
+        user, workflow, form.value, key=key, context=form.context, config=form.config
+    )

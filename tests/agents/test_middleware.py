@@ -165,7 +165,7 @@ def test_a_rejected_batch_never_runs_when_its_predicate_turns_false(rig):
     config = {"allowed_decisions": ["approve", "reject"], "when": lambda request: bool(asking)}
     run = rig.start([calls(PAY)], HumanInTheLoopMiddleware({"pay": config}))
     asking.clear()
-    assert (run.decide("reject").status, rig.ran) == ("blocked", [])
+    assert (run.decide("reject").status, rig.ran) == ("done", [])
 
 
 @pytest.mark.parametrize(

@@ -91,11 +91,14 @@ def test_two_asks_in_one_node_each_get_their_own_answer(drive):
 def test_a_retry_policy_around_ask_blocks_the_run(drive):
     builder = StateGraph(Log).add_node(Price(1).pay, retry_policy=RetryPolicy())
     run = drive(builder.add_edge(START, "pay"))
-    assert (run.status, run.items) == ("blocked", [])
+    by_amount = {item.pause.payload["details"]["amount"]: item.pause.payload for item in run.items}
+    run.decide("reject", to=by_amount[2]).decide("approve", to=by_amount[1])
+    results = {each["tool_call_id"]: each["content"] for each in run.state["messages"][1:]}
+    assert (run.status, results) == ("done", {"1": "True", "2": "False"})
     assert "Move the RetryPolicy" in run.error
 
 
-def test_two_asking_tools_in_one_tool_node_block_the_run(drive):
+def test_two_asking_tools_in_one_tool_node_each_get_their_own_answer(drive):
     @tool
     def pay(amount: int) -> str:
         """Pay."""
@@ -104,7 +107,10 @@ def test_two_asking_tools_in_one_tool_node_block_the_run(drive):
     calls = [{"name": "pay", "args": {"amount": amount}, "id": str(amount)} for amount in (1, 2)]
     model = ("model", lambda state: {"messages": [AIMessage("", tool_calls=calls)]})
     run = drive(chain(model, ("tools", ToolNode([pay])), state=MessagesState))
-    assert (run.status, run.items) == ("blocked", [])
+    by_amount = {item.pause.payload["details"]["amount"]: item.pause.payload for item in run.items}
+    run.decide("reject", to=by_amount[2]).decide("approve", to=by_amount[1])
+    results = {each["tool_call_id"]: each["content"] for each in run.state["messages"][1:]}
+    assert (run.status, results) == ("done", {"1": "True", "2": "False"})
 
 
 def test_the_ask_workflow_ends_with_the_four_results(drive):

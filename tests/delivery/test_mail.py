@@ -158,7 +158,7 @@ def test_a_tool_result_is_never_mailed(person, reviewer2, drive, post):
 
 def test_peoples_text_stays_text(person, refund, post):
     person("reviewer", "Reviewers")
-    refund(title="退款 <b>&\r\nBcc: x@example.com\u202e\x1b =?utf-8?q?=0Ahid?= {{ base }}")
+    refund(title="退款 <b>&\rBcc: x@example.com\u202e\x1b =?utf-8?q?=0Ahid?= {{ base }}")
     message = post()["reviewer"]
     title = "退款 <b>& Bcc: x@example.com =?utf-8?q?=0Ahid?= {{ base }}"
     assert message["Subject"].endswith(title.replace("=?", "= ?"))

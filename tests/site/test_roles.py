@@ -9,6 +9,7 @@ from django.urls import reverse
 
 from approvals import urls
 from approvals.live import registry
+from approvals.node_forms.editing import save_form
 from approvals.policies.editing import save_policy
 from approvals.runs import uploads
 from hitl_site.accounts import views
@@ -62,6 +63,10 @@ PAGES = {
     "confirm-batch": ("post", ["batch"], {"requester"}),
     **dict.fromkeys(["audit", "audit-export", "audit-verify"], ("get", [], READ_ALL)),
     "audit-entry": ("get", ["number"], READ_ALL),
+    "forms": ("get", [], READ_ALL),
+    "form": ("get", ["form"], READ_ALL),
+    "new-form": ("get", [], ADMINS),
+    "delete-form": ("post", ["form"], ADMINS),
     "account": ("get", [], EVERYONE),
     **dict.fromkeys(["account-mail", "account-password", "create-token"], ("post", [], EVERYONE)),
     "token-language": ("post", [], EVERYONE),
@@ -110,6 +115,7 @@ def things(people, drive):
             owner, "order_risk", "a.csv", b"order_id,amount\nA,1", Options()
         ).pk,
         "workflow": "order_risk",
+        "form": save_form(people["admin"], "any", {"workflow": "other", "schema": {}}).name,
         "number": 1,
         "someone else's token": Token.objects.get().pk,
     }
@@ -164,7 +170,7 @@ def test_what_each_role_is_let_into(role, people, things):
     readable = {name for name, url in lists.items() if is_let_in(client.get(url))}
     if role == "auditor":
         assert readable >= AUDITORS_MODELS
-        assert not readable & {"user", "group", "endpoint", "token"}
+        assert not readable & {"user", "group", "endpoint", "token", "storeitem"}
     else:
         assert readable == (lists.keys() if role == "admin" else set())
 

@@ -60,12 +60,12 @@ def tools_then_question(keys, **options):
     return chain(act, state=MessagesState, **options)
 
 
-def test_tool_calls_in_one_node_differ_and_repeat_across_a_resume(drive):
+def test_tool_calls_in_one_node_differ_and_only_the_nodes_own_work_repeats_on_a_resume(drive):
     keys = []
     drive(tools_then_question(keys)).answer("a")
-    assert len(keys) == 6
+    assert len(keys) == 4
     assert len(set(keys[:3])) == 3
-    assert set(keys[:3]) == set(keys[3:])
+    assert keys[3] == keys[2]
 
 
 def test_keys_work_under_plain_langgraph():

@@ -25,6 +25,7 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.func import entrypoint, task
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
+from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 from typing_extensions import TypedDict
 
@@ -160,8 +161,8 @@ def test_a_channel_can_be_emptied():
 
 def test_a_copy_with_our_checkpointer_keeps_all_else():
     graph, saver = chain(step), InMemorySaver()
-    twin = internals.with_checkpointer(graph, saver)
-    assert vars(twin) == vars(graph) | {"checkpointer": saver}
+    twin = internals.with_storage(graph, saver, store := InMemoryStore())
+    assert vars(twin) == vars(graph) | {"checkpointer": saver, "store": store}
     assert graph.checkpointer is None
 
 
@@ -220,7 +221,7 @@ def test_a_registered_handler_hears_a_call_that_was_not_given_it():
 
 
 def test_a_tasks_last_write_of_answers_lists_all_that_it_took():
-    graph = internals.with_checkpointer(asking("a", "b", "c"), InMemorySaver())
+    graph = internals.with_storage(asking("a", "b", "c"), InMemorySaver(), InMemoryStore())
     graph.invoke({}, THREAD)
     for answer in ("one", ["two"]):
         [asked] = graph.get_state(THREAD).interrupts

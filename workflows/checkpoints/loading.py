@@ -28,7 +28,7 @@ def namespace_of(config: RunnableConfig) -> str:
     return str(config["configurable"].get("checkpoint_ns", ""))
 
 
-def config_for(thread: UUID, namespace: str, checkpoint_id: str) -> RunnableConfig:
+def config_for(thread: UUID | str, namespace: str, checkpoint_id: str) -> RunnableConfig:
     place = {"thread_id": str(thread), "checkpoint_ns": namespace, "checkpoint_id": checkpoint_id}
     return {"configurable": place}
 

@@ -50,7 +50,7 @@ class DjangoSaver(BaseCheckpointSaver[int]):
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
         self._put(config, checkpoint, metadata, new_versions).result()
-        return config_for(thread_of(config), namespace_of(config), checkpoint["id"])
+        return _at(config, checkpoint["id"])
 
     async def aput(
         self,
@@ -60,7 +60,7 @@ class DjangoSaver(BaseCheckpointSaver[int]):
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
         await db_threads.result(self._put(config, checkpoint, metadata, new_versions))
-        return config_for(thread_of(config), namespace_of(config), checkpoint["id"])
+        return _at(config, checkpoint["id"])
 
     def put_writes(
         self, config: RunnableConfig, writes: Writes, task_id: str, task_path: str = ""
@@ -75,12 +75,14 @@ class DjangoSaver(BaseCheckpointSaver[int]):
     def get_delta_channel_history(
         self, *, config: RunnableConfig, channels: Sequence[str]
     ) -> Mapping[str, DeltaChannelHistory]:
-        return db_threads.call(loading.delta_history, config, channels, self.serde)
+        return db_threads.call(loading.delta_history, self._place(config), channels, self.serde)
 
     async def aget_delta_channel_history(
         self, *, config: RunnableConfig, channels: Sequence[str]
     ) -> Mapping[str, DeltaChannelHistory]:
-        return await db_threads.acall(loading.delta_history, config, channels, self.serde)
+        return await db_threads.acall(
+            loading.delta_history, self._place(config), channels, self.serde
+        )
 
     def delete_thread(self, thread_id: str) -> None:
         db_threads.call(copy_delete.delete, UUID(str(thread_id)))
@@ -110,9 +112,16 @@ class DjangoSaver(BaseCheckpointSaver[int]):
         await db_threads.acall(copy_delete.delete_by_metadata, "run_id", run_ids)
 
     def _get(self, config: RunnableConfig) -> CheckpointTuple | None:
-        thread = thread_of(config)
-        rows = self._load(thread, namespace_of(config), get_checkpoint_id(config))
-        return next(loading.tuples(thread, rows, self.serde), None)
+        thread = thread_of(place := self._place(config))
+        rows = self._load(thread, namespace_of(place), get_checkpoint_id(place))
+        for found in loading.tuples(thread, rows, self.serde):
+            parent = found.parent_config and _at(config, rows.checkpoints[0].parent_id)
+            return found._replace(config=_at(config, found.checkpoint["id"]), parent_config=parent)
+        return None
+
+    def _place(self, config: RunnableConfig) -> RunnableConfig:
+        """Where the checkpoints that `config` names are stored."""
+        return config
 
     def _load(self, thread: UUID, namespace: str, checkpoint_id: str | None) -> Rows:
         return checkpoint_sql.load_one(thread, namespace, checkpoint_id)
@@ -175,7 +184,7 @@ class DjangoSaver(BaseCheckpointSaver[int]):
         before: RunnableConfig | None = None,
         limit: int | None = None,
     ) -> AsyncIterator[CheckpointTuple]:
-        pages = loading.pages(config, filter, before, limit, self.serde)
+        pages = loading.pages(config and self._place(config), filter, before, limit, self.serde)
         while (page := await db_threads.acall(next, pages, None)) is not None:
             for each in page:
                 yield each
@@ -188,9 +197,13 @@ class DjangoSaver(BaseCheckpointSaver[int]):
         before: RunnableConfig | None = None,
         limit: int | None = None,
     ) -> Iterator[CheckpointTuple]:
-        pages = loading.pages(config, filter, before, limit, self.serde)
+        pages = loading.pages(config and self._place(config), filter, before, limit, self.serde)
         while (page := db_threads.call(next, pages, None)) is not None:
             yield from page
+
+
+def _at(config: RunnableConfig, checkpoint_id: str) -> RunnableConfig:
+    return config_for(config["configurable"]["thread_id"], namespace_of(config), checkpoint_id)
 
 
 def _save(thread: UUID, rows: Rows) -> None:

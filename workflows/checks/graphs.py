@@ -9,13 +9,16 @@ from uuid import UUID
 
 from django.core import checks
 from django.db import DatabaseError, InterfaceError, connection
+from django.db.models import Model
 
 from workflows import conf
 from workflows.engine.resume_checks import code_change
 from workflows.graphs import registry
 from workflows.graphs.lint.rules import Finding, lint
+from workflows.graphs.loading import LoadError, describe
 from workflows.graphs.other_project import ADVICE
 from workflows.models import Pause, Run
+from workflows.store.store import store_of
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +27,7 @@ UNFINISHED = (*Run.ACTIVE, Run.Status.WAITING)
 
 
 def check_graphs() -> list[checks.CheckMessage]:
-    return [*load_failures(), *graph_warnings()]
+    return [*load_failures(), *store_failures(), *graph_warnings()]
 
 
 def graph_warnings() -> list[checks.CheckMessage]:
@@ -32,7 +35,17 @@ def graph_warnings() -> list[checks.CheckMessage]:
         checks.Warning(f"“{name}” calls django.setup().", ADVICE, id="workflows.W005")
         for name in registry.setting_up_django()
     ]
-    return [*name_warnings(), *other_projects, *pause_warnings()]
+    unread = [
+        checks.Warning(
+            f"“{name}” is only built when a run gives it “{each.needs_key}”, so nothing in it was "
+            "checked, and its start form has no fields.",
+            f'Give it a default, as in config["configurable"].get("{each.needs_key}", …).',
+            id="workflows.W009",
+        )
+        for name, each in registry.workflows().items()
+        if each.needs_key
+    ]
+    return [*name_warnings(), *other_projects, *unread, *pause_warnings()]
 
 
 def load_failures() -> list[checks.CheckMessage]:
@@ -42,6 +55,23 @@ def load_failures() -> list[checks.CheckMessage]:
     if project and project.env_note:
         hint = f"{project.env_note} {hint}"
     return [checks.Error(why, hint, id="workflows.E001") for why in registry.failures().values()]
+
+
+def store_failures() -> list[checks.CheckMessage]:
+    try:
+        if index := store_of(conf.PROJECT.value).index:
+            _ = index.model
+    except Exception as error:
+        why = str(error) if isinstance(error, LoadError) else describe(error)
+        hint = (
+            'Mend "embed" under the store\'s "index". Until then, graphs cannot write to the store.'
+        )
+        return [
+            checks.Error(
+                f"The store's embeddings cannot be loaded. {why}", hint, id="workflows.E007"
+            )
+        ]
+    return []
 
 
 def name_warnings() -> list[checks.CheckMessage]:
@@ -70,7 +100,7 @@ def pause_warnings() -> list[checks.CheckMessage]:
 
 def check_runs() -> list[checks.CheckMessage]:
     try:
-        blocked = _blocked_runs() if _has_tables() else {}
+        blocked = _blocked_runs() if has_tables(Run, Pause) else {}
     except (DatabaseError, InterfaceError) as error:
         why = str(error).strip().partition("\n")[0]
         message = f"Cannot reach {connection.display_name}, so no waiting run was checked: {why}"
@@ -83,7 +113,7 @@ def check_runs() -> list[checks.CheckMessage]:
     ]
 
 
-def _has_tables() -> bool:
+def has_tables(*models: type[Model]) -> bool:
     if connection.vendor == "sqlite":
         # Connecting would create the file.
         if not Path(connection.settings_dict["NAME"]).exists():
@@ -93,7 +123,7 @@ def _has_tables() -> bool:
         with connection.wrap_database_errors:
             driver = connection.Database  # type: ignore[attr-defined]
             driver.connect(**connection.get_connection_params()).close()
-    return {Run._meta.db_table, Pause._meta.db_table} <= set(connection.introspection.table_names())
+    return {each._meta.db_table for each in models} <= set(connection.introspection.table_names())
 
 
 def _blocked_runs() -> dict[tuple[str, str], set[UUID]]:
@@ -112,7 +142,7 @@ def _not_served() -> Iterator[tuple[str, str, UUID]]:
 
 
 def _changed() -> Iterator[tuple[str, str, UUID]]:
-    served = registry.workflows()
+    served = {name: each for name, each in registry.workflows().items() if not each.needs_key}
     pauses = Pause.objects.live().filter(
         run__status__in=(Run.Status.WAITING, Run.Status.QUEUED), run__workflow__in=served
     )

@@ -40,6 +40,13 @@ def submit(function: Callable[..., T], *args: Any) -> Future[T]:
     return future
 
 
+def done() -> Future[None]:
+    """For a caller that expects a job, when there is nothing to wait for."""
+    future: Future[None] = Future()
+    future.set_result(None)
+    return future
+
+
 def call(function: Callable[..., T], *args: Any) -> T:
     return submit(function, *args).result()
 

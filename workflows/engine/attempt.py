@@ -12,34 +12,39 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
-from langgraph.errors import GraphDrained, is_invalid_resume
+from langgraph.errors import GraphDrained
 from langgraph.types import Command
 
 from workflows import langgraph_internals
 from workflows.checkpoints.codec import decode
+from workflows.db import threads as db_threads
 from workflows.engine import resume_checks
-from workflows.engine.breakpoints import unapproved_fork, uncrossed_breakpoint
+from workflows.engine.breakpoints import Breakpoints
 from workflows.engine.commit.buffer import CommitBuffer, Entry
 from workflows.engine.commit.run_saver import RunSaver
 from workflows.engine.exceptions import Blocked, Failed, Halt, Released, explain, trace
+from workflows.engine.hooks import AttemptHooks
 from workflows.engine.interrupts import InterruptLog
 from workflows.engine.leases import Lease
 from workflows.engine.new_pauses import draft_pauses
+from workflows.engine.passes import UpdateRefused, let_pass, unapproved_fork
 from workflows.engine.streaming import Progress
 from workflows.errors import Refused
 from workflows.graphs import registry
-from workflows.graphs.workflow import Workflow
-from workflows.keys import PLACES
-from workflows.langgraph_internals import Graph
+from workflows.keys import PLACES, RUN
+from workflows.langgraph_internals import HOOKS, Graph, is_invalid_resume
 from workflows.lib.current_run import current_run
 from workflows.lib.values import digest
 from workflows.models import Outline, Pause
 from workflows.refused_answers import DELIVERIES
+from workflows.runs import config as run_config
 from workflows.runs import stop_messages
+from workflows.store.store import store_of
 
 logger = logging.getLogger(__name__)
 
 PROGRESS_SECONDS = 0.1
+MOST_ASKED = 200
 
 langgraph_internals.allow_subgraphs_without_checkpoints()
 
@@ -61,8 +66,9 @@ class Attempt:
         self.interrupt_log = InterruptLog(lease.pauses, self.buffer.tracker)
         self.outline: Outline | None = None
         self._progress = Progress()
-        self._saver = RunSaver(self.buffer, self.interrupt_log)
-        self._config: RunnableConfig = {"configurable": {"thread_id": str(lease.run.pk)}}
+        self._saver = RunSaver(lease.run.pk, self.buffer, self.interrupt_log)
+        self._config = run_config.for_graph(lease.run)
+        self._context: Any = None
 
     async def run(self) -> Outcome:
         current_run.set(self.lease.run.pk)
@@ -90,58 +96,75 @@ class Attempt:
             workflow = registry.get(self.lease.run.workflow)
         except Refused as error:
             raise Blocked(stop_messages.NOT_SERVED % {"error": error}) from None
-        async with workflow.open(self._saver, self._config) as graph:
+        langgraph_internals.install_hooks()
+        run, store = self.lease.run, store_of(workflow.project)
+        context = run_config.context_of(run.context, run.config, workflow.inputs.context_fields)
+        async with workflow.open(self._saver, store, self._config, context) as graph:
             resume_checks.require_same_code(graph, self.lease.pauses)
+            workflow = workflow.as_built(graph)
             self.outline = Outline(digest(workflow.outline), workflow.outline)
+            context = run_config.context_of(run.context, run.config, workflow.inputs.context_fields)
+            self._context = workflow.inputs.context_for_graph(context)
             answers = self._ready_answers()
-            if (given := self.lease.run.next_input) is not None:
-                first = self.lease.run.turn == 1
-                await self._call(
-                    workflow, graph, workflow.inputs.for_graph(given) if first else given
-                )
-            elif self.lease.needs_probe or not answers or answers[0].is_breakpoint:
-                if stop := await self._stop_before_probe(graph, answers):
-                    return [stop]
-                await self._call(workflow, graph, None)
+            passes = [pause for pause in answers if pause.is_breakpoint]
+            if (given := run.next_input) is not None:
+                input = workflow.inputs.for_graph(given) if run.turn == 1 else given
+            elif self.lease.needs_probe or not answers or passes:
+                if fork := await self._before_probe(graph, passes):
+                    return [fork]
+                input = None
             else:
-                resume = {p.interrupt_id: decode(bytes(p.answer or b"")) for p in answers}
-                sent = {
-                    p.task_id: self.interrupt_log.deliver(p, resume[p.interrupt_id])
-                    for p in answers
-                }
-                self._config["configurable"][DELIVERIES] = sent
-                await self._call(workflow, graph, Command(resume=resume))
+                input = await self._deliver(answers)
+            breakpoints = Breakpoints(run.pk, self.lease.pauses, graph)
+            await self._call(
+                graph, input, AttemptHooks(self.buffer, breakpoints, await self._asked())
+            )
+            return draft_pauses(
+                graph, self.interrupt_log, self.buffer.tracker, self._progress, breakpoints.reached
+            )
 
-            if asked := draft_pauses(
-                graph, self.interrupt_log, self.buffer.tracker, self._progress
-            ):
-                return asked
-            return list(filter(None, [await uncrossed_breakpoint(graph, self._config)]))
-
-    async def _stop_before_probe(self, graph: Graph, answers: list[Pause]) -> Pause | None:
-        """The pause to stop at, if a breakpoint or a fork's approval still waits for a person.
-
-        A probe would pass straight through either.
-        """
+    async def _before_probe(self, graph: Graph, passes: list[Pause]) -> Pause | None:
+        """Carry out the answers to breakpoints. Returns a fork's approval, if that is missing."""
         resume_checks.require_next_nodes(graph, await self._saver.aget_tuple(self._config))
-        if allowed := [pause for pause in answers if pause.is_breakpoint]:
-            await asyncio.wrap_future(self.buffer.add(Entry(consumed=allowed)))
-        fork = await unapproved_fork(graph, self._config, self.lease.run)
-        return fork or await uncrossed_breakpoint(graph, self._config)
+        for pause in passes:
+            try:
+                await let_pass(pause, graph, self._saver, self._config, self._context)
+            except UpdateRefused as error:
+                self.interrupt_log.refuse(pause, str(error))
+                raise Released from None
+        return await unapproved_fork(graph, self._config, self.lease.run)
+
+    async def _deliver(self, answers: list[Pause]) -> Command[Any]:
+        if remote := [pause for pause in answers if pause.is_remote]:
+            await self._saver.commit(Entry(leaving=remote))
+        values = {pause.pk: decode(bytes(pause.answer or b"")) for pause in answers}
+        sent = {p.task_id: self.interrupt_log.deliver(p, values[p.pk]) for p in answers}
+        self._config["configurable"][DELIVERIES] = sent
+        return Command(resume={pause.resume_id: values[pause.pk] for pause in answers})
+
+    async def _asked(self) -> list[Pause]:
+        """The questions of the tasks that may run again. After a failure, answered ones too."""
+        if not (self.lease.needs_probe and langgraph_internals.has_agents()):
+            return self.lease.pauses
+        consumed = Pause.objects.filter(run=self.lease.run, status=Pause.Status.CONSUMED)
+        latest = consumed.only("payload", "tasks", "is_breakpoint").reverse()[:MOST_ASKED]
+        return [*self.lease.pauses, *await db_threads.acall(list, latest)]
 
     def _ready_answers(self) -> list[Pause]:
         return [p for p in self.lease.pauses if p.status == Pause.Status.ANSWERED and not p.held]
 
-    async def _call(self, workflow: Workflow, graph: Graph, input: Any) -> None:
+    async def _call(self, graph: Graph, input: Any, hooks: AttemptHooks) -> None:
         tracker = self.buffer.tracker
+        own = {PLACES: tracker.places, RUN: str(self.lease.run.pk), HOOKS: hooks}
         config: RunnableConfig = {
-            "configurable": {**self._config["configurable"], PLACES: tracker.places},
+            **self._config,
+            "configurable": self._config["configurable"] | own,
             "callbacks": [tracker],
         }
         stream: Any = graph.astream(
             input,
             config,
-            context=workflow.inputs.context_for_graph(self.lease.run.context),
+            context=self._context,
             stream_mode=["values", "messages", "custom"],
             subgraphs=True,
             durability="sync",
@@ -154,6 +177,7 @@ class Attempt:
                     self._progress.take(namespace, mode, data)
         finally:
             reporter.cancel()
+        hooks.require_called()
 
     async def _report_progress(self) -> None:
         with contextlib.suppress(Halt):

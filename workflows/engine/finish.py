@@ -112,6 +112,7 @@ def _reconcile(run: Run, live: list[Pause], asked: list[Pause]) -> list[Pause]:
     # If a node is to be given an earlier answer again, it has not reached its later questions.
     # They are held until it does, and not withdrawn.
     answered = {each.node_task_id for each in kept if each.status == Pause.Status.ANSWERED}
+    answered.discard(None)
     taken = {draft.interrupt_id for draft in asked}
     held = [p for p in live if p.node_task_id in answered and p.interrupt_id not in taken]
     if held:

@@ -1,19 +1,29 @@
 """Reads from a graph's writes what it asked, and what became of each answer that it was sent."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from langgraph.errors import ParentCommand, is_invalid_resume
-from langgraph.types import Interrupt
+from langgraph.errors import ParentCommand
 from pydantic import ValidationError
 
 from workflows.checkpoints.saver import Writes
 from workflows.engine.exceptions import Blocked
 from workflows.engine.step_tracker import StepTracker, Task
 from workflows.graphs.inputs.type_hints import problems_in
-from workflows.langgraph_internals import CONTROL, ERROR, HANDLED, INTERRUPT, RESUME, answers_in
-from workflows.lib.values import column_text
+from workflows.langgraph_internals import (
+    CONTROL,
+    ERROR,
+    HANDLED,
+    INTERRUPT,
+    RESUME,
+    AnyInterrupt,
+    answers_in,
+    is_invalid_resume,
+    new_interrupt,
+    takes_no_answer,
+)
+from workflows.lib.values import column_text, same
 from workflows.models import Pause
 from workflows.refused_answers import Delivery
 from workflows.runs import stop_messages
@@ -25,7 +35,7 @@ LONGEST_REASON = 2000
 class Raised:
     """An interrupt, with every task that it passed through on its way up."""
 
-    interrupt: Interrupt[Any]
+    interrupt: AnyInterrupt
     task_ids: list[str] = field(default_factory=list)
 
 
@@ -53,12 +63,16 @@ class InterruptLog:
         """Note that this answer is being sent."""
 
         def note_refusal(reason: str) -> None:
-            self.refused[pause.pk] = column_text(reason, LONGEST_REASON)
+            self.refuse(pause, reason)
             self._turned_down[str(pause.task_id)] = pause
 
         self.sent.add(pause.pk)
-        asked = Interrupt(pause.payload, pause.interrupt_id, response_schema=pause.response_schema)
+        asked = new_interrupt(pause.payload, pause.resume_id, pause.response_schema)
         return Delivery(answer, asked, note_refusal)
+
+    def refuse(self, pause: Pause, reason: str) -> None:
+        """Have the pause opened again when the attempt ends."""
+        self.refused[pause.pk] = column_text(reason, LONGEST_REASON)
 
     def without_refused_answer(self, task_id: str, writes: Writes) -> Writes:
         """The writes without a refused answer. LangGraph would replay a stored one every time."""
@@ -80,10 +94,15 @@ class InterruptLog:
         taken = len(answers_in(writes))
         consumed = [p for p in self._owed if p.task_id == task_id and p.position < taken]
 
+        consumed += [] if ERROR in last else self._taken_remotely(task_id, last.get(INTERRUPT, ()))
         if INTERRUPT in last:
             self.stops[task_id] = Stop(namespace, checkpoint_id, taken)
             for each in last[INTERRUPT]:
-                self._raised.setdefault(each.id, Raised(each)).task_ids.append(task_id)
+                task = self._tracker.tasks.get(task_id)
+                is_stop = takes_no_answer(each, task.error if task else None)
+                # Those have no id to tell them apart, but pass up through the tasks as one object.
+                key = str(id(each)) if is_stop else each.id
+                self._raised.setdefault(key, Raised(each)).task_ids.append(task_id)
         elif ERROR in last:
             self._note_refusal(task_id, taken, last[ERROR])
         else:
@@ -91,7 +110,7 @@ class InterruptLog:
         self._owed = [pause for pause in self._owed if pause not in consumed]
         return consumed
 
-    def asked(self) -> list[tuple[Interrupt[Any], list[Task]]]:
+    def asked(self) -> list[tuple[AnyInterrupt, list[Task]]]:
         """The interrupts that reached the top, each with its tasks from the innermost out."""
         found = []
         for raised in self._raised.values():
@@ -104,13 +123,25 @@ class InterruptLog:
                 found.append((raised.interrupt, sorted(unique, key=lambda task: -task.depth)))
         return sorted(found, key=lambda each: each[1][0].step.started_at)
 
+    def _taken_remotely(self, task_id: str, asking: Sequence[AnyInterrupt]) -> list[Pause]:
+        """A remote graph has taken an answer that was sent to it, if it no longer asks for it."""
+        return [
+            pause
+            for pause in self._owed
+            if pause.is_remote
+            and pause.task_id == task_id
+            and (pause.pk in self.sent or pause.consumed_in_attempt)
+            and not any(
+                each.id == pause.resume_id and same(each.value, pause.payload) for each in asking
+            )
+        ]
+
     def _note_refusal(self, task_id: str, taken: int, error: BaseException) -> None:
         if not (is_invalid_resume(error) and isinstance(error, ValidationError)):
             return
         for pause in self._owed:
             if pause.pk in self.sent and (pause.task_id, pause.position) == (task_id, taken):
-                reason = " ".join(map(str, problems_in(error)))
-                self.refused[pause.pk] = column_text(reason, LONGEST_REASON)
+                self.refuse(pause, " ".join(map(str, problems_in(error))))
 
     def _finished(self, task_id: str, owed: list[Pause]) -> list[Pause]:
         """A task has its result. Each question inside it must have had its answer by now."""

@@ -25,6 +25,7 @@ class Task:
     # Its own, which ends in "<name>:<id>".
     namespace: str
     is_call: bool
+    is_sent: bool
     step: Step
     error: BaseException | None = None
     running_tools: dict[UUID, str] = field(default_factory=dict)
@@ -45,7 +46,7 @@ class StepTracker(BaseCallbackHandler):
     def __init__(self, run: Run, before_task: Callable[[], None]) -> None:
         self.tasks: dict[str, Task] = {}
         # Names each task by where it stands in the run. Unlike its id, that survives "ask again".
-        self.places: dict[str, str] = {}
+        self.places: dict[str, str | None] = {}
         self.totals = {
             name: getattr(run, name) for name in ("step_count", "input_tokens", "output_tokens")
         }
@@ -101,7 +102,7 @@ class StepTracker(BaseCallbackHandler):
         self._before_task()
         self.places[found.id] = found.place
         step = Step(run_id=self._run_id, task_id=found.id, path=list(path_of(found.namespace)))
-        task = Task(found.id, found.namespace, found.is_call, step)
+        task = Task(found.id, found.namespace, found.is_call, found.is_sent, step)
         if not (TAG_HIDDEN in (kwargs.get("tags") or []) and found.name == START):
             self.tasks[found.id] = self._open[run_id] = task
             self._note(task)

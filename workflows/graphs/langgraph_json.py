@@ -9,6 +9,8 @@ from typing import Any
 from django.core.exceptions import ImproperlyConfigured
 from dotenv import dotenv_values
 
+from workflows import conf
+
 
 @dataclass(frozen=True)
 class Project:
@@ -18,6 +20,9 @@ class Project:
     env: dict[str, str] = field(default_factory=dict)
     # Why variables that its author may count on are not set.
     env_note: str = ""
+    store: dict[str, Any] = field(default_factory=dict)
+    # Its langgraph.json, and the env file that this names.
+    files: tuple[Path, ...] = ()
 
 
 def find_project() -> Project | None:
@@ -39,10 +44,14 @@ def read_project(file: Path) -> Project:
         raise ImproperlyConfigured(
             f'{file} needs a "graphs" object, such as {{"agent": "./agent.py:graph"}}.'
         )
+    if not conf.is_store(store := config.get("store") or {}):
+        raise ImproperlyConfigured(f'The "store" in {file} must be {conf.STORE.must_be}.')
     root = file.resolve().parent
     env = config.get("env")
     paths = _paths(root, config)
-    return Project(root, config["graphs"], paths, _env(root, env), _env_note(root, env))
+    files = (file.resolve(), *([(root / env).resolve()] if isinstance(env, str) else []))
+    variables, note = _env(root, env), _env_note(root, env)
+    return Project(root, config["graphs"], paths, variables, note, store, files)
 
 
 def _paths(root: Path, config: dict[str, Any]) -> list[Path]:

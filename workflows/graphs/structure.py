@@ -36,5 +36,20 @@ def all_tools(graph: Graph) -> dict[str, BaseTool]:
     return {name: tool for node in all_nodes(graph) for name, tool in tools_of(node).items()}
 
 
+def graph_of(graph: Graph, path: Sequence[str]) -> Graph | None:
+    """The graph or subgraph that holds the last node of `path`. None unless just one is found."""
+    graphs = [graph]
+    for name in path[:-1]:
+        graphs = [c for each in graphs if name in each.nodes for c in children(each.nodes[name])]
+    found = [each for each in graphs if path[-1] in each.nodes]
+    return found[0] if len(found) == 1 else None
+
+
 def has_breakpoints(graph: Graph) -> bool:
     return bool(graph.interrupt_before_nodes or graph.interrupt_after_nodes)
+
+
+def node_names(graph: Graph) -> list[str]:
+    """Those in its subgraphs too."""
+    graphs = [graph, *(child for _path, child in subgraphs(graph))]
+    return sorted({name for each in graphs for name in each.nodes if not name.startswith("__")})

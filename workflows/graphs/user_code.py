@@ -44,7 +44,7 @@ def reached_from(start: Any) -> Iterator[FunctionType]:
             continue
         seen[key] = thing
         if isinstance(thing, FunctionType):
-            if _is_users(thing, package):
+            if is_users(thing, package):
                 yield thing
                 todo += [(named, _package(thing)) for named in _named_by(thing)]
         elif inspect.ismethod(thing):
@@ -84,7 +84,7 @@ def _package(function: FunctionType) -> str:
     return str(function.__globals__.get("__name__", "")).partition(".")[0]
 
 
-def _is_users(function: FunctionType, caller: str | None) -> bool:
+def is_users(function: FunctionType, caller: str | None) -> bool:
     file, package = Path(function.__code__.co_filename), _package(function)
     if "site-packages" in file.parts or "dist-packages" in file.parts:
         # An installed graph is the user's, but not the packages that it calls.
@@ -107,3 +107,8 @@ def _named_by(function: FunctionType) -> Iterator[Any]:
             yield cell.cell_contents
         except ValueError:
             continue
+
+
+def short_place(file: str, line: int) -> str:
+    path, here = Path(file), Path.cwd()
+    return f"{path.relative_to(here) if path.is_relative_to(here) else path}:{line}"

@@ -1,27 +1,33 @@
 """A named graph, ready to be run with our checkpointer."""
 
-import asyncio
 import contextlib
-import inspect
+import functools
 from collections.abc import AsyncIterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 from langchain_core.runnables import RunnableConfig
-from langgraph.channels.transcript import TranscriptChannel
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph import StateGraph
 from langgraph.pregel import Pregel
+from langgraph.store.base import BaseStore
 
+from workflows.graphs import factories
 from workflows.graphs.fingerprints import remember_sources
 from workflows.graphs.inputs.validation import Inputs
 from workflows.graphs.langgraph_json import Project
 from workflows.graphs.loading import LoadError, describe, import_target
 from workflows.graphs.outline import Shape, outline_of
-from workflows.graphs.structure import has_breakpoints, subgraphs
-from workflows.langgraph_internals import Graph, require_known_layout, with_checkpointer
+from workflows.graphs.structure import subgraphs
+from workflows.langgraph_internals import (
+    UNSTORABLE_CHANNELS,
+    Graph,
+    require_known_layout,
+    runtime_for_factory,
+    typed_context,
+    with_storage,
+)
 
 MAX_NAME_LENGTH = 200
 
@@ -35,6 +41,9 @@ class Workflow:
     # An instance for reading its structure and schemas. A run gets its own from `open`.
     graph: Graph
     inputs: Inputs
+    project: Project | None = None
+    # The key of `configurable` without which the factory builds nothing. `graph` is then empty.
+    needs_key: str = ""
 
     @classmethod
     def load(cls, name: str, entry: Any, project: Project | None) -> Self:
@@ -44,7 +53,9 @@ class Workflow:
         place = entry["path"] if isinstance(entry, dict) else entry
         try:
             source = source.compile() if isinstance(source, StateGraph) else source
-            graph = source if isinstance(source, Pregel) else _sample(source)
+            graph, needs_key = (
+                (source, "") if isinstance(source, Pregel) else factories.sample(source)
+            )
             _require_supported(graph)
             remember_sources(graph)
             inputs = Inputs(graph)
@@ -53,7 +64,11 @@ class Workflow:
         except (Exception, SystemExit) as error:
             raise LoadError(f"Building {place} failed: {describe(error)}") from error
         description = entry.get("description") if isinstance(entry, dict) else None
-        return cls(name, str(description or ""), source, graph, inputs)
+        return cls(name, str(description or ""), source, graph, inputs, project, needs_key)
+
+    def as_built(self, graph: Graph) -> Self:
+        """The workflow with a run's own graph, if it had none to read schemas from."""
+        return replace(self, graph=graph, inputs=Inputs(graph)) if self.needs_key else self
 
     @cached_property
     def outline(self) -> Shape:
@@ -65,65 +80,29 @@ class Workflow:
 
     @contextlib.asynccontextmanager
     async def open(
-        self, saver: BaseCheckpointSaver[Any], config: RunnableConfig
+        self,
+        saver: BaseCheckpointSaver[Any],
+        store: BaseStore,
+        config: RunnableConfig,
+        context: Any,
     ) -> AsyncIterator[Graph]:
-        async with _built(self.source, config) as built:
+        user = config["configurable"].get("langgraph_auth_user")
+        runtime = functools.partial(self._runtime, store, user, context)
+        async with factories.built(self.source, config, runtime) as built:
             if built is not self.graph:
                 _require_supported(built)
-            yield with_checkpointer(built, saver)
+            yield with_storage(built, saver, store)
 
-
-@contextlib.asynccontextmanager
-async def _built(source: Any, config: RunnableConfig) -> AsyncIterator[Graph]:
-    async with contextlib.AsyncExitStack() as stack:
-        made = source
-        if callable(source) and not isinstance(source, Pregel):
-            made = await asyncio.to_thread(source, **_arguments(source, config))
-        if inspect.isawaitable(made):
-            made = await made
-        if isinstance(made, contextlib.AbstractAsyncContextManager):
-            made = await stack.enter_async_context(made)
-        elif isinstance(made, contextlib.AbstractContextManager):
-            made = stack.enter_context(made)
-        made = made.compile() if isinstance(made, StateGraph) else made
-        if not isinstance(made, Pregel):
-            raise LoadError(
-                f"Its type is {type(made).__name__}. It must be a compiled graph, a StateGraph, "
-                "an @entrypoint, or a function that returns one."
-            )
-        yield made
-
-
-def _arguments(factory: Any, config: RunnableConfig) -> dict[str, Any]:
-    """A factory may take the run's config, under any name."""
-    for position, parameter in enumerate(inspect.signature(factory).parameters.values()):
-        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
-            continue
-        if parameter.name == "config" or (position == 0 and parameter.default is parameter.empty):
-            return {parameter.name: config}
-    return {}
-
-
-def _sample(factory: Any) -> Graph:
-    async def build() -> Graph:
-        async with _built(factory, {"configurable": {}}) as graph:
-            return graph
-
-    # On a thread of its own, as the caller's may already run an event loop.
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(asyncio.run, build()).result()
+    def _runtime(self, store: BaseStore, user: Any, context: Any) -> Any:
+        typed = typed_context(self.graph, self.inputs.context_for_graph(context))
+        return runtime_for_factory(store, user, typed, to_run=True)
 
 
 def _require_supported(graph: Graph) -> None:
     require_known_layout(graph)
-    for path, each in [((), graph), *subgraphs(graph)]:
-        if path and has_breakpoints(each):
-            raise LoadError(
-                f"The subgraph in “{' › '.join(path)}” has a static breakpoint, which a recovery "
-                "could cross unseen. Call interrupt() there, or put the breakpoint on the parent."
-            )
+    for _path, each in [((), graph), *subgraphs(graph)]:
         for key, channel in each.channels.items():
-            if isinstance(channel, TranscriptChannel):
+            if isinstance(channel, UNSTORABLE_CHANNELS):
                 raise LoadError(
                     f"The state's “{key}” is a TranscriptChannel, which database checkpointers "
                     "cannot store. Use add_messages: each message is stored once all the same."

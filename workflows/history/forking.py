@@ -102,6 +102,8 @@ def fork_run(
         requester=actor,
         input=original.input,
         context=original.context,
+        config=original.config,
+        identity=original.identity,
         state=plan.state,
         needs_probe=True,
         forked_from=original,

@@ -45,6 +45,7 @@ def open_batch(
 ) -> Batch:
     """The same rows from the same person are the same batch, unless they are wanted `again`."""
     content = [file.workflow, jsonable(requester and requester.pk), [row[1:] for row in file.rows]]
+    content += [file.config] if file.config else []
     salt = uuid4().hex if again else ""
     batch, _created = Batch.objects.get_or_create(
         digest=hashlib.sha256((json.dumps(content, sort_keys=True) + salt).encode()).hexdigest(),
@@ -55,6 +56,7 @@ def open_batch(
             "total": len(file.rows),
             "preview": file.rows[:PREVIEW_ROWS],
             "notes": file.notes,
+            "config": file.config,
         },
     )
     return batch
@@ -100,7 +102,10 @@ def _start_chunk(batch: Batch, start: int, rows: Sequence[Checked]) -> int:
     if not next_up.update(rows_started=start + len(rows), busy_until=timezone.now() + LEASE):
         return 0
     drafts = [
-        new_run(batch.workflow, row.input, key=row.key, requester=batch.requester) for row in rows
+        new_run(
+            batch.workflow, row.input, key=row.key, config=batch.config, requester=batch.requester
+        )
+        for row in rows
     ]
     runs = queue_new(drafts)
     BatchRow.objects.bulk_create(

@@ -63,6 +63,8 @@ class CheckedFile:
     workflow: str
     rows: list[Checked]
     notes: list[str]
+    # For each of its runs.
+    config: Any = None
 
 
 class Names:

@@ -37,6 +37,7 @@ def check_file(
     options: Options,
     *,
     own_runs: QuerySet[Run] | None = None,
+    config: Any = None,
     progress: Callable[[Sequence[Row]], Iterable[Row]] = iter,
 ) -> CheckedFile:
     """Raises `BadRows`, or another `Refused`. A key held by a run outside `own_runs` clashes."""
@@ -63,16 +64,17 @@ def check_file(
                 raise Invalid(message % {"key": key[:80], "first": first})
             input = _input(row, columns, key_column, currency)
             input = {name: input[name] for name in names.fields if name in input} | input
-            check_start(workflow, input, key=key)
+            check_start(workflow, input, key=key, config=config)
             rows.append(Checked(row.number, key, input))
         except Refused as refusal:
             faults[row.number] = str(refusal)
-    for key in clashing_keys(workflow, {row.key: row.input for row in rows if row.key}, own_runs):
+    keyed = {row.key: row.input for row in rows if row.key}
+    for key in clashing_keys(workflow, keyed, own_runs, config):
         message = _("The key “%(key)s” already belongs to a run with other input.")
         faults[row_of[key]] = message % {"key": key}
     if faults:
         raise BadRows(faults, len(table.rows))
-    return CheckedFile(workflow, rows, table.notes)
+    return CheckedFile(workflow, rows, table.notes, config or None)
 
 
 def _key_column(table: Table, names: Names, asked: str | None) -> str | None:

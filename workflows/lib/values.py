@@ -9,7 +9,7 @@ import hashlib
 import json
 import math
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime, time
 from decimal import Decimal
 from enum import Enum
@@ -76,6 +76,16 @@ def part(value: Any, *path: str | int) -> Any:
     for key in path:
         value = list(value)[key] if isinstance(key, int) else (_fields(value) or {})[key]
     return value
+
+
+def placed(path: Sequence[str | int], value: Any, within: Any = None) -> Any:
+    """A copy of `within`, or a new object, with `value` at `path`."""
+    if not path:
+        return value
+    if isinstance(path[0], int):
+        return [placed(path[1:], value, within[0] if isinstance(within, list) else None)]
+    within = within if isinstance(within, dict) else {}
+    return within | {path[0]: placed(path[1:], value, within.get(path[0]))}
 
 
 def keep_types(edited: Any, original: Any) -> Any:

@@ -2,6 +2,7 @@ from workflows.models.batches import Batch, BatchRow
 from workflows.models.checkpoints import Blob, Checkpoint, Write
 from workflows.models.pauses import Pause
 from workflows.models.runs import Heartbeat, Outline, Run, Step
+from workflows.models.store import StoreItem
 
 __all__ = [
     "Batch",
@@ -13,5 +14,6 @@ __all__ = [
     "Pause",
     "Run",
     "Step",
+    "StoreItem",
     "Write",
 ]

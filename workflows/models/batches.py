@@ -20,6 +20,8 @@ class Batch(models.Model):
     )
     # A hash of the checked rows, by which the same file is recognised in any format.
     digest = models.CharField(max_length=64, unique=True)
+    # LangGraph's config, for each of its runs.
+    config = JSONText()
     total = models.PositiveIntegerField()
     rows_started = models.PositiveIntegerField(default=0)
     # The first rows, as [number, key, input], and what the reader left out.

@@ -16,7 +16,7 @@ class PauseQuerySet(models.QuerySet["Pause"]):
 
 
 class Pause(models.Model):
-    """One `interrupt()` or static breakpoint, with the payload that was shown."""
+    """One `interrupt()`, breakpoint or `NodeInterrupt`, with the payload that was shown."""
 
     class Status(models.TextChoices):
         OPEN = "open"
@@ -34,6 +34,7 @@ class Pause(models.Model):
     interrupt_id = models.CharField(max_length=100)
     status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)
     turn = models.PositiveIntegerField(default=1)
+    # It takes no resume value. Its answer is None, or an update to the state.
     is_breakpoint = models.BooleanField(default=False)
 
     payload = JSONText()
@@ -46,6 +47,11 @@ class Pause(models.Model):
     # The end of the conversation at that moment, and the schemas of the tools that are named.
     messages = JSONText(default=list)
     tools = JSONText(default=dict)
+    # What the code is seen to do with the answer (`graphs.answers`). For a breakpoint, the updates
+    # that its state takes (`graphs.state_updates`). None where that is not known.
+    expects = JSONText()
+    # It was asked by a graph on another server, whose checkpoints we cannot see.
+    is_remote = models.BooleanField(default=False, db_default=False)
 
     # Node names from the top graph down to the paused node, and a digest of each one's source.
     path = JSONText(default=list)
@@ -62,7 +68,8 @@ class Pause(models.Model):
     held = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
     consumed_at = models.DateTimeField(null=True, blank=True)
-    # Answers that were sent together share this number.
+    # Answers that were sent together share this number. For a remote graph's question it is set
+    # before the answer leaves, as we may die before we hear that it has arrived.
     consumed_in_attempt = models.PositiveIntegerField(null=True, blank=True)
 
     objects = PauseQuerySet.as_manager()
@@ -87,6 +94,11 @@ class Pause(models.Model):
     @property
     def node(self) -> str:
         return str(self.path[-1]) if self.path else ""
+
+    @property
+    def resume_id(self) -> str:
+        """LangGraph's own id for it. See `engine.new_pauses` for what `interrupt_id` may add."""
+        return self.interrupt_id.partition("#")[0]
 
     @property
     def task_id(self) -> str | None:

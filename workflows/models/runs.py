@@ -29,7 +29,7 @@ class RunQuerySet(models.QuerySet["Run"]):
     def brief(self) -> Self:
         """For lists: without the columns that can be large."""
         large = ("input", "next_input", "context", "fork_question", "state", "stream", "traceback")
-        return self.defer(*large)
+        return self.defer("config", *large)
 
     def due(self) -> Self:
         """The queued runs that a worker may take now."""
@@ -80,6 +80,10 @@ class Run(models.Model):
     )
     input = JSONText()
     context = JSONText()
+    # What the requester gave as LangGraph's `config`. See `workflows.runs.config`.
+    config = JSONText()
+    # The requester's name at the start, by which the graph knows them for the whole run.
+    identity = models.CharField(max_length=255, blank=True, default="", db_default="")
     # Cleared by the transaction that stores it in a checkpoint, so it is applied once.
     next_input = JSONText()
     # How many inputs it has been given. Only a chat gets more than one.

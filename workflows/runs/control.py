@@ -108,6 +108,8 @@ def ask_again(run_id: UUID, *, actor: User | None = None) -> Run:
     run = _stuck_run(run_id)
     if not (pauses := rewind.to_ask_again(run)):
         raise Conflict(_("This run has no question to ask again. Retry it instead."))
+    if any(pause.is_remote and pause.status == Pause.Status.CONSUMED for pause in pauses):
+        raise Conflict(_("A graph on another server has taken the answer. Retry the run instead."))
     _require_nodes(run, [*pauses, *run.pauses.live()])
     rewind.void_answers(run, pauses)
     _try_again(run, "asked_again", actor)
@@ -122,7 +124,7 @@ def _require_nodes(run: Run, pauses: list[Pause]) -> None:
             "Serve it again, or cancel the run."
         )
         raise Conflict(message % {"name": run.workflow})
-    for place in (place for pause in pauses for place in pause.code):
+    for place in (place for pause in pauses for place in pause.code if not workflow.needs_key):
         if not digests_at(workflow.graph, place):
             message = _(
                 "“%(node)s” is no longer in the graph, so it cannot ask again. The run's answers "

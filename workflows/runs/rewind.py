@@ -11,7 +11,7 @@ from django.db.models import Q
 from workflows.checkpoints import sql as checkpoint_sql
 from workflows.checkpoints.codec import SERDE, decode
 from workflows.checkpoints.packing import pack
-from workflows.langgraph_internals import BEFORE_ID, INTERRUPT, RESUME, position_of
+from workflows.langgraph_internals import BEFORE_ID, INTERRUPT, NO_TASK, RESUME, position_of
 from workflows.models import Checkpoint, Pause, Run, Write
 from workflows.runs.transitions import withdraw
 
@@ -79,6 +79,8 @@ def _go_back_to(run: Run, pause: Pause) -> None:
     voided = [p for p in consumed if p == pause or (whole and p.task_id == pause.task_id)]
     withdraw(voided)
     _erase(run, pause.tasks)
+    if pause.is_breakpoint:
+        _erase(run, [[*pause.tasks[0][:2], NO_TASK]])  # An edit of the state.
     for task in pause.tasks:
         _put_back(run, task, [p for p in consumed if p.task_id == task[2] and p not in voided])
 

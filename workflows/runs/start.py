@@ -14,6 +14,7 @@ from workflows.errors import Conflict, Invalid, Problem
 from workflows.graphs import registry
 from workflows.lib.values import column_text, same
 from workflows.models import Run
+from workflows.runs import config as run_config
 
 MAX_KEY_LENGTH = 255
 # Small enough that a decision never waits long for SQLite's one write lock.
@@ -27,14 +28,24 @@ class KeyTaken(Conflict):
         )
 
 
-def check_start(workflow: str, input: Any, *, key: str | None = None, context: Any = None) -> None:
+def check_start(
+    workflow: str, input: Any, *, key: str | None = None, context: Any = None, config: Any = None
+) -> None:
     """Raise `Invalid` or `TooLarge` unless a run can start with these."""
     found = registry.get(workflow)
     found.inputs.check(input)
-    found.inputs.check_context(context)
+    check_settings(workflow, context, config)
     if key is not None and (not key.strip() or column_text(key, MAX_KEY_LENGTH) != key):
         message = _("A key must be 1 to %(most)d characters of text.") % {"most": MAX_KEY_LENGTH}
         raise Invalid([Problem(("key",), message)])
+
+
+def check_settings(workflow: str, context: Any, config: Any) -> None:
+    inputs = registry.get(workflow).inputs
+    run_config.check(config)
+    if isinstance(context, dict | None):
+        context = run_config.context_of(context, config, inputs.context_fields)
+    inputs.check_context(context)
 
 
 def new_run(
@@ -43,6 +54,7 @@ def new_run(
     *,
     key: str | None = None,
     context: Any = None,
+    config: Any = None,
     requester: User | None = None,
 ) -> Run:
     """A run that is not saved yet, from what `check_start` has passed."""
@@ -53,7 +65,9 @@ def new_run(
         input=input,
         next_input=input,
         context=context,
+        config=config or None,
         requester=requester,
+        identity=column_text(str(requester.get_username()), 255) if requester else "",
     )
 
 
@@ -63,11 +77,12 @@ def start_run(
     *,
     key: str | None = None,
     context: Any = None,
+    config: Any = None,
     requester: User | None = None,
 ) -> tuple[Run, bool]:
     """Return the run, and whether it is new."""
-    check_start(workflow, input, key=key, context=context)
-    draft = new_run(workflow, input, key=key, context=context, requester=requester)
+    check_start(workflow, input, key=key, context=context, config=config)
+    draft = new_run(workflow, input, key=key, context=context, config=config, requester=requester)
     (run,) = queue_new([draft], Run.Priority.NEW)
     return (run, True) if run is draft else (Run.objects.get(pk=run.pk), False)
 
@@ -80,9 +95,7 @@ def queue_new(drafts: Sequence[Run], priority: Run.Priority = Run.Priority.BATCH
         runs = [stored.get(draft.key, draft) for draft in drafts]
         for run, draft in zip(runs, drafts, strict=True):
             draft.priority = priority
-            if run is not draft and not same(
-                [run.input, run.context], [draft.input, draft.context]
-            ):
+            if run is not draft and not same(_given(run), _given(draft)):
                 raise KeyTaken(draft.key or "")
         try:
             _queue([draft for draft in drafts if draft.key not in stored])
@@ -96,7 +109,10 @@ def queue_new(drafts: Sequence[Run], priority: Run.Priority = Run.Priority.BATCH
 
 
 def clashing_keys(
-    workflow: str, inputs: Mapping[str, Any], own_runs: QuerySet[Run] | None = None
+    workflow: str,
+    inputs: Mapping[str, Any],
+    own_runs: QuerySet[Run] | None = None,
+    config: Any = None,
 ) -> list[str]:
     """The keys that are held with other input, or by a run that is not among `own_runs`."""
     keys, clashes = list(inputs), []
@@ -110,10 +126,14 @@ def clashing_keys(
         )
         for key, run in stored.items():
             if key and (
-                run.pk not in own or not same([run.input, run.context], [inputs[key], None])
+                run.pk not in own or not same(_given(run), [inputs[key], None, config or None])
             ):
                 clashes.append(key)
     return clashes
+
+
+def _given(run: Run) -> list[Any]:
+    return [run.input, run.context, run.config]
 
 
 def _queue(runs: list[Run]) -> None:
@@ -130,7 +150,7 @@ def _stored(workflow: str, keys: Sequence[str]) -> dict[str | None, Run]:
     if not keys:
         return {}
     runs = Run.objects.filter(workflow=workflow, key__in=keys)
-    return {run.key: run for run in runs.only("key", "input", "context").order_by()}
+    return {run.key: run for run in runs.only("key", "input", "context", "config").order_by()}
 
 
 def _first_text(value: Any) -> str:

@@ -14,12 +14,16 @@ NODE_GONE = gettext_noop(
 )
 TOOLS_RACE = gettext_noop(
     "“%(node)s” paused while running several tools at once, so one tool could take the answer "
-    "meant for another. Use create_agent, or one Send for each tool call."
+    "meant for another. Use a ToolNode, or one Send or @task for each tool call."
 )
 RETRY_AROUND_PAUSE = gettext_noop(
     "“%(node)s” has a RetryPolicy around a subgraph, @task or ask() that pauses. After an error it "
     "would ask again, and then use the old answer. Move the RetryPolicy to the inner node or task "
     "that needs it."
+)
+BREAKPOINT_UNSAVED = gettext_noop(
+    "“%(node)s” has a breakpoint in a subgraph that was compiled with checkpointer=False, so the "
+    "run could never go on from there."
 )
 ANSWER_NOT_TAKEN = gettext_noop(
     "“%(node)s” went on without taking the answer to its question, so the run was stopped "
@@ -63,6 +67,7 @@ REASONS = Phrasebook(
     [
         *(RAISED, CODE_CHANGED, NODE_GONE, TOOLS_RACE, RETRY_AROUND_PAUSE, ANSWER_NOT_TAKEN),
         *(ASKED_SOMETHING_ELSE, REFUSAL_CAUGHT, WORKER_DIED, PAYLOAD_TOO_LARGE, TIME_LIMIT),
+        BREAKPOINT_UNSAVED,
         *(UNSTORABLE_STATE, UNSTORABLE_PAYLOAD, UNSTORABLE_RESULT, TASK_CANCELLED, NOT_SERVED),
     ]
 )

@@ -94,4 +94,10 @@ def _read_decision(call: Call, decision: dict[str, Any]) -> tuple[str, Any]:
     return "approve", NOTHING
 
 
-AGENT_INBOX = Kind("agent_inbox", gettext_noop("Agent request"), is_agent_inbox, read_agent_inbox)
+AGENT_INBOX = Kind(
+    "agent_inbox",
+    gettext_noop("Agent request"),
+    is_agent_inbox,
+    read_agent_inbox,
+    has_protocol=True,
+)

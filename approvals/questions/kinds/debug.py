@@ -1,4 +1,4 @@
-"""Pauses that let a developer look at a run's state."""
+"""A pause that lets a developer look at a run's state."""
 
 from typing import Any
 
@@ -8,7 +8,6 @@ from django.utils.translation import gettext_noop
 from approvals.questions.base import NOTHING, Action, Asked, Kind, Question
 from approvals.questions.helpers import (
     always,
-    cancelling,
     editing_schema,
     one_line,
     replacing,
@@ -53,34 +52,10 @@ def read_debug(asked: Asked) -> Question:
     )
 
 
-def read_breakpoint(asked: Asked) -> Question | None:
-    if not asked.is_breakpoint:
-        return None
-    before, after = (", ".join(asked.payload[side]) for side in ("before", "after"))
-    title = _("Paused before %(nodes)s") if before else _("Paused after %(nodes)s")
-    return Question(
-        kind="breakpoint",
-        title=title % {"nodes": before or after},
-        parts=asked.payload,
-        actions=(
-            Action("continue", _("Continue"), always(None), tone="approve"),
-            cancelling(_("Cancel the run")),
-        ),
-    )
-
-
 DEBUG = Kind(
     "debug",
     gettext_noop("Debugging pause"),
     lambda asked: asked.fields.get("debug") is True,
     read_debug,
     is_debugging=True,
-)
-BREAKPOINT = Kind(
-    "breakpoint",
-    gettext_noop("Breakpoint"),
-    lambda asked: asked.is_breakpoint,
-    read_breakpoint,
-    is_debugging=True,
-    is_ours=True,
 )

@@ -133,11 +133,16 @@ def _allowed_by(schema: Schema) -> tuple[list[str], Schema | None]:
 
 
 TOOL_APPROVAL = Kind(
-    "tool_approval", gettext_noop("Tool approval"), has_type("tool_approval"), read_tool_approval
+    "tool_approval",
+    gettext_noop("Tool approval"),
+    has_type("tool_approval"),
+    read_tool_approval,
+    has_protocol=True,
 )
 TOOL_BATCH = Kind(
     "tool_batch",
     gettext_noop("Batch of tool calls"),
     lambda asked: "action_requests" in asked.fields,
     read_tool_batch,
+    has_protocol=True,
 )

@@ -75,5 +75,9 @@ def _request(request: Any) -> dict[str, Any]:
 
 
 ELICITATION = Kind(
-    "elicitation", gettext_noop("MCP request"), has_type("mcp_elicitation"), read_elicitation
+    "elicitation",
+    gettext_noop("MCP request"),
+    has_type("mcp_elicitation"),
+    read_elicitation,
+    has_protocol=True,
 )

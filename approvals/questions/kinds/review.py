@@ -1,13 +1,12 @@
 """A text to pass as it is, or to rewrite."""
 
-import re
-
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from approvals.questions.base import NOTHING, Action, Asked, Kind, Question
 from approvals.questions.helpers import (
     always,
+    excerpt,
     has_type,
     long_text,
     one_line,
@@ -25,7 +24,7 @@ def read_review(asked: Asked) -> Question | None:
     return Question(
         kind="review",
         title=one_line(parts.get("instruction", "")) or _("Review this text"),
-        summary=_excerpt(parts["content"]),
+        summary=excerpt(parts["content"]),
         parts={"prompt": parts.get("instruction", ""), "text": parts["content"]},
         details=rest,
         actions=(
@@ -52,7 +51,7 @@ def read_validation(asked: Asked) -> Question | None:
     return Question(
         kind="validation",
         title=one_line(parts.get("question", "")) or _("Is this answer accurate?"),
-        summary=_excerpt(parts.get("agent_output", "")),
+        summary=excerpt(parts.get("agent_output", "")),
         parts={"prompt": parts.get("question", ""), "text": parts.get("agent_output", "")},
         details=rest,
         actions=(
@@ -68,11 +67,6 @@ def read_validation(asked: Asked) -> Question | None:
             ),
         ),
     )
-
-
-def _excerpt(markdown: str) -> str:
-    """For the queue, without the marks of headings and emphasis."""
-    return one_line(re.sub(r"^#+ |\*\*|`", "", markdown[:1000], flags=re.MULTILINE))
 
 
 REVIEW = Kind(

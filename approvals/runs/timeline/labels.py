@@ -20,6 +20,7 @@ ITEM_EVENTS = {
     "approval.reopened": (_("The workflow refused the answer, and asked again"), "superseded"),
     "approval.undone": (_("An answer was taken back"), "superseded"),
     "approval.superseded": (_("The question was superseded"), "superseded"),
+    "approval.form_changed": (_("An admin gave the question other answers"), "pending"),
     "approval.assigned": (_("The question was assigned"), "pending"),
     "approval.escalated": (_("The question was escalated"), "blocked"),
     "approval.overdue": (_("The question became overdue"), "blocked"),

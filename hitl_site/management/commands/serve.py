@@ -1,5 +1,6 @@
 import socket
 from argparse import ArgumentParser
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -12,6 +13,7 @@ from hitl_site.management.wording import NO_PROJECT
 from hitl_site.server.daphne import serve
 from hitl_site.server.migrate import prepare_database
 from hitl_site.server.preflight import check_other_servers, check_server
+from hitl_site.server.reloading import serve_and_reload
 from workflows.management.startup import exit_now, load_workflows
 
 EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -26,10 +28,16 @@ class Command(BaseCommand):
         parser.add_argument("--port", type=int, default=8000, help="0 takes any free port")
         parser.add_argument("--demo", action="store_true", help="add accounts and sample runs")
         parser.add_argument("--no-worker", action="store_true", help="leave runs to `hitl worker`")
+        parser.add_argument(
+            "--reload", action="store_true", help="restart when the project's code or .env changes"
+        )
 
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
         check_server(host, with_worker=not options["no_worker"])
         port = free_port(host, port)
+        if options["reload"]:
+            self.reload(host, port, options)
+            return
         shown = EVERY_ADDRESS.get(host, host)
         shown = f"[{shown}]" if ":" in shown else shown
         settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, shown]
@@ -50,6 +58,13 @@ class Command(BaseCommand):
         if not serve(host, port, with_worker=not options["no_worker"], on_ready=announce):
             raise CommandError(f"Cannot listen on {host}:{port}.")
         exit_now()
+
+    def reload(self, host: str, port: int, options: dict[str, Any]) -> None:
+        if not settings.HITL_PROJECT:
+            raise CommandError(f"--reload has no project to watch. {NO_PROJECT}")
+        flags = [f"--{name.replace('_', '-')}" for name in ("demo", "no_worker") if options[name]]
+        arguments = ["--host", host, "--port", str(port), *flags]
+        serve_and_reload(settings.HITL_PROJECT, arguments, partial(print, flush=True))
 
 
 def free_port(host: str, port: int) -> int:

@@ -34,6 +34,9 @@ class Command(BaseCommand):
         source.add_argument("--file", metavar="PATH", help="CSV, TSV, xlsx, JSON or JSON Lines")
         parser.add_argument("--key", help="the run's key, or with --file, the column of keys")
         parser.add_argument(
+            "--config", metavar="JSON", help="configurable, recursion_limit, tags and metadata"
+        )
+        parser.add_argument(
             "--dry-run", action="store_true", help="print the checked inputs, and start nothing"
         )
         files = parser.add_argument_group("for a file that leaves something open")
@@ -50,6 +53,8 @@ class Command(BaseCommand):
             except Invalid as error:
                 raise Invalid(f"{error} {NO_PROJECT}") from None
         prepare_database(migrate_postgres=False)
+        self.config = None if options["config"] is None else strict_json.parse(options["config"])
+        run_start.check_settings(workflow, None, self.config)
         if options["file"] is None:
             input = strict_json.parse(options["input"])
             started = self.start_one(workflow, input, options["key"], dry_run)
@@ -63,12 +68,12 @@ class Command(BaseCommand):
 
     def start_one(self, workflow: str, input: Any, key: str | None, dry_run: bool) -> int:
         if dry_run:
-            run_start.check_start(workflow, input, key=key)
-            if key and run_start.clashing_keys(workflow, {key: input}):
+            run_start.check_start(workflow, input, key=key, config=self.config)
+            if key and run_start.clashing_keys(workflow, {key: input}, config=self.config):
                 raise run_start.KeyTaken(key)
             self.stdout.write(strict_json.dumps(input))
             return 0
-        run, new = run_start.start_run(workflow, input, key=key)
+        run, new = run_start.start_run(workflow, input, key=key, config=self.config)
         if new:
             self.stdout.write(f"Started run {run.pk}.")
         else:
@@ -84,7 +89,11 @@ class Command(BaseCommand):
         except OSError as error:
             raise Invalid(f"Cannot read {path}: {error.strerror}.") from None
         file = check_file(
-            workflow, content, options, progress=partial(progress_bar, desc="Checking")
+            workflow,
+            content,
+            options,
+            config=self.config,
+            progress=partial(progress_bar, desc="Checking"),
         )
         for note in file.notes:
             self.stderr.write(note, str)

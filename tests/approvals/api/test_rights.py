@@ -6,6 +6,7 @@ from langchain_core.messages import AIMessage
 from langgraph.graph import MessagesState
 from langgraph.types import interrupt
 
+from approvals.node_forms.editing import save_form
 from approvals.policies.editing import save_policy
 from hitl_site.api.root import api
 from tests.api_client import ORDER, Api, everything_stored
@@ -15,6 +16,7 @@ ROLES = ["nobody", "outsider", "stranger", "requester", "reviewer", "auditor", "
 TURN = {"input": {"messages": [{"role": "user", "content": "Hello"}]}}
 NEW = {"workflow": "order_risk", "input": ORDER}
 APPROVE = {"action": "approve"}
+FORM = {"workflow": "other", "schema": {}}
 # The runs are the requester's. The stranger is another requester.
 TABLE = [
     ("GET", "/workflows", b"", [401, 200, 200, 200, 200, 200, 200]),
@@ -47,6 +49,10 @@ TABLE = [
     ("GET", "/policies/{policy}", b"", [401, 403, 403, 403, 403, 200, 200]),
     ("PUT", "/policies/{policy}", {"workflow": "ask"}, [401, 403, 403, 403, 403, 403, 200]),
     ("DELETE", "/policies/{policy}", b"", [401, 403, 403, 403, 403, 403, 200]),
+    ("GET", "/forms", b"", [401, 403, 403, 403, 403, 200, 200]),
+    ("GET", "/forms/{form}", b"", [401, 403, 403, 403, 403, 200, 200]),
+    ("PUT", "/forms/{form}", FORM, [401, 403, 403, 403, 403, 403, 200]),
+    ("DELETE", "/forms/{form}", b"", [401, 403, 403, 403, 403, 403, 200]),
 ]
 
 
@@ -66,7 +72,7 @@ def callers(outsider, make_user, requester, reviewer, auditor, admin):
 
 
 @pytest.fixture
-def ids(callers, serve_graphs, work):
+def ids(callers, admin, serve_graphs, work):
     serve_graphs(chat=chain(reply, state=MessagesState), failing=chain(fail_once_answered))
     requester = callers["requester"]
     ids = {
@@ -82,6 +88,7 @@ def ids(callers, serve_graphs, work):
     return {
         **ids,
         "policy": save_policy("any", {"workflow": "other"}).name,
+        "form": save_form(admin, "any", FORM).name,
         "item": requester.item_of(ids["waiting"])["id"],
     }
 

@@ -95,7 +95,8 @@ def test_an_order_takes_further_fields_that_cannot_replace_its_own(client):
 
 def typed_into(page):
     controls = find_form(page, id="start-run").controls
-    return [each.name for each in controls if each.type not in ("hidden", "submit")]
+    names = [each.name for each in controls if each.type not in ("hidden", "submit")]
+    return [name for name in names if not name.startswith("settings.")]
 
 
 @pytest.mark.parametrize("name", ["refund", "assistant", "weather"])

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from langgraph.types import interrupt
 
 from approvals.display import text_diff
-from approvals.forms.actions import offers_of
+from approvals.forms.actions import actions_template, offers_of
 from approvals.models import Approval
 from approvals.questions import Asked, read
 from approvals.questions.helpers import bare
@@ -62,9 +62,8 @@ def assert_inert(html):
 
 
 def forms_of(question):
-    names = [f"hitl/inbox/actions/{question.kind}.html", "hitl/inbox/actions.html"]
     context = {"question": question, "approval": Approval(), "offers": offers_of(question)}
-    return render_to_string(names, context | {"csrf_token": "token"})
+    return render_to_string(actions_template(question), context | {"csrf_token": "token"})
 
 
 def drawn(payload):
@@ -72,7 +71,7 @@ def drawn(payload):
     question = read(Asked(payload, node="put"))
     approval = Approval(title=question.title[:200])
     context = {"question": question, "approval": approval}
-    body = render_to_string(f"hitl/inbox/kinds/{question.kind}.html", context)
+    body = render_to_string(question.template, context)
     return question, f"{approval.title} {words(body + details(question.details))}", body
 
 
@@ -165,7 +164,7 @@ def test_any_change_to_a_kinds_payload_shows_all_of_its_text(checked, sample):
         {"action_request": {"action": "pay", "args": {}}, "config": {}},
         {"type": "mcp_elicitation", "tool_name": "book", "requests": [{"key": "a"}]},
         {"type": "ask", "title": "Pay?"},
-        {"options": ["a", 1]},
+        {"options": ["a", None]},
         {"input_type": "number"},
     ],
 )

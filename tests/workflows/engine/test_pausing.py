@@ -165,13 +165,6 @@ def test_an_interrupt_inside_a_tool(drive):
     assert (run.answer(True).status, ran) == ("done", [("pay", True)])
 
 
-def test_two_asking_tools_in_one_tool_node_block_the_run(drive):
-    ran = []
-    run = drive(tool_graph(ran, "pay", "wipe"))
-    assert (run.status, run.items, ran) == ("blocked", [], [])
-    assert "create_agent" in run.error
-
-
 def test_tools_called_one_after_another_may_each_ask(drive):
     @tool
     def confirm(what: str) -> str:

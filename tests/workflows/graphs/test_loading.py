@@ -176,9 +176,7 @@ def test_graphs_that_cannot_run_safely_are_refused_with_the_reason(serve_graphs)
     class Talk(TypedDict):
         messages: Annotated[list, TranscriptChannel]
 
-    inner = chain(("a", lambda state: None), interrupt_before=["a"])
-    serve_graphs(nested=chain(("sub", inner)), talk=chain(("a", lambda state: None), state=Talk))
-    assert "static breakpoint" in registry.failures()["nested"]
+    serve_graphs(talk=chain(("a", lambda state: None), state=Talk))
     assert "TranscriptChannel" in registry.failures()["talk"]
 
 

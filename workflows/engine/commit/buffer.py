@@ -28,6 +28,8 @@ LINGER_SECONDS = 0.01
 class Entry:
     rows: Rows = field(default_factory=Rows)
     consumed: list[Pause] = field(default_factory=list)
+    # Their answers are about to be sent to a remote graph.
+    leaving: list[Pause] = field(default_factory=list)
     # Values to save in the run's row.
     fields: dict[str, Any] = field(default_factory=dict)
 
@@ -74,14 +76,13 @@ class CommitBuffer:
             pending = self._pending = self._pending or Entry()
             pending.rows.add(entry.rows)
             pending.consumed += entry.consumed
+            pending.leaving += entry.leaving
             pending.fields |= entry.fields
         if not (linger and (loop := asyncio._get_running_loop())):
             return db_threads.submit(self.flush)
         if is_first:
             loop.call_later(LINGER_SECONDS, self._flush_if_left, pending)
-        taken: Future[None] = Future()
-        taken.set_result(None)
-        return taken
+        return db_threads.done()
 
     def _flush_if_left(self, entry: Entry) -> None:
         if self._pending is entry:
@@ -108,11 +109,15 @@ class CommitBuffer:
         rows = entry.rows
         new = {key: data for key, data in rows.blobs.items() if key not in self.stored_blobs}
         rows = Rows(rows.checkpoints, rows.writes, new)
-        with db_threads.leased_transaction() if entry.consumed else contextlib.nullcontext():
+        changes_pauses = entry.consumed or entry.leaving
+        with db_threads.leased_transaction() if changes_pauses else contextlib.nullcontext():
             # Totals are absolute, so that a commit is safe to repeat.
             status = commit_sql.write(self._lease, self.tracker.totals | entry.fields, rows, steps)
             for pause in entry.consumed:
                 self._consume(pause)
+            for pause in entry.leaving:
+                attempt = self._lease.run.attempts + 1
+                compiled.update(Pause, {"pk": pause.pk}, consumed_in_attempt=attempt)
         if status != Run.Status.RUNNING:
             self._cancelled = True
             self.control.request_drain()

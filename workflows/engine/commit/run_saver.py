@@ -1,6 +1,8 @@
 """The checkpointer of one attempt. It saves through `CommitBuffer`, and informs `InterruptLog`."""
 
+import contextlib
 import threading
+from collections.abc import Iterator
 from concurrent.futures import Future
 from uuid import UUID
 
@@ -15,26 +17,64 @@ from langgraph.checkpoint.base import (
 
 from workflows import conf
 from workflows.checkpoints.codec import BlockedType, Unstorable
-from workflows.checkpoints.loading import namespace_of
+from workflows.checkpoints.loading import config_for, namespace_of
 from workflows.checkpoints.saver import DjangoSaver, Writes
-from workflows.checkpoints.sql import CheckpointRow, Rows
+from workflows.checkpoints.sql import CheckpointRow, Rows, load_writes
 from workflows.db import threads as db_threads
 from workflows.engine.commit.buffer import CommitBuffer, Entry
 from workflows.engine.exceptions import Blocked, Failed, LeaseLost
 from workflows.engine.interrupts import InterruptLog, without_failed_output
-from workflows.langgraph_internals import ERROR, INTERRUPT
+from workflows.langgraph_internals import ERROR, INTERRUPT, SEPARATOR
+from workflows.lib.values import digest
+from workflows.models import Pause
 from workflows.runs import stop_messages
 
 
 class RunSaver(DjangoSaver):
     """LangGraph ignores a failed `put_writes`, so every failure here also stops the attempt."""
 
-    def __init__(self, buffer: CommitBuffer, interrupt_log: InterruptLog) -> None:
+    def __init__(self, run_id: UUID, buffer: CommitBuffer, interrupt_log: InterruptLog) -> None:
         super().__init__()
+        self._run_id = run_id
+        # Inside `in_one_commit`, the entry in which writes wait for their checkpoint.
+        self._held: list[Entry] = []
         self._buffer = buffer
         self._interrupt_log = interrupt_log
         self._latest: dict[str, CheckpointRow] = {}
         self._lock = threading.Lock()
+
+    async def commit(self, entry: Entry) -> None:
+        await db_threads.result(self._buffer.add(entry))
+
+    async def add_writes(
+        self, checkpoint_id: str, task_id: str, writes: Writes, *, consuming: Pause
+    ) -> None:
+        """Store more writes, after those that the task already has at this checkpoint."""
+        stored = await db_threads.acall(load_writes, self._run_id, [checkpoint_id])
+        first = sum(each.task_id == task_id for each in stored)
+        rows = self._pack_writes(
+            {"configurable": {"checkpoint_id": checkpoint_id}}, writes, task_id, ""
+        )
+        rows.writes = [each._replace(position=first + each.position) for each in rows.writes]
+        await self.commit(Entry(rows, [consuming]))
+
+    @contextlib.contextmanager
+    def in_one_commit(self, *, consuming: Pause) -> Iterator[None]:
+        """For `update_state`, whose writes and checkpoint must be stored with the pause's end."""
+        self._held.append(Entry(consumed=[consuming]))
+        try:
+            yield
+        finally:
+            self._held.clear()
+
+    def _place(self, config: RunnableConfig) -> RunnableConfig:
+        """All of a run's checkpoints are stored under the run, whatever thread a subgraph names."""
+        given, namespace = config["configurable"], namespace_of(config)
+        if (thread := str(given["thread_id"])) != str(self._run_id):
+            # As a number, which in a namespace names no node.
+            namespace = SEPARATOR.join(filter(None, [namespace, str(int(digest(thread)[:12], 16))]))
+        # Nothing else of the config goes into a checkpoint's metadata, as it may hold secrets.
+        return config_for(self._run_id, namespace, given.get("checkpoint_id") or "")
 
     def _get(self, config: RunnableConfig) -> CheckpointTuple | None:
         try:
@@ -62,7 +102,7 @@ class RunSaver(DjangoSaver):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> Future[None]:
-        namespace = namespace_of(config)
+        namespace = namespace_of(config := self._place(config))
         parent, unchanged = self._latest.get(namespace), {}
         if parent and parent.checkpoint_id == get_checkpoint_id(config):
             unchanged = {k: node for k, node in parent.values.items() if k not in new_versions}
@@ -74,6 +114,9 @@ class RunSaver(DjangoSaver):
             ) from None
         self._latest[namespace] = entry.rows.checkpoints[0]
         entry.fields["recoveries"] = 0
+        for held in self._held:
+            entry.rows.add(held.rows)
+            entry.consumed += held.consumed
         # LangGraph itself goes on without waiting for the checkpoint that holds an input.
         is_input = metadata.get("source") == "input"
         if is_input and not namespace:
@@ -85,6 +128,7 @@ class RunSaver(DjangoSaver):
     def _put_writes(
         self, config: RunnableConfig, writes: Writes, task_id: str, task_path: str
     ) -> Future[None]:
+        config = self._place(config)
         checkpoint_id, tracker = config["configurable"]["checkpoint_id"], self._buffer.tracker
         writes = self._interrupt_log.without_refused_answer(task_id, writes)
         try:
@@ -94,6 +138,9 @@ class RunSaver(DjangoSaver):
             reason = stop_messages.UNSTORABLE_PAYLOAD if asks else stop_messages.UNSTORABLE_RESULT
             message = reason % {"node": tracker.name_of(task_id), "error": error}
             raise self._buffer.stop(Failed(message)) from None
+        for held in self._held:
+            held.rows.add(rows)
+            return db_threads.done()
         tracker.started_from(task_id, checkpoint_id)
         with self._lock:
             try:

@@ -34,6 +34,7 @@ JOINING = (operator.add, operator.iadd, operator.concat, operator.or_, operator.
 class Inputs:
     def __init__(self, graph: Graph) -> None:
         self._context_type = graph.context_schema
+        self.context_fields = fields_of(self._context_type)
         builder = builder_of(graph)
         self._type = builder.input_schema if builder else _entrypoint_input(graph)
         # LangGraph lets a run start with any part of the state, unless the input is declared.
@@ -57,6 +58,10 @@ class Inputs:
         if dataclasses.is_dataclass(self._type):
             return "messages" in required_fields(self._type)
         return "messages" in self.schema.get("required", [])
+
+    @property
+    def context_schema(self) -> json_schema.Schema:
+        return schema_of(self._context_type, partial=False, reduced=(), is_chat=False)
 
     def check(self, value: Any) -> None:
         """Raise `Invalid` or `TooLarge` unless a run can start with `value`."""

@@ -29,12 +29,19 @@ ASKING = {("approvals.ask", "ask"), ("approvals.ask", "aask")}
 INVOKING = {"invoke", "ainvoke", "stream", "astream", "batch", "abatch"}
 
 
+# The calls that lead to one `interrupt()`, each with the function that it stands in. It comes last.
+Chain = tuple[tuple[Scope, ast.Call], ...]
+MOST_CHAINS = 50
+
+
 @dataclass(frozen=True)
 class Site:
     file: str
     line: int
     # Whether the pause comes out of a subgraph, a `@task` or `ask()`.
     nested: bool = False
+    # Each `interrupt()` or `ask()` that this call can reach, apart from those of subgraphs.
+    chains: tuple[Chain, ...] = ()
 
 
 class Finder:
@@ -44,7 +51,6 @@ class Finder:
         self.pauses: dict[Scope, dict[ast.expr, Site]] = {}
         self._files: set[str] = set()
         self._reached: dict[int, tuple[Any, list[Site]]] = {}
-        self._parse = functools.cache(_definitions)
         self.reach(graph)
 
     def reach(self, thing: Any) -> list[Site]:
@@ -61,14 +67,14 @@ class Finder:
             functions = functions_of(thing)
             self._files |= {each.__code__.co_filename for each in functions}
             for each in [*thing.nodes.values(), *functions]:
-                yield from (replace(site, nested=True) for site in self.reach(each))
+                yield from (replace(site, nested=True, chains=()) for site in self.reach(each))
         elif isinstance(thing, Node):
             for each in [runnable_of(thing), *children(thing), *tools_of(thing).values()]:
                 yield from self.reach(each)
         elif isinstance(thing, Scope):
             yield from self._search(thing)
         elif isinstance(thing, FunctionType) and thing.__code__.co_filename in self._files:
-            for node in self._parse(thing.__code__.co_filename).get(_place(thing), []):
+            for node in definitions_of(thing):
                 yield from self.reach(Scope(node, thing, None))
         elif not isinstance(thing, type):
             for site in (site for inner in _wrapped(thing) for site in self.reach(inner)):
@@ -79,12 +85,14 @@ class Finder:
         for call in (node for node in scope.parents if isinstance(node, ast.Call)):
             invokes = isinstance(call.func, ast.Attribute) and call.func.attr in INVOKING
             called = scope.value_of(vars(call.func)["value"] if invokes else call.func)
-            asks = _is_ask(called)
+            asks = is_ask(called)
             inside = [] if asks or called is interrupt else self.reach(called)
             if asks or called is interrupt or inside:
                 nested = asks or any(site.nested for site in inside)
+                further = [chain for site in inside for chain in site.chains] if inside else [()]
+                chains = tuple(((scope, call), *each) for each in dict.fromkeys(further))
                 for node in _waits_for(call, scope) if is_task(called) else [call]:
-                    pauses[node] = Site(scope.file, node.lineno, nested)
+                    pauses[node] = Site(scope.file, node.lineno, nested, chains[:MOST_CHAINS])
         for inner in scope.inner.values():
             self.reach(inner)
         return list(pauses.values())
@@ -104,7 +112,7 @@ def _waits_for(call: ast.Call, scope: Scope) -> Sequence[ast.expr]:
     ][:1]
 
 
-def _is_ask(thing: Any) -> bool:
+def is_ask(thing: Any) -> bool:
     if isinstance(thing, FunctionType):
         return (thing.__module__, thing.__name__) in ASKING
     return isinstance(thing, NotImported) and thing in ASKING
@@ -123,13 +131,17 @@ def _wrapped(thing: Any) -> Iterator[Any]:
                 yield from inner if type(inner) is list else [inner]
 
 
-def _place(function: FunctionType) -> tuple[int, str]:
-    return function.__code__.co_firstlineno, function.__code__.co_name
+def definitions_of(function: FunctionType) -> list[Definition]:
+    """Several, if lambdas share a line."""
+    code = function.__code__
+    source = "".join(linecache.getlines(code.co_filename))
+    return _definitions(source).get((code.co_firstlineno, code.co_name), [])
 
 
-def _definitions(file: str) -> dict[tuple[int, str], list[Definition]]:
+@functools.lru_cache(maxsize=256)
+def _definitions(source: str) -> dict[tuple[int, str], list[Definition]]:
     try:
-        tree = ast.parse("".join(linecache.getlines(file)))
+        tree = ast.parse(source)
     except SyntaxError:
         return {}
     found: dict[tuple[int, str], list[Definition]] = {}

@@ -4,7 +4,6 @@ import ast
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from langgraph.errors import GraphInterrupt
 
@@ -12,7 +11,8 @@ from workflows.graphs.lint.interrupt_calls import Finder, Site
 from workflows.graphs.lint.interrupt_order import Order
 from workflows.graphs.lint.scopes import Scope
 from workflows.graphs.structure import subgraphs
-from workflows.langgraph_internals import Graph
+from workflows.graphs.user_code import short_place
+from workflows.langgraph_internals import Graph, tools_of
 
 SWALLOWED, CONDITIONAL, RETRIED = "workflows.W001", "workflows.W002", "workflows.W003"
 HINTS = {
@@ -33,8 +33,7 @@ class Finding:
 
     @property
     def place(self) -> str:
-        file, here = Path(self.file), Path.cwd()
-        return f"{file.relative_to(here) if file.is_relative_to(here) else file}:{self.line}"
+        return short_place(self.file, self.line)
 
     @property
     def hint(self) -> str:
@@ -63,6 +62,12 @@ def _retried(graph: Graph, finder: Finder) -> Iterator[Finding]:
     for path, each in [((), graph), *subgraphs(graph)]:
         for name, node in each.nodes.items():
             sites: list[Site] = finder.reach(node) if node.retry_policy or each.retry_policy else []
+            if sites and tools_of(node) and not any(site.nested for site in sites):
+                message = (
+                    f"This tool pauses under the RetryPolicy of “{' › '.join((*path, name))}”. "
+                    "A run is blocked if it gets here in a turn with several tool calls."
+                )
+                yield Finding(sites[0].file, sites[0].line, RETRIED, message)
             if site := next((site for site in sites if site.nested), None):
                 message = (
                     f"This pauses in a subgraph, @task or ask() under the RetryPolicy of "

@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
 from referencing import Registry
 from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
 
 from workflows.errors import Problem
 from workflows.lib.json_schema.keywords import KEYWORDS
@@ -38,6 +39,27 @@ def problems(value: Any, schema: Schema) -> list[Problem]:
     except Exception:  # A schema can be broken in any way, and what is unchecked must not pass.
         why = _("This cannot be checked: its schema is not valid.")
     return [Problem((), why)]
+
+
+def fault_in(schema: Schema) -> str:
+    """Why no value could be checked against this schema. Empty if there is no such fault."""
+    try:
+        _validator(json.dumps(schema))
+        resolver = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
+        for reference in _references(schema):
+            resolver.lookup(reference)
+    except SchemaError as error:
+        return error.message[:200]
+    except Unresolvable as error:
+        return _("It refers to “%(part)s”, which it does not hold.") % {"part": error.ref[:200]}
+    return ""
+
+
+def _references(part: Any) -> Iterator[str]:
+    if isinstance(part, dict) and isinstance(part.get("$ref"), str):
+        yield part["$ref"]
+    for each in part.values() if isinstance(part, dict) else part if isinstance(part, list) else ():
+        yield from _references(each)
 
 
 def _problem(error: Any) -> Problem:

@@ -1,0 +1,110 @@
+"""A question whose answers were read from its node's code, as its payload gave none that fit."""
+
+from dataclasses import replace
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from approvals.questions import words
+from approvals.questions.base import NOTHING, Action, Asked, Question, with_actions
+from approvals.questions.expected import Option, buttons, fill_in, in_other_words, way_for
+from approvals.questions.helpers import as_given, long_text
+from approvals.questions.kinds.choice import CHOICE
+from workflows.graphs.answers.expectation import Expectation
+from workflows.lib.values import jsonable
+
+NAME = "from_code"
+TYPES = {str: "text", bool: "boolean"}
+
+
+def with_answers_from_code(asked: Asked, shown: Question) -> Question | None:
+    """`shown` is how the payload alone reads. Programs may still send its actions."""
+    if not (expects := asked.expects):
+        return None
+    if not (actions := _actions(asked, expects)):
+        if shown.unlisted or "text" not in expects["takes"]:
+            return None
+        actions = [Action("reply", _("Reply"), as_given, long_text(_("Your reply")))]
+    if shown.kind == CHOICE.name and expects["keeps_other"]:
+        taken = {each.name for each in actions}
+        actions[:0] = [a for a in shown.actions if a.name not in taken and a.tone == "neutral"]
+    unlisted = (*shown.unlisted, *shown.actions)
+    return replace(with_actions(shown, NAME, actions), unlisted=unlisted)
+
+
+def fits(question: Question, expects: Expectation) -> bool:
+    """Whether the code would understand the question's own buttons."""
+    sent = [jsonable(each.resume(NOTHING)) for each in question.actions if each.schema is None]
+    if any(type(each) in TYPES and TYPES[type(each)] not in expects["takes"] for each in sent):
+        return False
+    if expects["key"] and sent and all(type(each) in TYPES for each in sent):
+        return True  # The code takes a plain value as well as an object.
+    found = [part_at(each, expects["key"]) for each in sent]
+    if expects["is_tested"] and all(isinstance(each, bool) for each in found):
+        return True
+    heard = [way["value"] for each in found if (way := way_for(expects, each))]
+    wanted = [way["value"] for way in expects["values"]]
+    if any(map(words.sense, wanted)):
+        return any(map(words.sense, heard)) or (bool(heard) and len(heard) == len(found))
+    # Code that only looks out for a no would take any other value for a yes.
+    has_a_no = any(words.sense(each) is False for each in found)
+    return bool(heard) or not wanted or (expects["keeps_other"] and not has_a_no)
+
+
+def part_at(value: Any, path: list[str | int]) -> Any:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def options_in(expects: Expectation) -> list[Option]:
+    return [_option(each, expects["key"]) for each in _offered(expects)]
+
+
+def _actions(asked: Asked, expects: Expectation) -> list[Action]:
+    if options := options_in(expects):
+        actions = buttons(asked, options)
+        is_flag = all(isinstance(each.value, bool) for each in options)
+        takes_words = expects["keeps_other"] and not (is_flag and not expects["other_is_content"])
+        return [*actions, in_other_words(expects, actions)] if takes_words else actions
+    if expects["other"]["fields"] and "text" not in expects["takes"]:
+        return [fill_in(asked, expects["other"]["fields"])]
+    if expects["type"] == "number" and "boolean" in expects["takes"]:
+        number = {"type": "number", "title": _("Your answer")}
+        return [Action("answer", _("Send"), as_given, number, is_main=True)]
+    return []
+
+
+def _offered(expects: Expectation) -> list[Any]:
+    """The literals, with one word for each yes or no, and with the side that `else` stands for."""
+    alike: dict[Any, list[Any]] = {}
+    for number, way in enumerate(expects["values"]):
+        sense = words.sense(way["value"])
+        alike.setdefault(number if sense is None else (sense, way["group"]), []).append(
+            way["value"]
+        )
+    values = [min(each, key=_clarity) for each in alike.values()]
+    if expects["is_tested"] and not any(map(words.sense, values)) and not expects["keeps_other"]:
+        values += [each for each in (True, False) if not way_for(expects, each)]
+    yeses, noes = ([v for v in values if words.sense(v) is side] for side in (True, False))
+    # Where any other text is content, a word that we made up would be published or acted on.
+    if yeses and not noes and (isinstance(yeses[0], bool) or not expects["other_is_content"]):
+        values.append(words.opposite(yeses[0]))
+    elif noes and not yeses and (isinstance(noes[0], bool) or not expects["keeps_other"]):
+        values.insert(0, words.opposite(noes[0]))
+    return sorted((v for v in values if v is not None), key=lambda v: not words.sense(v))
+
+
+def _clarity(value: Any) -> tuple[bool, bool]:
+    """Among words that mean the same: "approve" before "yes", and "yes" before "y"."""
+    return words.tone_of(value) == "neutral", words.word(value) not in ("yes", "no")
+
+
+def _option(value: Any, key: list[str | int]) -> Option:
+    if not (key and isinstance(value, bool)):
+        return Option(value, key)
+    flag = str(key[-1]).removeprefix("is_")
+    if words.tone_of(flag) == "approve":
+        return Option(value, key, name="approve" if value else "reject")
+    label = "" if words.sense(flag) else f"{words.worded(flag)}: {words.worded(value)}"
+    return Option(value, key, label=label)

@@ -1,0 +1,37 @@
+"""What an attempt does between a graph's steps. `langgraph_internals` calls these methods."""
+
+from collections.abc import Collection
+from typing import Any
+
+from workflows.engine.breakpoints import Breakpoints
+from workflows.engine.commit.buffer import CommitBuffer
+from workflows.engine.exceptions import Blocked
+from workflows.langgraph_internals import BrokenAssumption, NextStep
+from workflows.models import Pause
+
+
+class AttemptHooks:
+    def __init__(
+        self, buffer: CommitBuffer, breakpoints: Breakpoints, asked: Collection[Pause]
+    ) -> None:
+        self._buffer, self._breakpoints, self._asked = buffer, breakpoints, asked
+        self._was_called = False
+
+    def before_step(self, step: NextStep) -> None:
+        self._was_called = True
+        # Also of tasks that will not run again, as an error handler's key names the failed one.
+        self._buffer.tracker.places.update((task.id, task.place) for task in step.tasks)
+        try:
+            self._breakpoints.check(step)
+        except Blocked as blocked:
+            raise self._buffer.stop(blocked) from None
+
+    def questions_of(self, task_id: str) -> list[Any]:
+        return [pause.payload for pause in self._asked if pause.task_id == task_id]
+
+    def note_tool_task(self, task_id: str) -> None:
+        self._buffer.tracker.places[task_id] = None
+
+    def require_called(self) -> None:
+        if not self._was_called:
+            raise BrokenAssumption("how a graph takes its steps")

@@ -1,0 +1,145 @@
+"""Sums up what the code does with an answer, as the JSON that `Pause.expects` holds."""
+
+from collections.abc import Iterable
+from typing import Any, TypedDict
+
+from workflows.graphs.answers.trial import Trial
+from workflows.graphs.answers.uses import Path, Use, Uses
+from workflows.graphs.lint.scopes import UNKNOWN
+from workflows.lib.values import placed, same
+
+# Stands for words of the reviewer's own, which equal no literal.
+OTHER_TEXT = "\N{HORIZONTAL ELLIPSIS}"
+TYPE_NAMES = {bool: "boolean", int: "number", float: "number", list: "list", dict: "object"}
+MOST_VALUES = 50
+
+
+class Field(TypedDict):
+    path: list[str | int]
+    # "text", "number", "boolean", "list" or "object". Empty if the code does not show it.
+    type: str
+    # Whether the code would raise without it.
+    required: bool
+    options: list[Any]
+
+
+class Way(TypedDict):
+    """A value that the code tells from others, and what more it reads when it gets that value."""
+
+    value: Any
+    fields: list[Field]
+    # Values with the same number take the same way through every test.
+    group: int
+
+
+class Expectation(TypedDict):
+    # Where in the answer the code looks for `values`. Empty for the answer as a whole.
+    key: list[str | int]
+    values: list[Way]
+    # For any other text at `key`.
+    other: Way
+    # Whether such a text is used as data, as feedback is.
+    keeps_other: bool
+    # Whether it is used in a way that no literal is, as an edited draft would be.
+    other_is_content: bool
+    # Whether what is at `key` is tested as in `if answer:`.
+    is_tested: bool
+    # Which of "text" and "boolean" can be the whole answer without making the code raise.
+    takes: list[str]
+    # What the whole answer is used as, in the words of `Field.type`.
+    type: str
+
+
+def sum_up(uses: Uses) -> Expectation | None:
+    if not uses.found:
+        return None
+    takes = [name for name, each in [("text", OTHER_TEXT), ("boolean", True)] if _takes(uses, each)]
+    key, values = _deciding(uses, takes)
+    outcomes: list[list[bool | None]] = []
+
+    def way(value: Any) -> Way:
+        trial = Trial(uses, placed(key, value) if values else UNKNOWN)
+        if (found := trial.outcomes()) not in outcomes:
+            outcomes.append(found)
+        return Way(value=value, fields=_fields(trial.reached(), key), group=outcomes.index(found))
+
+    for_other = Trial(uses, placed(key, OTHER_TEXT)).reached()
+    for_literals = [use for each in values for use in Trial(uses, placed(key, each)).reached()]
+    return Expectation(
+        key=list(key),
+        values=[way(each) for each in values[:MOST_VALUES]],
+        other=way(OTHER_TEXT),
+        keeps_other="kept" in _hows(for_other, key),
+        other_is_content=any(
+            use[:2] == ("kept", key) and use not in for_literals for use in for_other
+        ),
+        is_tested="truth" in _hows(uses.found, key),
+        takes=takes,
+        type=_type(uses.found, ()),
+    )
+
+
+def _takes(uses: Uses, answer: Any) -> bool:
+    return not Trial(uses, answer).crashes()
+
+
+def _deciding(uses: Uses, takes: list[str]) -> tuple[Path, list[Any]]:
+    """The place in the answer that decides what the code does, and the values that it knows."""
+    paths = list(dict.fromkeys(use.path for use in uses.found if use.how in ("equals", "truth")))
+    known = {path: values for path in paths if (values := _values(uses, path))}
+    keyed = next((path for path in known if path), None)
+    # Code that takes both a word and an object gets the object only if that can say more.
+    says_more = keyed and _fields(uses.found, keyed)
+    key = () if () in known and takes and not says_more else keyed or ()
+    return key, known.get(key, [])
+
+
+def _values(uses: Uses, path: Path) -> list[Any]:
+    literals = _distinct(use.value for use in uses.found if use[:2] == ("equals", path))
+    working = [each for each in literals if _takes(uses, placed(path, each))]
+    if literals or "truth" not in (hows := _hows(uses.found, path)):
+        return working
+    # A value that is tested and also used may be any text, unless its name or default says so.
+    has_parts = any(use.path[: len(path)] == path and use.path != path for use in uses.found)
+    is_flag = _type(uses.found, path) == "boolean" or (not has_parts and hows <= {"truth", "read"})
+    return [True, False] if is_flag and _takes(uses, placed(path, True)) else []
+
+
+def _fields(reached: list[Use], key: Path) -> list[Field]:
+    paths = list(dict.fromkeys(use.path for use in reached if use.how == "read"))
+    ends = [
+        p for p in paths if p != key[: len(p)] and not any(p == q[: len(p)] != q for q in paths)
+    ]
+    return [
+        Field(
+            path=list(path),
+            type=_type(reached, path),
+            required=any(use[:2] == ("read", path) and use.value is UNKNOWN for use in reached),
+            options=_distinct(use.value for use in reached if use[:2] == ("equals", path)),
+        )
+        for path in ends
+    ]
+
+
+def _type(found: list[Use], path: Path) -> str:
+    hows = _hows(found, path)
+    if needed := [name for name in ("number", "text", "object", "list") if name in hows]:
+        return needed[0]
+    given = [use.value for use in found if use.path == path and use.how in ("read", "equals")]
+    for value in (each for each in given if each is not None and each is not UNKNOWN):
+        return TYPE_NAMES.get(type(value), "text")
+    name = str(path[-1]).lower() if path else ""
+    is_verdict = name.startswith(("approved", "confirmed", "accepted", "is_")) and "truth" in hows
+    return "boolean" if is_verdict or hows - {"read"} == {"truth"} else ""
+
+
+def _hows(found: list[Use], path: Path) -> set[str]:
+    return {use.how for use in found if use.path == path}
+
+
+def _distinct(values: Iterable[Any]) -> list[Any]:
+    kept: list[Any] = []
+    for value in values:
+        if not any(same(value, each) for each in kept):
+            kept.append(value)
+    return kept

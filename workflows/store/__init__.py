@@ -1,0 +1,1 @@
+"""LangGraph's store, for what graphs remember from one run to the next."""
