@@ -66,7 +66,10 @@ def describe(user: User, approval: Approval) -> Proposal | None:
         return Proposal(value=answer.value)
     asked = approval.asked
     edited = replace(asked, payload=action.rewrite(asked.payload, answer.value), stored=None)
-    changes = tuple(_changes(question, asked, edited))
+    in_its_form = action.form_schema and json_diff.changes(
+        action.initial, action.whole(answer.value)
+    )
+    changes = tuple(in_its_form or _changes(question, asked, edited))
     verdicts = tuple(verdicts_of(question, answer.action, answer.value))
     if len(changes) > MOST_CHANGES:
         return Proposal((), verdicts, NOTHING if verdicts else answer.value)

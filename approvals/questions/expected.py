@@ -61,7 +61,8 @@ def buttons(asked: Asked, options: Sequence[Option]) -> list[Action]:
             refuses=tone == "reject",
         )
         if (expects := asked.expects) and option.key:
-            fields = (way_for(expects, option.value) or expects["other"])["fields"]
+            way = way_for(expects, option.value) or expects["other"]
+            fields = [each for each in way["fields"] if each["path"] != option.key]
             action = _with_fields(action, asked, answer, fields, words.sense(said))
         actions.append(action)
     return actions

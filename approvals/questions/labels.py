@@ -9,10 +9,13 @@ from workflows.lib.phrasebook import phrasebook_of
 from workflows.lib.values import column_text
 
 IDENTIFIER = re.compile(r"[a-z][a-z0-9]*(_[a-z0-9]+)*")
-MIDDLEWARE_NODES = {
+OWN_NAMES = {
     "HumanInTheLoopMiddleware.after_model": gettext_lazy("Tool review"),
     "ReviewResults.before_model": gettext_lazy("Result review"),
     "ToolGuard.after_model": gettext_lazy("Tool guard"),
+    # Fields of the form that edits a state.
+    "+calls": gettext_lazy("Calls about to run"),
+    "+message": gettext_lazy("A message to add, as the user"),
 }
 ACRONYMS = {"id", "url", "sku", "ip", "api", "sql", "vat"}
 
@@ -20,8 +23,8 @@ ACRONYMS = {"id", "url", "sku", "ip", "api", "sql", "vat"}
 def label(key: object) -> str:
     """`unit_price` reads as "Unit price". Any other spelling is left as it is."""
     text = column_text(str(key))
-    if text in MIDDLEWARE_NODES:
-        return str(MIDDLEWARE_NODES[text])
+    if text in OWN_NAMES:
+        return str(OWN_NAMES[text])
     if not IDENTIFIER.fullmatch(text):
         return text or '""'
     words = " ".join(word.upper() if word in ACRONYMS else word for word in text.split("_"))

@@ -8,6 +8,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from approvals.questions import labels
 from approvals.questions.base import Action
 from approvals.questions.helpers import as_number, long_text
 from workflows.lib.json_schema import Schema, infer, problems, resolve
@@ -29,10 +30,10 @@ def edit_action(label: str, state: dict[str, Any], takes: dict[str, Any]) -> Act
     }
     if reducers.get("messages") == "messages":
         if calls := _by_title(next_calls(state)):
-            initial[CALLS], fields[CALLS] = calls, infer(calls) | {"title": _("Calls about to run")}
+            initial[CALLS], fields[CALLS] = calls, infer(calls) | {"title": labels.label(CALLS)}
         else:
             # A model's API refuses a message between a call and its result.
-            fields[MESSAGE] = long_text(_("A message to add, as the user"))
+            fields[MESSAGE] = long_text(labels.label(MESSAGE))
 
     def from_form(value: dict[str, Any]) -> dict[str, Any]:
         # A form leaves out a field that was cleared, which would keep its old value.

@@ -5,7 +5,12 @@ import json
 
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import HumanInTheLoopMiddleware, before_model
+from langchain.agents.middleware import (
+    HumanInTheLoopMiddleware,
+    before_model,
+    wrap_model_call,
+    wrap_tool_call,
+)
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.config import get_stream_writer
@@ -158,14 +163,6 @@ def test_only_the_allowed_decisions_are_offered(rig, mode):
     run = rig.start([calls(PAY)], HumanInTheLoopMiddleware(config, interrupt_mode=mode))
     assert [action.name for action in run.item.question.parts["calls"][0].actions] == ["approve"]
     assert not run.item.question.can_reject
-
-
-def test_a_rejected_batch_never_runs_when_its_predicate_turns_false(rig):
-    asking = [True]
-    config = {"allowed_decisions": ["approve", "reject"], "when": lambda request: bool(asking)}
-    run = rig.start([calls(PAY)], HumanInTheLoopMiddleware({"pay": config}))
-    asking.clear()
-    assert (run.decide("reject").status, rig.ran) == ("done", [])
 
 
 @pytest.mark.parametrize(
@@ -378,3 +375,43 @@ def test_both_work_under_plain_sync_langgraph(rig):
     assert agent.invoke(HELLO, config)["__interrupt__"][0].value["result"] == "secret a"
     agent.invoke(Command(resume={"type": "edit", "content": "cleaned"}), config)
     assert (rig.ran, rig.model.results()[1]) == (["a"], "cleaned")
+
+
+@pytest.mark.parametrize("mode", ["batched", "per_call"])
+def test_a_call_that_was_asked_about_gets_its_answer_whatever_the_predicate_says(rig, mode):
+    asking = [True]
+    config = {"allowed_decisions": ["approve", "reject"], "when": lambda request: bool(asking)}
+    review = HumanInTheLoopMiddleware({"pay": config}, interrupt_mode=mode)
+    run = rig.start([calls(PAY), calls(("pay", {"account": "008", "amount": 1}))], review)
+    asking.clear()
+    # The second call is a new one, so there the predicate decides.
+    assert (run.decide("reject").status, rig.ran) == ("done", [("008", 1)])
+
+
+def test_middleware_with_only_sync_hooks_works(rig, review):
+    seen = []
+
+    @wrap_tool_call
+    def around_tools(request, handler):
+        seen.append(request.tool_call["name"])
+        return handler(request)
+
+    @wrap_model_call
+    def around_model(request, handler):
+        seen.append("model")
+        return handler(request)
+
+    run = rig.start([calls(PAY)], review, around_tools, around_model).decide("approve")
+    assert (run.status, rig.ran, seen) == ("done", [("007", 100)], ["model", "pay", "model"])
+
+
+def test_a_tool_may_ask_from_inside_sync_middleware(drive):
+    @tool
+    def confirm() -> str:
+        """Confirm."""
+        return interrupt("Sure?")
+
+    model = Playback(turns=[calls(("confirm", {}))])
+    passing = wrap_tool_call(lambda request, handler: handler(request), name="Passing")
+    run = drive(create_agent(model, [confirm], middleware=[passing]), HELLO).answer("Quite")
+    assert (run.status, model.results()) == ("done", ["Quite"])

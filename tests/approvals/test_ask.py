@@ -91,10 +91,7 @@ def test_two_asks_in_one_node_each_get_their_own_answer(drive):
 def test_a_retry_policy_around_ask_blocks_the_run(drive):
     builder = StateGraph(Log).add_node(Price(1).pay, retry_policy=RetryPolicy())
     run = drive(builder.add_edge(START, "pay"))
-    by_amount = {item.pause.payload["details"]["amount"]: item.pause.payload for item in run.items}
-    run.decide("reject", to=by_amount[2]).decide("approve", to=by_amount[1])
-    results = {each["tool_call_id"]: each["content"] for each in run.state["messages"][1:]}
-    assert (run.status, results) == ("done", {"1": "True", "2": "False"})
+    assert (run.status, run.items) == ("blocked", [])
     assert "Move the RetryPolicy" in run.error
 
 

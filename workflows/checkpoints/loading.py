@@ -19,6 +19,9 @@ from workflows.models import Checkpoint
 PAGE = 100
 COLUMNS = ("namespace", "checkpoint_id", "parent_id", "step", "data")
 
+# The task path of a person's edit of a field that has no reducer.
+REPLACES = "edit"
+
 
 def thread_of(config: RunnableConfig) -> UUID:
     return UUID(str(config["configurable"]["thread_id"]))
@@ -46,7 +49,7 @@ def tuples(thread: UUID, rows: Rows, serde: SerializerProtocol) -> Iterator[Chec
             config_for(thread, row.namespace, row.parent_id) if row.parent_id else None,
             [
                 (write.task_id, write.channel, unpack(write.value, serde, rows.blobs))
-                for write in writes[row.checkpoint_id]
+                for write in _standing(writes[row.checkpoint_id])
             ],
         )
 
@@ -137,6 +140,14 @@ def ancestors(config: RunnableConfig) -> Iterator[CheckpointRow]:
 def _matches(row: CheckpointRow, wanted: dict[str, Any] | None, serde: SerializerProtocol) -> bool:
     metadata = decode(row.metadata, serde) if wanted else {}
     return all(metadata.get(key) == value for key, value in (wanted or {}).items())
+
+
+def _standing(writes: list[WriteRow]) -> list[WriteRow]:
+    """Without the edits of a field that a later edit has replaced. It can take only one."""
+    last = {write.channel: write for write in writes if write.task_path == REPLACES}
+    return [
+        write for write in writes if write.task_path != REPLACES or last[write.channel] is write
+    ]
 
 
 def _by_checkpoint(writes: list[WriteRow]) -> defaultdict[str, list[WriteRow]]:

@@ -12,7 +12,7 @@ from workflows.engine.exceptions import Halt, explain
 from workflows.errors import Refused
 from workflows.graphs import state_updates
 from workflows.graphs.structure import graph_of
-from workflows.langgraph_internals import NO_TASK, Graph, runtime_for_routers
+from workflows.langgraph_internals import Graph, runtime_for_routers
 from workflows.lib.values import digest
 from workflows.models import Pause, Run
 
@@ -28,8 +28,7 @@ async def let_pass(
     if not (update := decode(bytes(pause.answer or b""))):
         await saver.commit(Entry(consumed=[pause]))
         return
-    namespace, checkpoint_id, _task = pause.tasks[0]
-    place = config["configurable"] | {"checkpoint_ns": namespace}
+    place = config["configurable"] | {"checkpoint_ns": pause.tasks[0][0]}
     here: RunnableConfig = {"configurable": place | runtime_for_routers(graph, context)}
     try:
         state = (await graph.aget_state(here)).values
@@ -43,7 +42,7 @@ async def let_pass(
         raise
     except Exception as error:
         raise UpdateRefused(str(error) if isinstance(error, Refused) else explain(error)) from error
-    await saver.add_writes(checkpoint_id, NO_TASK, list(values.items()), consuming=pause)
+    await saver.add_edit(pause, values, pause.expects["reducers"])
 
 
 async def unapproved_fork(graph: Graph, config: RunnableConfig, run: Run) -> Pause | None:

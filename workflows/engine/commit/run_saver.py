@@ -2,8 +2,9 @@
 
 import contextlib
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from concurrent.futures import Future
+from typing import Any
 from uuid import UUID
 
 from langchain_core.runnables import RunnableConfig
@@ -17,14 +18,14 @@ from langgraph.checkpoint.base import (
 
 from workflows import conf
 from workflows.checkpoints.codec import BlockedType, Unstorable
-from workflows.checkpoints.loading import config_for, namespace_of
+from workflows.checkpoints.loading import REPLACES, config_for, namespace_of
 from workflows.checkpoints.saver import DjangoSaver, Writes
 from workflows.checkpoints.sql import CheckpointRow, Rows, load_writes
 from workflows.db import threads as db_threads
 from workflows.engine.commit.buffer import CommitBuffer, Entry
 from workflows.engine.exceptions import Blocked, Failed, LeaseLost
 from workflows.engine.interrupts import InterruptLog, without_failed_output
-from workflows.langgraph_internals import ERROR, INTERRUPT, SEPARATOR
+from workflows.langgraph_internals import ERROR, INTERRUPT, NO_TASK, SEPARATOR
 from workflows.lib.values import digest
 from workflows.models import Pause
 from workflows.runs import stop_messages
@@ -46,17 +47,23 @@ class RunSaver(DjangoSaver):
     async def commit(self, entry: Entry) -> None:
         await db_threads.result(self._buffer.add(entry))
 
-    async def add_writes(
-        self, checkpoint_id: str, task_id: str, writes: Writes, *, consuming: Pause
+    async def add_edit(
+        self, pause: Pause, values: dict[str, Any], reduced: Collection[str]
     ) -> None:
-        """Store more writes, after those that the task already has at this checkpoint."""
+        """Consume the pause, with an update that applies whenever its checkpoint is loaded."""
+        checkpoint_id = pause.tasks[0][1]
         stored = await db_threads.acall(load_writes, self._run_id, [checkpoint_id])
-        first = sum(each.task_id == task_id for each in stored)
-        rows = self._pack_writes(
-            {"configurable": {"checkpoint_id": checkpoint_id}}, writes, task_id, ""
-        )
-        rows.writes = [each._replace(position=first + each.position) for each in rows.writes]
-        await self.commit(Entry(rows, [consuming]))
+        first = sum(each.task_id == NO_TASK for each in stored)
+        here = config_for(self._run_id, "", checkpoint_id)
+        rows = self._pack_writes(here, list(values.items()), NO_TASK, "")
+        rows.writes = [
+            each._replace(
+                position=first + each.position,
+                task_path="" if each.channel in reduced else REPLACES,
+            )
+            for each in rows.writes
+        ]
+        await self.commit(Entry(rows, [pause]))
 
     @contextlib.contextmanager
     def in_one_commit(self, *, consuming: Pause) -> Iterator[None]:

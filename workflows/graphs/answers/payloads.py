@@ -6,6 +6,7 @@ from typing import Any
 from workflows.graphs.answers.constants import assigned_once, members, scalar
 from workflows.graphs.lint.interrupt_calls import Chain
 from workflows.graphs.lint.scopes import UNKNOWN, Scope
+from workflows.lib.values import jsonable
 
 # Stands for what is only known when the node runs: a whole value, or a part of a text.
 GAP = "\N{HORIZONTAL ELLIPSIS}"
@@ -59,6 +60,8 @@ def _sketch(scope: Scope, node: ast.AST, callers: Chain, depth: int) -> Any:
             return inner(given)
         case ast.Name(id=name) if name in scope.parameters:
             return _argument(scope, name, callers, depth)
+    if type(constant := scope.value_of(node)) is dict:
+        return jsonable(constant)
     return (members(scope, node) or GAP) if (value := scalar(scope, node)) is UNKNOWN else value
 
 

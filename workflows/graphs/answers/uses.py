@@ -152,7 +152,8 @@ class Reader:
 
     def on_to(self, node: ast.AST, change: str | None = None) -> None:
         changes = (*self.view.changes, change) if change else self.view.changes
-        self.uses.follow(node, replace(self.view, changes=changes[-6:]), self.at)
+        view = replace(self.view, changes=changes[-6:])
+        self.uses.follow(node, view, replace(self.at, guards=self.guards))
 
     def kept(self) -> None:
         calls = (up.func for up, _ in self.scope.above(self.node) if isinstance(up, ast.Call))
