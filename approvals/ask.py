@@ -9,7 +9,7 @@ from langgraph.func import task
 from pydantic import StrictBool
 from typing_extensions import TypedDict
 
-from workflows.langgraph_internals import interrupt_for
+from workflows.langgraph_internals import typed_interrupt
 from workflows.lib.values import digest, jsonable, keep_types
 
 __all__ = ["Answer", "aask", "ask"]
@@ -82,7 +82,7 @@ def _read_answer(payload: dict[str, Any]) -> dict[str, Any]:
     last: Reply | None = None
     try:
         while True:
-            last = interrupt_for(payload, Reply)
+            last = typed_interrupt(payload, response_schema=Reply)
     except GraphInterrupt:
         if last is None or last["digest"] != payload["digest"]:
             raise

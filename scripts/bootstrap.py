@@ -16,7 +16,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 # `scripts/test --python 3.13` has an environment of its own, beside the usual one.
 OTHER = sys.argv[3] if sys.argv[1:3] == ["test", "--python"] and len(sys.argv) > 3 else None
-VENV = ROOT / (f".venv-{OTHER}" if OTHER else ".venv")
+# So has `scripts/test --oldest`, with the oldest LangGraph and LangChain that we support.
+OLDEST = sys.argv[1:3] == ["test", "--oldest"]
+VENV = ROOT / (".venv-oldest" if OLDEST else f".venv-{OTHER}" if OTHER else ".venv")
 PYTHON = VENV / "bin" / "python"
 STAMP = VENV / "hitl-installed"
 MINIMUM = (3, 11)
@@ -29,6 +31,8 @@ def main():
     if OTHER:
         require_other_python()
         args = args[2:]
+    elif OLDEST:
+        args = args[1:]
     require_python()
     try:
         prepare(extras=[] if task == "run" else ["dev", "openai"])
@@ -76,9 +80,7 @@ def prepare(extras):
     # Held until the end, so that two scripts started together install once.
     with Path(__file__).open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        pins = b"".join(
-            (ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt")
-        )
+        pins = (ROOT / "pyproject.toml").read_bytes() + constraints().encode()
         wanted = [str(ROOT), hashlib.sha256(pins).hexdigest(), *extras]
         done = STAMP.read_text().splitlines() if STAMP.exists() else []
         if PYTHON.exists() and set(wanted) <= set(done):
@@ -92,6 +94,13 @@ def prepare(extras):
         forget_incomplete_packages()
         install(f".[{','.join(extras)}]" if extras else ".")
         STAMP.write_text("\n".join(wanted))
+
+
+def constraints():
+    usual = (ROOT / "constraints.txt").read_text().splitlines()
+    older = (ROOT / "constraints-oldest.txt").read_text().splitlines() if OLDEST else []
+    replaced = {line.partition("==")[0] for line in older}
+    return "\n".join([line for line in usual if line.partition("==")[0] not in replaced] + older)
 
 
 def forget_incomplete_packages():
@@ -117,7 +126,8 @@ def install(target):
                 "This Python cannot install pip. Run `apt install python3-venv`, or install uv."
             )
         command = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    command += ["--constraint", "constraints.txt", "--editable", target]
+    (VENV / "constraints.txt").write_text(constraints())
+    command += ["--constraint", f"{VENV.name}/constraints.txt", "--editable", target]
     if subprocess.call(command, cwd=ROOT, stdout=sys.stderr):
         sys.exit("The installation failed, for the reason above. Run this again to resume it.")
 

@@ -3,13 +3,13 @@
 from typing import Any
 
 from langchain.agents import create_agent
-from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain_core.tools import tool
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import interrupt
 from typing_extensions import TypedDict
 
 from tests.agents.scripts import Playback, calls
+from tests.versions import reviewing
 
 ARGS = {"account": "007", "amount": 100}
 FLAGS = dict.fromkeys(["allow_accept", "allow_edit", "allow_respond", "allow_ignore"], True)
@@ -87,7 +87,8 @@ class Asking(TypedDict, total=False):
 
 
 def put(state):
-    return {"received": interrupt(state["payload"], response_schema=state.get("schema"))}
+    schema = {"response_schema": state["schema"]} if state.get("schema") is not None else {}
+    return {"received": interrupt(state["payload"], **schema)}
 
 
 asks = StateGraph(Asking).add_node(put).add_edge(START, "put").compile()
@@ -116,5 +117,5 @@ def paying_agent(mode, *payments, ran):
         return "paid"
 
     model = Playback(turns=[calls(*(("pay", args) for args in payments))])
-    review = HumanInTheLoopMiddleware({"pay": True}, interrupt_mode=mode)
+    review = reviewing({"pay": True}, mode)
     return create_agent(model, [pay], middleware=[review])

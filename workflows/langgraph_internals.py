@@ -195,11 +195,28 @@ def allow_subgraphs_without_checkpoints() -> None:
 
 # What older versions lack
 
-_transcripts = importlib.util.find_spec("langgraph.channels.transcript")
-# Channels that no checkpointer on a database can store.
-UNSTORABLE_CHANNELS = (
-    (importlib.import_module(_transcripts.name).TranscriptChannel,) if _transcripts else ()
-)
+
+def _or_else(module: str, name: str, stand_in: Any = None) -> Any:
+    """With no stand-in, a class that has no instances."""
+    found = importlib.util.find_spec(module) and vars(importlib.import_module(module)).get(name)
+    return found or stand_in or type(name, (Exception,), {})
+
+
+class _DrainRequest:
+    drain_requested = False
+
+    def request_drain(self) -> None:
+        self.drain_requested = True
+
+
+DeltaChannel = _or_else("langgraph.channels.delta", "DeltaChannel")
+# No checkpointer on a database can store it.
+TranscriptChannel = _or_else("langgraph.channels.transcript", "TranscriptChannel")
+GraphDrained: type[Exception] = _or_else("langgraph.errors", "GraphDrained")
+RunControl = _or_else("langgraph.runtime", "RunControl", _DrainRequest)
+# Before 1.2 a graph cannot be asked to stop between steps, so our hook stops it.
+DRAINS_ITSELF = RunControl is not _DrainRequest
+
 if TYPE_CHECKING:
     AnyInterrupt = Interrupt[Any]
 else:
@@ -215,11 +232,12 @@ def response_schema_of(asked: AnyInterrupt) -> Any:
     return asked.response_schema if HAS_RESPONSE_SCHEMAS else None
 
 
-def interrupt_for(payload: Any, answer_type: type) -> Any:
-    """`interrupt()`, for an answer that must be of this type."""
-    if HAS_RESPONSE_SCHEMAS:
-        return interrupt(payload, response_schema=answer_type)
-    return TypeAdapter(answer_type).validate_python(interrupt(payload))
+def _interrupt_and_check(value: Any, *, response_schema: Any) -> Any:
+    return TypeAdapter(response_schema).validate_python(interrupt(value))
+
+
+# `interrupt()`, for an answer that must be of the type `response_schema`.
+typed_interrupt: Any = interrupt if HAS_RESPONSE_SCHEMAS else _interrupt_and_check
 
 
 def is_invalid_resume(error: BaseException) -> bool:
@@ -326,8 +344,8 @@ class NextStep:
 
 
 class Hooks(Protocol):
-    def before_step(self, step: NextStep) -> None:
-        """May raise `GraphInterrupt`."""
+    def before_step(self, step: NextStep) -> bool:
+        """Whether the graph may take it. May raise `GraphInterrupt`."""
 
     def questions_of(self, task_id: str) -> list[Any]:
         """The payloads that this task has shown to people."""
@@ -404,11 +422,10 @@ def _hooked_tick(loop: Any) -> bool:
         lambda: read_channels(loop.channels, loop.stream_keys),
     )
     try:
-        hooks.before_step(step)
+        return hooks.before_step(step) and goes_on
     except GraphInterrupt:
         loop.status = "interrupt_before"
         raise
-    return goes_on
 
 
 def _keep_results_of_error_handlers(loop: Any) -> None:
@@ -488,7 +505,7 @@ def install_hooks() -> None:
 
 ERROR, INTERRUPT, RESUME = _constants.ERROR, _constants.INTERRUPT, _constants.RESUME
 # Written beside an error that the node's own error handler will deal with.
-HANDLED = _constants.ERROR_SOURCE_NODE
+HANDLED = _constants.ERROR_SOURCE_NODE if DRAINS_ITSELF else "no version before 1.2 has handlers"
 # What a task writes besides its output.
 CONTROL = {ERROR, INTERRUPT, RESUME, HANDLED}
 # Writes under this task id are applied to the state each time that their checkpoint is loaded.
@@ -608,6 +625,11 @@ REJECTED_RESULT = r"User rejected the tool call for `[^`]+` with (?:reason: (.*)
 Builder = StateGraph[Any, Any, Any, Any]
 
 
+def keeps_edits_apart(review: Any) -> bool:
+    """Whether this HumanInTheLoopMiddleware uses `EDITS`. Older ones edit the message."""
+    return hasattr(review, "interrupt_mode")
+
+
 def is_from_reviewer(additional_kwargs: Any) -> bool:
     """Whether HumanInTheLoopMiddleware wrote this tool message, in place of running the tool."""
     return "hitl_interrupt_decision" in str(additional_kwargs)
@@ -665,14 +687,15 @@ def after_node(builder: Builder, name: str, follower: Callable[..., Awaitable[No
     async, so the sync side stays as it is.
     """
     runnable: Any = builder.nodes[name].runnable
-    hook = runnable.afunc
+    hook = runnable.afunc or runnable.func  # Older versions have only a sync hook.
     if follower in (followers := getattr(hook, "followers", ())):
         return
 
     # Through `wraps`, the digest of the node's source stays that of the middleware's own hook.
     @functools.wraps(hook)
     async def followed(state: Any, **given: Any) -> Any:
-        update = await hook(state, **given)
+        update = hook(state, **given)
+        update = await update if inspect.isawaitable(update) else update
         await follower(state, update, given.get("runtime"))
         return update
 

@@ -10,9 +10,10 @@ import logging
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
-from langchain.agents.middleware import HumanInTheLoopMiddleware, ToolCallRequest, hook_config
+from langchain.agents.middleware import HumanInTheLoopMiddleware, hook_config
 from langchain_core.messages import AIMessage, ToolCall, ToolMessage
 from langgraph.errors import GraphBubbleUp, GraphInterrupt
+from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
 from approvals.agents.order_check import Middleware, OrderChecked
@@ -76,8 +77,9 @@ class ToolGuard(OrderChecked):
 
     async def _check_edits(self, state: Any, update: Any, runtime: Any) -> None:
         """Refuses the answer to a whole batch, while none of its calls has run."""
-        if not (update and (edits := update.get(EDITS)) and (answer := delivery())):
+        if not (update and (answer := delivery()) and _has_edits(answer.answer)):
             return
+        edits = update.get(EDITS, {})
         answered = [each for each in update["messages"] if isinstance(each, ToolMessage)]
         state = {**state, **update, "messages": [*state["messages"], *answered]}
         calls: list[Any] = [
@@ -154,6 +156,11 @@ def _stop_call(call: ToolCall, why: str) -> ToolMessage:
     if (sent := delivery()) and _is_edit_of(call, sent.answer):
         sent.refuse(_for_reviewer(call, why))
     return _not_run(call, why)
+
+
+def _has_edits(answer: Any) -> bool:
+    decisions = answer.get("decisions", []) if isinstance(answer, dict) else []
+    return any(each["type"] == "edit" for each in decisions)
 
 
 def _is_edit_of(call: ToolCall, answer: Any) -> bool:

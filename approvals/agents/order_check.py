@@ -1,7 +1,7 @@
 """Makes `create_agent` refuse an agent in which one of our checks would be skipped."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from langchain.agents.middleware import AgentMiddleware, HumanInTheLoopMiddleware
 from langgraph.config import get_config
@@ -11,13 +11,18 @@ from workflows.langgraph_internals import (
     BrokenAssumption,
     Builder,
     before_each_compile,
+    keeps_edits_apart,
     middleware_by_node,
 )
 
-Middleware = AgentMiddleware[Any, Any, Any]
+if TYPE_CHECKING:
+    Middleware = AgentMiddleware[Any, Any, Any]
+else:
+    # Older versions take fewer type arguments.
+    Middleware = AgentMiddleware
 
 
-class OrderChecked(AgentMiddleware[Any, Any, Any]):
+class OrderChecked(Middleware):
     """Middleware that must know what is listed before and after it."""
 
     _is_checked = False
@@ -45,8 +50,8 @@ def check_order(builder: Builder) -> None:
     nodes, listed = list(by_node), list(by_node.values())
     if not any(isinstance(each, OrderChecked) for each in listed):
         return
-    has_review = any(isinstance(each, HumanInTheLoopMiddleware) for each in listed)
-    if None in listed or (has_review and EDITS not in builder.channels):
+    reviews = [each for each in listed if isinstance(each, HumanInTheLoopMiddleware)]
+    if None in listed or (any(map(keeps_edits_apart, reviews)) and EDITS not in builder.channels):
         raise BrokenAssumption("how an agent holds its middleware")
     for each in listed:
         if isinstance(each, OrderChecked):

@@ -4,10 +4,11 @@ import json
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal, NotRequired
 
-from langchain.agents.middleware import ToolCallRequest, hook_config
+from langchain.agents.middleware import hook_config
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool
-from langgraph.types import Command, interrupt
+from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.types import Command
 from pydantic import Discriminator
 from typing_extensions import TypedDict
 
@@ -15,6 +16,7 @@ from approvals.agents.executed_args import watching_args
 from approvals.agents.order_check import Middleware, OrderChecked
 from workflows.hidden_results import NOT_RUN, UNREVIEWED, muted
 from workflows.langgraph_internals import BEFORE_MODEL, Builder, is_from_reviewer, tools_in
+from workflows.langgraph_internals import typed_interrupt as interrupt
 from workflows.lib.values import jsonable
 
 Result = ToolMessage | Command[Any]

@@ -23,13 +23,13 @@ def _no_probe() -> None:
     """After a crash, send the answers again instead of finding out what the graph asks."""
     call = Attempt._call
 
-    async def send_again(self: Attempt, workflow: Any, graph: Any, input: Any) -> None:
+    async def send_again(self: Attempt, graph: Any, input: Any, hooks: Any) -> None:
         if input is None:
             given = Pause.objects.filter(run=self.lease.run, is_breakpoint=False)
             pauses: list[Any] = await db_threads.acall(list, given.exclude(answer=None))
-            if resume := {each.interrupt_id: decode(bytes(each.answer)) for each in pauses}:
+            if resume := {each.resume_id: decode(bytes(each.answer)) for each in pauses}:
                 input = Command(resume=resume)
-        await call(self, workflow, graph, input)
+        await call(self, graph, input, hooks)
 
     Attempt._call = send_again  # type: ignore[method-assign]
 

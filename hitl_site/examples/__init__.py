@@ -1,6 +1,11 @@
 """The bundled workflows, written against the public API only."""
 
 import os
+import re
+from importlib.metadata import version
+
+# The first LangGraph whose interrupt() takes a response_schema.
+FIRST_WITH_SCHEMAS = (1, 2, 12)
 
 _NAMES = [
     "order_risk",
@@ -17,6 +22,9 @@ _NAMES = [
     "typed_form",
     "notify_once",
 ]
+# Asking LangGraph itself would mean importing it along with the settings.
+if tuple(map(int, re.findall(r"\d+", version("langgraph"))[:3])) < FIRST_WITH_SCHEMAS:
+    _NAMES.remove("typed_form")
 
 _AGENTS = {
     "refund": "A support agent whose refunds wait for approval. Try “Order ORD_888 never arrived”.",

@@ -87,7 +87,6 @@ def graph() -> Any:
             HumanInTheLoopMiddleware(
                 {"delete_file": True, "send_email": True},
                 description_prefix="This cannot be undone.",
-                interrupt_mode="batched",
             ),
             ReviewResults([read_file]),
             ToolGuard(check),

@@ -116,7 +116,7 @@ def graph() -> Any:
         [look_up_order, read_courier_note, do_refund],
         system_prompt=PROMPT,
         middleware=[
-            HumanInTheLoopMiddleware({"do_refund": review}, interrupt_mode="batched"),
+            HumanInTheLoopMiddleware({"do_refund": review}),
             # Text from outside the shop could hold instructions for the model.
             ReviewResults([read_courier_note]),
             ToolGuard(check),

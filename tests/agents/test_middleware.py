@@ -25,6 +25,7 @@ from tests.agents.bundled import decide_each
 from tests.agents.scripts import HELLO, Playback, calls
 from tests.driving import chain
 from tests.pages import press, signed_in, words
+from tests.versions import MODES, needs, reviewing
 from workflows.engine.streaming import Progress
 from workflows.errors import Invalid
 from workflows.graphs.fingerprints import fingerprint
@@ -66,9 +67,9 @@ def rig(drive):
     return Rig(drive)
 
 
-@pytest.fixture(params=["batched", "per_call"])
+@pytest.fixture(params=MODES)
 def review(request):
-    return HumanInTheLoopMiddleware({"pay": True}, interrupt_mode=request.param)
+    return reviewing({"pay": True}, request.param)
 
 
 def say(run, action, *value):
@@ -85,7 +86,7 @@ def say(run, action, *value):
         (["edit", {"account": "007", "amount": 5}], [("007", 5)], "paid"),
         (["reject", "Too much."], [], "Too much."),
         (["reject"], [], "rejected"),
-        (["reply", "Paid by hand."], [], "Paid by hand."),
+        pytest.param(["reply", "Paid by hand."], [], "Paid by hand.", marks=needs("respond")),
     ],
     ids=str,
 )
@@ -157,10 +158,10 @@ def test_a_malformed_batch_answer_never_reaches_the_graph(rig, decisions):
     assert run.decide("approve").status == "done"
 
 
-@pytest.mark.parametrize("mode", ["batched", "per_call"])
+@pytest.mark.parametrize("mode", MODES)
 def test_only_the_allowed_decisions_are_offered(rig, mode):
     config = {"pay": {"allowed_decisions": ["approve"]}}
-    run = rig.start([calls(PAY)], HumanInTheLoopMiddleware(config, interrupt_mode=mode))
+    run = rig.start([calls(PAY)], reviewing(config, mode))
     assert [action.name for action in run.item.question.parts["calls"][0].actions] == ["approve"]
     assert not run.item.question.can_reject
 
@@ -269,8 +270,9 @@ def test_no_call_of_a_batch_runs_while_one_of_its_edits_is_refused(rig):
     assert sorted(rig.ran, key=str) == [("007", 9), "a"]
 
 
+@needs("interrupt_mode")
 def test_a_call_that_is_answered_beside_a_refused_edit_runs_once(rig):
-    review = HumanInTheLoopMiddleware({"pay": True}, interrupt_mode="per_call")
+    review = reviewing({"pay": True}, "per_call")
     run = rig.start([calls(PAY, ("pay", paying(1)))], review, ToolGuard(at_most_100))
     first, second = sorted(run.asking, key=lambda each: each["args"]["amount"])
     run.decide("approve", to=first, work=False).decide("edit", paying(900), to=second)
@@ -377,11 +379,12 @@ def test_both_work_under_plain_sync_langgraph(rig):
     assert (rig.ran, rig.model.results()[1]) == (["a"], "cleaned")
 
 
-@pytest.mark.parametrize("mode", ["batched", "per_call"])
+@pytest.mark.parametrize("mode", MODES)
+@needs("`when`")
 def test_a_call_that_was_asked_about_gets_its_answer_whatever_the_predicate_says(rig, mode):
     asking = [True]
     config = {"allowed_decisions": ["approve", "reject"], "when": lambda request: bool(asking)}
-    review = HumanInTheLoopMiddleware({"pay": config}, interrupt_mode=mode)
+    review = reviewing({"pay": config}, mode)
     run = rig.start([calls(PAY), calls(("pay", {"account": "008", "amount": 1}))], review)
     asking.clear()
     # The second call is a new one, so there the predicate decides.

@@ -17,6 +17,7 @@ GRAPHS = {name: f"hitl_site.examples.{name}:graph" for name in EXAMPLES} | {
     "asks": "tests.kinds:asks",
     "billing": "tests.kinds:billing",
     "question": "tests.browser.graphs:question",
+    "stopping": "tests.browser.graphs:stopping",
     "refund": "tests.browser.graphs:held_refund",
 }
 

@@ -34,5 +34,11 @@ def ask(state):
 
 
 question = StateGraph(Asking).add_node(ask).add_edge(START, "ask").compile()
+stopping = (
+    StateGraph(Asking)
+    .add_node("post", lambda state: {"result": state["question"]})
+    .add_edge(START, "post")
+    .compile(interrupt_before=["post"])
+)
 refund.chat_model = Held
 held_refund = refund.graph

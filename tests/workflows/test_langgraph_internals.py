@@ -18,7 +18,6 @@ from langchain.agents.middleware import AgentMiddleware, HumanInTheLoopMiddlewar
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.runnables import RunnableLambda
 from langchain_core.tools import tool
-from langgraph.channels.delta import DeltaChannel
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde import event_hooks
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
@@ -33,6 +32,7 @@ from approvals.agents import ReviewResults, ToolGuard, order_check
 from tests.agents.scripts import HELLO, Playback, calls
 from tests.driving import Log, chain
 from tests.pages import asking
+from tests.versions import MODES, needs, reviewing
 from workflows import keys
 from workflows import langgraph_internals as internals
 from workflows.checkpoints import copy_delete
@@ -40,7 +40,7 @@ from workflows.checkpoints.codec import SERDE, decode_all, encode
 from workflows.checkpoints.saver import DjangoSaver
 from workflows.graphs import registry
 from workflows.graphs.user_code import reached_from
-from workflows.langgraph_internals import BrokenAssumption
+from workflows.langgraph_internals import BrokenAssumption, DeltaChannel
 from workflows.models import Checkpoint
 
 THREAD = {"configurable": {"thread_id": "1"}}
@@ -74,7 +74,7 @@ def writes_of(graph):
 
 
 def reviewing_agent(*more, mode="batched"):
-    review = HumanInTheLoopMiddleware({"pay": True}, interrupt_mode=mode)
+    review = reviewing({"pay": True}, mode)
     model = Playback(turns=[calls(("pay", {"amount": 5}))])
     return create_agent(model, [pay], middleware=[review, *more], checkpointer=InMemorySaver())
 
@@ -239,6 +239,7 @@ def test_errors_interrupts_and_answers_have_places_of_their_own():
 
 
 @pytest.mark.parametrize("handled", [False, True])
+@needs("error handlers")
 def test_an_error_is_marked_if_its_node_will_handle_it(handled):
     written = set()
 
@@ -268,12 +269,14 @@ def with_a_delta(frequency):
     return graph.checkpointer.get_tuple(THREAD)
 
 
+@needs("DeltaChannel")
 def test_a_checkpoint_names_the_delta_channels_that_it_does_not_hold():
     latest = with_a_delta(frequency=100)
     assert internals.delta_channels(latest.metadata) == ["log"]
     assert "log" not in latest.checkpoint["channel_values"]
 
 
+@needs("DeltaChannel")
 def test_a_delta_channels_snapshot_wraps_its_value():
     stored = with_a_delta(frequency=1).checkpoint["channel_values"]["log"]
     assert stored != [0, 1]
@@ -334,6 +337,7 @@ def test_create_agent_compiles_its_graph_through_the_method_that_we_wrap(monkeyp
     assert [reviewing_agent().builder] == seen
 
 
+@needs("field for edits")
 def test_a_follower_sees_a_batchs_edits_before_its_tools_run():
     seen, builder = [], reviewing_agent().builder
 
@@ -353,7 +357,8 @@ def test_a_follower_sees_a_batchs_edits_before_its_tools_run():
     assert seen == [({"call-0-0": edited}, ["human", "ai"])]
 
 
-@pytest.mark.parametrize("mode", ["batched", "per_call"])
+@pytest.mark.parametrize("mode", MODES)
+@needs("such words")
 def test_the_words_in_which_the_model_hears_of_an_edit(mode):
     edit = {"type": "edit", "edited_action": {"name": "pay", "args": {"amount": 1}}}
     text = result_after(edit, mode).text
@@ -363,7 +368,8 @@ def test_the_words_in_which_the_model_hears_of_an_edit(mode):
     assert (opening[1], args, rest) == (internals.EDIT_NOTICE, {"amount": 1}, "paid 1")
 
 
-@pytest.mark.parametrize("mode", ["batched", "per_call"])
+@pytest.mark.parametrize("mode", MODES)
+@needs("such words")
 def test_the_words_in_which_the_model_hears_of_a_rejection(mode):
     text = result_after({"type": "reject", "message": "Too much"}, mode).text
     assert re.fullmatch(internals.REJECTED_RESULT, text)[1] == "Too much"
@@ -373,6 +379,7 @@ def test_the_words_in_which_the_model_hears_of_a_rejection(mode):
     ("decision", "supplied"),
     [({"type": "respond", "message": "paid 5"}, True), ({"type": "approve"}, False)],
 )
+@needs("such words")
 def test_a_result_that_a_reviewer_supplied_is_marked(decision, supplied):
     result = result_after(decision, "per_call")
     assert internals.is_from_reviewer(result.additional_kwargs) is supplied
@@ -441,6 +448,7 @@ def test_an_agent_whose_order_was_never_checked_does_not_run(monkeypatch, make):
         agent.invoke(HELLO, THREAD)
 
 
+@needs("field for edits")
 def test_an_agent_is_not_built_if_a_batchs_edits_could_not_be_checked(monkeypatch):
     monkeypatch.setattr(order_check, "EDITS", "renamed")
     with pytest.raises(BrokenAssumption):

@@ -11,7 +11,6 @@ import pytest
 from django.db import connection, transaction
 from langchain_core.messages import AIMessage
 from langgraph._internal import _serde
-from langgraph.channels.delta import DeltaChannel
 from langgraph.checkpoint.serde import _msgpack
 from langgraph.types import interrupt
 from redis.asyncio import ConnectionPool
@@ -22,12 +21,14 @@ from approvals.models import Approval, Decision
 from hitl_site.config import environment
 from tests.driving import chain
 from tests.pages import asking
+from tests.versions import needs
 from workflows import pubsub
 from workflows.checkpoints import copy_delete
 from workflows.checkpoints.codec import SERDE
 from workflows.checkpoints.saver import DjangoSaver
 from workflows.db import threads as db_threads
 from workflows.errors import Invalid
+from workflows.langgraph_internals import DeltaChannel
 from workflows.lib.json_schema import problems
 
 
@@ -39,6 +40,7 @@ def test_an_answer_that_cannot_be_stored_is_refused_up_front(drive, answer):
     assert (run.status, Decision.objects.count()) == ("waiting", 0)
 
 
+@needs("response_schema")
 def test_a_dict_schema_is_enforced_though_langgraph_ignores_it(drive):
     schema = {"type": "integer", "maximum": 5}
     run = drive(chain(("ask", lambda state: {"log": [interrupt("q", response_schema=schema)]})))
@@ -123,6 +125,7 @@ def test_in_strict_mode_a_question_about_a_class_keeps_its_actions(drive, strict
     assert run.decide("edit", {"fee": "2"}).state["weight"] == 6
 
 
+@needs("DeltaChannel")
 def test_a_delta_channel_is_read_without_a_call_for_each_checkpoint(drive, monkeypatch):
     def extend(held, batches):
         return [*held, *(item for batch in batches for item in batch)]

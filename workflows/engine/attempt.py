@@ -12,7 +12,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
-from langgraph.errors import GraphDrained
 from langgraph.types import Command
 
 from workflows import langgraph_internals
@@ -32,7 +31,13 @@ from workflows.engine.streaming import Progress
 from workflows.errors import Refused
 from workflows.graphs import registry
 from workflows.keys import PLACES, RUN
-from workflows.langgraph_internals import HOOKS, Graph, is_invalid_resume
+from workflows.langgraph_internals import (
+    DRAINS_ITSELF,
+    HOOKS,
+    Graph,
+    GraphDrained,
+    is_invalid_resume,
+)
 from workflows.lib.current_run import current_run
 from workflows.lib.values import digest
 from workflows.models import Outline, Pause
@@ -168,7 +173,7 @@ class Attempt:
             stream_mode=["values", "messages", "custom"],
             subgraphs=True,
             durability="sync",
-            control=self.buffer.control,
+            **({"control": self.buffer.control} if DRAINS_ITSELF else {}),
         )
         reporter = asyncio.create_task(self._report_progress())
         try:
@@ -177,7 +182,7 @@ class Attempt:
                     self._progress.take(namespace, mode, data)
         finally:
             reporter.cancel()
-        hooks.require_called()
+        hooks.after_call()
 
     async def _report_progress(self) -> None:
         with contextlib.suppress(Halt):

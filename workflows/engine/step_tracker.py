@@ -10,10 +10,10 @@ from django.utils import timezone
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.outputs import LLMResult
 from langgraph.constants import START, TAG_HIDDEN
-from langgraph.errors import GraphDrained, GraphInterrupt, ParentCommand
+from langgraph.errors import GraphInterrupt, ParentCommand
 
 from workflows.engine.exceptions import Halt, explain, trace
-from workflows.langgraph_internals import NodePath, levels_of, path_of, task_in
+from workflows.langgraph_internals import GraphDrained, NodePath, levels_of, path_of, task_in
 from workflows.models import Run, Step
 
 

@@ -21,8 +21,8 @@ from workflows.graphs.loading import LoadError, describe, import_target
 from workflows.graphs.outline import Shape, outline_of
 from workflows.graphs.structure import subgraphs
 from workflows.langgraph_internals import (
-    UNSTORABLE_CHANNELS,
     Graph,
+    TranscriptChannel,
     require_known_layout,
     runtime_for_factory,
     typed_context,
@@ -102,7 +102,7 @@ def _require_supported(graph: Graph) -> None:
     require_known_layout(graph)
     for _path, each in [((), graph), *subgraphs(graph)]:
         for key, channel in each.channels.items():
-            if isinstance(channel, UNSTORABLE_CHANNELS):
+            if isinstance(channel, TranscriptChannel):
                 raise LoadError(
                     f"The state's “{key}” is a TranscriptChannel, which database checkpointers "
                     "cannot store. Use add_messages: each message is stored once all the same."

@@ -108,8 +108,8 @@ def ask_again(run_id: UUID, *, actor: User | None = None) -> Run:
     run = _stuck_run(run_id)
     if not (pauses := rewind.to_ask_again(run)):
         raise Conflict(_("This run has no question to ask again. Retry it instead."))
-    if any(pause.is_remote and pause.status == Pause.Status.CONSUMED for pause in pauses):
-        raise Conflict(_("A graph on another server has taken the answer. Retry the run instead."))
+    if any(pause.is_remote and pause.consumed_in_attempt for pause in pauses):
+        raise Conflict(_("A graph on another server may have taken the answer. Retry the run."))
     _require_nodes(run, [*pauses, *run.pauses.live()])
     rewind.void_answers(run, pauses)
     _try_again(run, "asked_again", actor)

@@ -19,6 +19,7 @@ from tests.driving import Driven, fan
 from tests.html_forms import find_form
 from tests.kinds import ARGS, PAYLOADS, REQUEST, SEATS, paying_agent, stops
 from tests.pages import HTMX, press, signed_in, words
+from tests.versions import MODES, needs
 from workflows.runs.start import start_run
 
 EDITED = {"account": "007", "amount": 60}
@@ -162,7 +163,8 @@ def received(drive, answer, admin):
 
     def received(questions, hows):
         def asker(number, payload, schema):
-            return lambda state: {"log": [[number, interrupt(payload, response_schema=schema)]]}
+            typed = {"response_schema": schema} if schema else {}
+            return lambda state: {"log": [[number, interrupt(payload, **typed)]]}
 
         run = drive(fan(*((f"n{n}", asker(n, *each)) for n, each in enumerate(questions))))
         items = sorted(run.items, key=lambda item: int(item.node[1:]))
@@ -198,6 +200,7 @@ def test_the_table_leaves_out_no_action():
         assert {(question.kind, action.name) for action in question.actions} <= tested
 
 
+@needs("response_schema")
 def test_a_response_schema_is_answered_in_its_own_type(received):
     schemas = [SEATS, {"type": "boolean"}, {"enum": [1, 2]}]
     seats = ("Submit", {"value.seats": "1,200"}, "submit", {"seats": 1200})
@@ -241,7 +244,8 @@ def results(run):
     return [(m["status"], m["content"]) for m in run.state["messages"] if m["type"] == "tool"]
 
 
-@pytest.mark.parametrize("mode", ["batched", "per_call"])
+@pytest.mark.parametrize("mode", MODES)
+@needs("way to supply a result")
 def test_one_call_has_the_same_forms_in_both_modes_of_the_middleware(answer_runs, mode):
     hows = [
         plain("Approve", "approve"),
@@ -284,6 +288,7 @@ def test_each_call_of_a_batch_gets_its_own_answer(answer_runs):
         assert sorted(status for status, _ in results(run)) == statuses
 
 
+@needs("way to supply a result")
 def test_a_batch_preselects_nothing_and_puts_each_fault_beside_its_call(drive, admin):
     ran, client = [], signed_in(admin)
     run = drive(paying_agent("batched", ARGS, OTHER, ARGS, ran=ran), HELLO)

@@ -17,6 +17,7 @@ from tests.driving import chain
 from tests.html_forms import find_form
 from tests.kinds import ARGS, billing, paying_agent
 from tests.pages import ORDER, press, signed_in, words
+from tests.versions import MODES, needs
 from workflows.langgraph_internals import EDIT_NOTICE
 from workflows.models import Run
 
@@ -126,7 +127,7 @@ def needs_in(page):
     return [(tag[1], tag[0]) for tag in re.finditer(r'<[^<]*data-needs="([^"]+)"[^>]*>', page)]
 
 
-@pytest.mark.parametrize("mode", ["batched", "per_call"])
+@pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize(
     ("answer", "told"),
     [
@@ -137,6 +138,7 @@ def needs_in(page):
     ],
     ids=["edit", "reject", "reason", "reply"],
 )
+@needs("such words for the model")
 def test_a_requester_reads_of_a_review_in_words_for_people(
     drive, requester, client, mode, answer, told
 ):

@@ -15,6 +15,7 @@ from approvals.runs.timeline.export import whole_history
 from tests.driving import Log, chain, fan
 from tests.html_forms import find_form
 from tests.pages import press, signed_in
+from tests.versions import IS_OLD, needs
 from workflows.errors import Conflict
 from workflows.keys import idempotency_key
 from workflows.models import Run
@@ -147,7 +148,12 @@ def test_a_node_that_is_retried_keeps_its_answer(drive):
 
     policy = RetryPolicy(initial_interval=0, jitter=False)
     run = drive(StateGraph(Log).add_node(pay, retry_policy=policy).add_edge(START, "pay"))
-    assert (run.answer("a").status, answers) == ("done", ["a", "a"])
+    run.answer("a")
+    if IS_OLD:
+        # There the retry asks anew, which blocks the run. The answer is kept.
+        assert (run.status, answers) == ("blocked", ["a"])
+        run.retry()
+    assert (run.status, answers) == ("done", ["a", "a"])
 
 
 def test_a_run_that_never_asked_cannot_ask_again(drive, bank):
@@ -191,6 +197,7 @@ def asks_even(name):
 
 
 @pytest.mark.parametrize("nested", [False, True])
+@needs("response_schema")
 def test_an_answer_that_the_graph_refuses_reopens_its_item(drive, nested):
     graph = chain(asks_even("a"))
     run = drive(chain(("sub", graph)) if nested else graph)
@@ -204,6 +211,7 @@ def test_an_answer_that_the_graph_refuses_reopens_its_item(drive, nested):
     ]
 
 
+@needs("response_schema")
 def test_a_refused_answer_comes_back_in_its_form(drive, reviewer):
     run, client = drive(chain(asks_even("a"))).answer({"number": 12345}), signed_in(reviewer)
     page = client.get(f"/inbox/{run.item.pk}")
@@ -212,6 +220,7 @@ def test_a_refused_answer_comes_back_in_its_form(drive, reviewer):
     assert run.work().state["log"] == [12346]
 
 
+@needs("response_schema")
 def test_each_refused_answer_gets_its_own_reason(drive):
     run = drive(fan(*map(asks_even, "abc")))
     run.answer({"number": 1}, to="a", work=False).answer({"number": 2}, to="b", work=False)

@@ -71,6 +71,8 @@ def test_an_answer_is_neither_lost_nor_given_to_the_next_question_if_the_line_dr
     server.fails = fails
     assert run.answer("a").status == "failed"
     server.fails = None
+    with pytest.raises(Conflict, match="another server"):
+        run.ask_again()
     assert statuses(run.retry()) == [("sweep", "decided"), ("demolish", "pending")]
     assert run.answer("b").state["log"] == ["a", "b"]
 

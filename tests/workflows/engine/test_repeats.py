@@ -9,6 +9,7 @@ from langgraph.types import CachePolicy, Command, interrupt
 
 from approvals.ask import ask
 from tests.driving import Log, chain
+from tests.versions import needs
 from workflows.keys import idempotency_key
 from workflows.models import Run
 
@@ -67,6 +68,7 @@ def test_nor_does_an_answer_to_ask_or_the_pass_of_a_breakpoint(drive):
     assert drive("under_test").status == "waiting"
 
 
+@needs("cache that works after a pause")
 def test_nor_from_what_another_program_has_cached(drive):
     cache, thread = InMemoryCache(), {"configurable": {"thread_id": "1"}}
     elsewhere = cached(gate, cache, checkpointer=InMemorySaver())
@@ -94,6 +96,7 @@ def with_handler(keys, question=gate):
     return builder.add_edge(START, "reserve").add_edge(START, "gate").compile()
 
 
+@needs("error handlers")
 def test_an_error_handler_that_has_finished_does_not_run_again(drive):
     keys = []
     run = drive(with_handler(keys))
@@ -102,6 +105,7 @@ def test_an_error_handler_that_has_finished_does_not_run_again(drive):
     assert len(keys) == 1
 
 
+@needs("error handlers")
 def test_an_error_handler_that_asks_keeps_its_key(drive):
     keys = []
 

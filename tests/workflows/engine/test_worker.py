@@ -19,6 +19,7 @@ from workflows.engine import attempt, leases
 from workflows.engine.attempt import Attempt
 from workflows.engine.commit import buffer
 from workflows.engine.worker import Worker
+from workflows.langgraph_internals import running_hooks
 from workflows.models import Checkpoint, Heartbeat, Run, Write
 from workflows.runs.control import cancel_run
 from workflows.runs.start import new_run, queue_new, start_run
@@ -237,7 +238,7 @@ def test_draining_finishes_the_step_and_hands_the_run_back(serve_graphs, admin):
         ran.append(interrupt("q"))
         loop, worker = workers[0]
         loop.call_soon_threadsafe(worker.drain)
-        eventually(lambda: get_config()["configurable"]["__pregel_runtime"].control.drain_requested)
+        eventually(lambda: running_hooks()._buffer.control.drain_requested)
 
     async def serve():
         workers.append((asyncio.get_running_loop(), Worker()))

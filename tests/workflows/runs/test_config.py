@@ -14,6 +14,7 @@ from langgraph_sdk.runtime import ServerRuntime
 from tests.api_client import ORDER, Api
 from tests.driving import Driven, Log, chain
 from tests.pages import press, signed_in, words
+from tests.versions import needs
 from workflows.checks.graphs import graph_warnings
 from workflows.errors import Refused
 from workflows.models import Run
@@ -53,6 +54,7 @@ def test_context_and_configurable_reach_each_other(drive, given):
     assert drive(shipping, **given).answer("a").state["log"] == ["Leeds", "Leeds", 1]
 
 
+@needs("server_info")
 def test_a_graph_is_told_who_started_it(drive, requester):
     def who(state, config: RunnableConfig, runtime: Runtime):
         given = config["configurable"]

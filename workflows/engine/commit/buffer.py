@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django.utils import timezone
-from langgraph.runtime import RunControl
 
 from workflows import conf, pubsub, signals
 from workflows.checkpoints.sql import Rows
@@ -18,6 +17,7 @@ from workflows.engine.commit import sql as commit_sql
 from workflows.engine.exceptions import Halt, LeaseLost, Released
 from workflows.engine.leases import Lease
 from workflows.engine.step_tracker import StepTracker
+from workflows.langgraph_internals import RunControl
 from workflows.models import Pause, Run, Step
 
 # How long an entry waits for the checkpoint that should follow it at once.

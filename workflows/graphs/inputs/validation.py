@@ -10,7 +10,6 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 from langgraph.channels.binop import BinaryOperatorAggregate
-from langgraph.channels.delta import DeltaChannel
 from pydantic import ValidationError
 
 from workflows.errors import Invalid, Problem
@@ -24,7 +23,13 @@ from workflows.graphs.inputs.type_hints import (
     revive,
     revive_fields,
 )
-from workflows.langgraph_internals import Graph, builder_of, emptied, entrypoint_function
+from workflows.langgraph_internals import (
+    DeltaChannel,
+    Graph,
+    builder_of,
+    emptied,
+    entrypoint_function,
+)
 from workflows.lib import json_schema, strict_json
 
 # Any other reducer may take updates of another type than the value that it keeps.
