@@ -68,6 +68,10 @@ def gated(state: State) -> State:
     return effect(state, "gated", {BREAKPOINT: BREAKPOINT})
 
 
+def after_edit(name: str) -> tuple[str, Callable[[State], State]]:
+    return name, lambda state: effect(state, name, {name: state["answers"][name]})
+
+
 def chain(*nodes: Any, **options: Any) -> Any:
     builder = StateGraph(State).add_sequence(nodes)
     return builder.add_edge(START, next(iter(builder.nodes))).compile(**options)
@@ -78,6 +82,14 @@ one_node = chain(both, finish)
 subgraph = chain(("inner", chain(asking("first"), asking("second"))), finish)
 breakpoint = chain(prepare, gated, finish, interrupt_before=["gated"])
 with_ask = chain(pay, finish)
+# An edit after a router is stored in another way than one after a plain edge.
+stopping = (
+    StateGraph(State)
+    .add_sequence([after_edit("first"), after_edit("second")])
+    .add_conditional_edges(START, lambda state: "first")
+    .compile(interrupt_before=["first", "second"])
+)
+edited = chain(("inner", stopping), finish)
 parallel = (
     StateGraph(State)
     .add_node(*asking("first"))

@@ -11,6 +11,7 @@ QUESTIONS = {
     "subgraph": ["first", "second"],
     "functional": ["first", "second"],
     "breakpoint": [BREAKPOINT],
+    "edited": ["first", "second"],
     "with_ask": ["first"],
 }
 GRAPHS = {name: f"benchmarks.chaos.graphs:{name}" for name in QUESTIONS}
@@ -19,7 +20,12 @@ GRAPHS = {name: f"benchmarks.chaos.graphs:{name}" for name in QUESTIONS}
 def answer_to(kind: str, payload: Any) -> tuple[dict[str, str], dict[str, str]]:
     """A decision as the log records it, and as it is sent. No two carry the same answer."""
     answer = secrets.token_hex(8)
-    if kind == BREAKPOINT:
+    if kind == BREAKPOINT and (name := payload["before"][0]) in QUESTIONS["edited"]:
+        run, body = (
+            payload["state"]["run"],
+            {"action": "edit", "value": {"answers": {name: answer}}},
+        )
+    elif kind == BREAKPOINT:
         # The exception: continuing carries no value.
         run, name, answer = payload["state"]["run"], BREAKPOINT, BREAKPOINT
         body = {"action": "continue"}
