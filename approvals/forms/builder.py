@@ -101,12 +101,15 @@ class Builder:
         return unused and bool(place.schema.get("required")) and self._has_default(place.schema, [])
 
     def _has_default(self, schema: Schema, seen: list[int]) -> bool:
-        """Whether a field of this object has one, at any depth."""
+        """Whether a field of this object has one, or starts with a row, at any depth."""
         if not _has_fields(schema) or id(schema["properties"]) in seen:
             return False
         seen.append(id(schema["properties"]))
         fields = (resolve(each, self.root) for each in schema["properties"].values())
-        return any(f.get("default") not in EMPTY or self._has_default(f, seen) for f in fields)
+        return any(
+            f.get("default") not in EMPTY or f.get("minItems") or self._has_default(f, seen)
+            for f in fields
+        )
 
     def _list(self, place: Place) -> Part | None:
         items = place.schema.get("items")

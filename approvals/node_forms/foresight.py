@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from approvals.inbox.given_forms import form_for
 from approvals.models import NodeForm
@@ -69,10 +70,15 @@ def _question(found: Found, forms: Sequence[NodeForm]) -> Foreseen:
         return Foreseen(node, place, f"form “{form}”", _listed(actions_of(form.definition)))
     if found.has_schema:
         return Foreseen(node, place, kind, "the fields of its response_schema")
-    parts = found.sketch.items() if isinstance(found.sketch, dict) else [("options", found.sketch)]
-    is_unseen = any(value == GAP and key in (*LISTS, *SHAPING) for key, value in parts)
+    is_unseen = _may_shape_it(found.sketch)
     advice = "An admin can define its answers, under Forms." * kind_of(kind).is_unrecognised
     return Foreseen(node, place, kind, _listed(question.actions), UNSEEN if is_unseen else advice)
+
+
+def _may_shape_it(sketch: Any) -> bool:
+    if isinstance(sketch, dict):
+        return any(GAP in str(sketch[key]) for key in (*LISTS, *SHAPING) if key in sketch)
+    return any(map(_may_shape_it, sketch)) if isinstance(sketch, list) else sketch == GAP
 
 
 def _listed(actions: Sequence[Action]) -> str:

@@ -71,10 +71,11 @@ def buttons(asked: Asked, options: Sequence[Option]) -> list[Action]:
 def in_other_words(expects: Expectation, actions: Sequence[Action]) -> Action:
     """For code that uses a text which is none of its literals, as it would feedback."""
     key, literals = expects["key"], [str(way["value"]) for way in expects["values"]]
-    is_unsure = expects["is_tested"] or not any(map(words.sense, literals))
+    senses = set(map(words.sense, literals))
+    is_unsure = expects["is_tested"] or (expects["keeps_other"] and True not in senses)
     return Action(
         _name("other", 0, [each.name for each in actions]) if key else "reply",
-        _("Reply"),
+        _("Reply") if expects["keeps_other"] else _("Something else"),
         (lambda text: placed(key, own_words(text, never=literals))) if key else lambda text: text,
         long_text(_("Your reply")),
         may_pass_for_yes=is_unsure,
@@ -142,7 +143,7 @@ def _as_one_text(action: Action, name: str, schema: Schema) -> Action:
 def _shown_in(asked: Asked, field: Field) -> str | None:
     """The key of the payload that this field is a new value for."""
     name = str(field["path"][-1])
-    keys = [] if _is_note(field) else [name, EDITED.sub("", name)]
+    keys = [field["default_from"] or "", *([] if _is_note(field) else [name, EDITED.sub("", name)])]
     return next((key for key in keys if asked.fields.get(key) is not None), None)
 
 

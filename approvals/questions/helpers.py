@@ -132,6 +132,8 @@ def prompt_of(payload: Any) -> tuple[str, Any]:
 
 
 def title_from(prompt: str, asked: Asked) -> str:
+    if not prompt and isinstance(tool := asked.fields.get("tool"), str):
+        return one_line(_("Run %(tool)s?") % {"tool": tool})
     return one_line(headline(prompt)[0]) or _("Question from %(node)s") % {"node": asked.node}
 
 

@@ -1,5 +1,6 @@
 """Reads the options that a payload lists, however its author wrote them."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from approvals.questions.expected import Option, way_for
@@ -35,7 +36,7 @@ def options_of(listed: Any, originals: Any, expects: Expectation | None = None) 
     named = sent or _unique(listed, [*IDS, *LABELS, *listed[0]])
     return [
         Option(
-            each[sent] if sent else original,
+            each[sent] if sent else _whole(each, original, expects),
             key if sent else (),
             name=each[named] if named else f"option-{number}",
             label=_label(each, named),
@@ -43,6 +44,12 @@ def options_of(listed: Any, originals: Any, expects: Expectation | None = None) 
         )
         for number, (each, original) in enumerate(zip(listed, originals, strict=True), 1)
     ]
+
+
+def _whole(option: dict[str, Any], original: Any, expects: Expectation | None) -> Any:
+    """Code that reads an object's keys was written for a client that sends JSON."""
+    reads_keys = expects and (expects["key"] or expects["other"]["fields"])
+    return option if reads_keys and not isinstance(original, Mapping) else original
 
 
 def is_only_wording(listed: Any) -> bool:
@@ -97,7 +104,9 @@ def _label(option: dict[str, Any], named: str | None) -> str:
     if text := _first_text(option, LABELS):
         return text
     rest = {key: value for key, value in option.items() if key not in HELPS}
-    return "" if list(rest) == [named] else summarise(rest or option)
+    # The page shows every field, so the button needs only enough to tell it from the others.
+    is_short = len(rest) <= 2 or not isinstance(rest.get(named or ""), str)
+    return summarise(rest or option) if is_short and list(rest) != [named] else ""
 
 
 def _first_text(option: dict[str, Any], names: tuple[str, ...]) -> str:

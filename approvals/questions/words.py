@@ -27,6 +27,8 @@ OPPOSITES = {
     "同意": "拒绝",
     "确认": "取消",
     "是": "否",
+    "需要": "不需要",
+    "继续": "停止",
 }
 APPROVING = {"approve", "approved", "accept", "accepted", "allow", "批准", "同意"}
 # Only these surely stop what was asked for. "No" or "cancel" may answer "Keep the order?".

@@ -1,5 +1,7 @@
 """A question whose answers were read from its node's code, as its payload gave none that fit."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,8 +10,10 @@ from django.utils.translation import gettext as _
 from approvals.questions import words
 from approvals.questions.base import NOTHING, Action, Asked, Question, with_actions
 from approvals.questions.expected import Option, buttons, fill_in, in_other_words, way_for
-from approvals.questions.helpers import as_given, long_text
+from approvals.questions.helpers import as_given, long_text, prompt_of
 from approvals.questions.kinds.choice import CHOICE
+from approvals.questions.kinds.open import read_open
+from approvals.questions.markdown import menu_in
 from workflows.graphs.answers.expectation import Expectation
 from workflows.lib.values import jsonable
 
@@ -25,11 +29,20 @@ def with_answers_from_code(asked: Asked, shown: Question) -> Question | None:
         if shown.unlisted or "text" not in expects["takes"]:
             return None
         actions = [Action("reply", _("Reply"), as_given, long_text(_("Your reply")))]
-    if shown.kind == CHOICE.name and expects["keeps_other"]:
-        taken = {each.name for each in actions}
-        actions[:0] = [a for a in shown.actions if a.name not in taken and a.tone == "neutral"]
     unlisted = (*shown.unlisted, *shown.actions)
+    if shown.kind == CHOICE.name:
+        if expects["keeps_other"] and not _describe_literals(shown.actions, expects):
+            taken = {each.name for each in actions}
+            actions[:0] = [a for a in shown.actions if a.name not in taken and a.tone == "neutral"]
+        else:
+            shown = read_open(asked)  # The options are no buttons now, so they must be shown.
     return replace(with_actions(shown, NAME, actions), unlisted=unlisted)
+
+
+def _describe_literals(options: Sequence[Action], expects: Expectation) -> bool:
+    """Whether they are instructions, such as "'ok' if it is right", and no answers themselves."""
+    used = {word for each in options for word in re.findall(r"\w+", each.label.casefold())}
+    return any(words.word(way["value"]) in used for way in expects["values"])
 
 
 def fits(question: Question, expects: Expectation) -> bool:
@@ -63,10 +76,17 @@ def options_in(expects: Expectation) -> list[Option]:
 
 def _actions(asked: Asked, expects: Expectation) -> list[Action]:
     if options := options_in(expects):
+        if expects["keeps_other"]:
+            menu = menu_in(prompt_of(asked.payload)[0])
+            options[:0] = [Option(w, expects["key"]) for w in menu if not way_for(expects, w)]
         actions = buttons(asked, options)
         is_flag = all(isinstance(each.value, bool) for each in options)
         takes_words = expects["keeps_other"] and not (is_flag and not expects["other_is_content"])
-        return [*actions, in_other_words(expects, actions)] if takes_words else actions
+        # With one button alone, nobody could take the code's `else`.
+        is_only_way_out = len(actions) == 1 and ("text" in expects["takes"] or expects["key"])
+        if (takes_words or is_only_way_out) and "text" not in expects["refuses"]:
+            actions.append(in_other_words(expects, actions))
+        return actions
     if expects["other"]["fields"] and "text" not in expects["takes"]:
         return [fill_in(asked, expects["other"]["fields"])]
     if expects["type"] == "number" and "boolean" in expects["takes"]:
@@ -80,9 +100,8 @@ def _offered(expects: Expectation) -> list[Any]:
     alike: dict[Any, list[Any]] = {}
     for number, way in enumerate(expects["values"]):
         sense = words.sense(way["value"])
-        alike.setdefault(number if sense is None else (sense, way["group"]), []).append(
-            way["value"]
-        )
+        among = way["group"] if way["is_only_a_way"] or sense is not None else f"{number}"
+        alike.setdefault((among, None if way["is_only_a_way"] else sense), []).append(way["value"])
     values = [min(each, key=_clarity) for each in alike.values()]
     if expects["is_tested"] and not any(map(words.sense, values)) and not expects["keeps_other"]:
         values += [each for each in (True, False) if not way_for(expects, each)]
@@ -92,12 +111,19 @@ def _offered(expects: Expectation) -> list[Any]:
         values.append(words.opposite(yeses[0]))
     elif noes and not yeses and (isinstance(noes[0], bool) or not expects["keeps_other"]):
         values.insert(0, words.opposite(noes[0]))
-    return sorted((v for v in values if v is not None), key=lambda v: not words.sense(v))
+    known = [v for v in values if way_for(expects, v) or _is_taken(v, expects)]
+    return sorted(known, key=lambda v: not words.sense(v))
 
 
-def _clarity(value: Any) -> tuple[bool, bool]:
+def _is_taken(made_up: Any, expects: Expectation) -> bool:
+    name = words.word(made_up) if isinstance(made_up, bool) else "text"
+    return made_up is not None and name not in expects["refuses"]
+
+
+def _clarity(value: Any) -> tuple[bool, ...]:
     """Among words that mean the same: "approve" before "yes", and "yes" before "y"."""
-    return words.tone_of(value) == "neutral", words.word(value) not in ("yes", "no")
+    is_plain = words.word(value) in ("yes", "no")
+    return words.tone_of(value) == "neutral", not is_plain, words.sense(value) is None
 
 
 def _option(value: Any, key: list[str | int]) -> Option:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -45,6 +46,11 @@ def read_questions(asked: Asked) -> Question | None:
     def resume(given: dict[str, Any]) -> Any:
         answers = [given.get(name, "") for name in names]
         lines = (f"{text} {_in_words(each)}" for text, each in zip(texts, answers, strict=True))
+        if entry := _entry_path(asked):
+            about = (
+                {"id": name, "question": text} for name, text in zip(names, texts, strict=True)
+            )
+            return placed(entry[0], list(map(partial(placed, entry[1]), answers, about)))
         return _shaped(asked, as_object=given, as_list=answers, as_text="\n".join(lines))
 
     count = ngettext("%(count)d question", "%(count)d questions", len(parts)) % {
@@ -112,6 +118,16 @@ def _shaped(asked: Asked, *, as_object: Any, as_list: list[Any], as_text: str) -
         wanted, path = fields[0]["type"] or "list", fields[0]["path"]
     is_list = wanted == "list" or as_object is None
     return placed(path, as_text if wanted == "text" else as_list if is_list else as_object)
+
+
+def _entry_path(asked: Asked) -> tuple[list[Any], list[Any]] | None:
+    """For code that reads `answer["all"][0]["text"]`: the keys before and after the index."""
+    for path in (
+        (each["path"] for each in asked.expects["other"]["fields"]) if asked.expects else ()
+    ):
+        if 0 in path:
+            return path[: path.index(0)], path[path.index(0) + 1 :]
+    return None
 
 
 def _names(parts: list[dict[str, Any]], texts: list[str]) -> list[str]:

@@ -7,6 +7,7 @@ from django.utils.translation import gettext_noop
 
 from approvals.questions.base import Action, Asked, Kind, Question
 from approvals.questions.helpers import always, as_given, long_text, plain_question
+from approvals.questions.tool_calls import summarise
 
 
 def open_actions() -> tuple[Action, ...]:
@@ -20,7 +21,11 @@ def open_actions() -> tuple[Action, ...]:
 
 def read_open(asked: Asked) -> Question:
     offered = [each for each in open_actions() if _can_match(asked, each.name)]
-    return once_open(plain_question("open", asked, offered))
+    question = plain_question("open", asked, offered)
+    if not question.summary and isinstance(question.details, dict):
+        # So that the queue tells apart two items with one title.
+        question = replace(question, summary=summarise(question.details))
+    return once_open(question)
 
 
 def once_open(question: Question) -> Question:
@@ -34,8 +39,10 @@ def _can_match(asked: Asked, action: str) -> bool:
     if action == "reply":
         return "text" in expects["takes"]
     literals = [way["value"] for way in expects["values"]]
-    is_heard = expects["is_tested"] or not literals or any(type(each) is bool for each in literals)
-    return "boolean" in expects["takes"] and is_heard
+    is_heard = expects["is_tested"] or any(type(each) is bool for each in literals)
+    could_be_meant = not (literals or expects["is_worded"])
+    is_refused = {"yes": "true", "no": "false"}[action] in expects["refuses"]
+    return "boolean" in expects["takes"] and (is_heard or could_be_meant) and not is_refused
 
 
 OPEN = Kind(

@@ -138,3 +138,11 @@ def test_cancelling_an_elicitation_needs_nobody_to_agree(drive):
     save_policy("two", {"workflow": "under_test", "groups": ["finance"], "approvals_needed": 2})
     run = drive(asks, {"payload": elicitation(a=BOOKING)}).decide("cancel")
     assert run.state["received"] == {"responses": {"a": {"action": "cancel"}}}
+
+
+def test_an_optional_group_with_a_list_that_needs_a_row_can_be_left_alone():
+    steps = {"type": "array", "items": {"type": "string"}, "minItems": 1}
+    plan = {"type": "object", "properties": {"steps": steps}, "required": ["steps"]}
+    schema = {"type": "object", "properties": {"plan": plan}}
+    form = SchemaForm(schema, SchemaForm(schema).as_post())
+    assert (form.is_valid(), form.value) == (True, {})

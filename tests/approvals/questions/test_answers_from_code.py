@@ -131,6 +131,35 @@ def wants_a_number(state):
     return did("many" if interrupt("How many?") > 3 else "few")
 
 
+def refuses_the_rest(state):
+    said = interrupt("Is the plan good?")
+    if isinstance(said, bool) and said is True:
+        return did("went")
+    if isinstance(said, str):
+        return did(said)
+    raise TypeError("Not supported")
+
+
+def options_that_are_instructions(state):
+    said = interrupt({"options": ["'ok' if it is right", "Or type a correction"]})
+    return did("went" if said.lower() in ("fine", "ok", "oke") else said)
+
+
+def one_word_of_its_own(state):
+    return did("went" if interrupt("Ship it?") == "avanti" else "stopped")
+
+
+def a_menu(state):
+    said = interrupt("Which way?\n- **air**: quick\n- **sea**: cheap")
+    return did("stopped" if said == "cancel" else said)
+
+
+def by_a_table(state):
+    days = {"air": 1, "sea": 30}
+    said, extra = interrupt("Which way?"), 0
+    return did(days[said] + extra if said in days else None)
+
+
 # By node: each action that is offered, the value to give it, and what the node then does.
 TABLE = {
     equals_yes: {"yes": "went", "no": "stopped"},
@@ -142,7 +171,12 @@ TABLE = {
     by_a_key: {"accept": "went", "reweigh": ({"new_weight": 7}, 8), "reject": "stopped"},
     matches: {"air": "air", "sea": "sea", "hold": "stopped"},
     matches_objects: {"send": "went", "return": ("Leeds", "Leeds")},
-    by_constants: {"go": "went", "ship": "went", "keep": "kept"},
+    by_constants: {"go": "went", "keep": "kept"},
+    refuses_the_rest: {"yes": "went", "reply": ("Shorter", "Shorter")},
+    options_that_are_instructions: {"ok": "went", "reply": ("Mine", "Mine")},
+    one_word_of_its_own: {"avanti": "went", "reply": ("Not yet", "stopped")},
+    a_menu: {"air": "air", "sea": "sea", "cancel": "stopped", "reply": ("rail", "rail")},
+    by_a_table: {"air": 1, "sea": 30},
     in_a_helper: {"CONFIRM": "went", "CANCEL": "stopped"},
     or_else_a_new_text: {"approve": "draft", "reply": ("Mine", "Mine")},
     unless_no_it_is_the_text: {"reject": "stopped", "reply": ("Mine", "Mine")},
@@ -191,8 +225,8 @@ def test_each_question_of_a_node_gets_its_own_buttons(drive):
         return did([colour, interrupt({"question": "Which size?"})["size"] == "large"])
 
     run = drive(chain(twice))
-    assert names(run.item) == ["red"]
-    assert names(run.decide("red").item) == ["large"]
+    assert names(run.item) == ["red", "reply"]
+    assert names(run.decide("red").item) == ["large", "other"]
     assert run.decide("large").state["log"] == [[True, True]]
 
 
@@ -212,15 +246,36 @@ def needs_text(state):
     return did(interrupt("Which city?").title())
 
 
+def words_it(state):
+    return did(f"{interrupt('Which city?')}")
+
+
 def makes_a_message(state):
     return did(HumanMessage(content=interrupt("What next?")).content)
 
 
-@pytest.mark.parametrize("node", [needs_text, makes_a_message])
+@pytest.mark.parametrize("node", [needs_text, makes_a_message, words_it])
 def test_code_that_needs_text_is_offered_no_yes_or_no(drive, node):
     run = drive(chain(node))
     assert (run.item.kind, names(run.item)) == ("open", ["reply", "submit"])
     assert run.decide("reply", "Leeds").state["log"] == ["Leeds"]
+
+
+def test_nor_is_code_that_keeps_the_answer_in_a_field_for_text(drive):
+    class Home(TypedDict, total=False):
+        city: str
+
+    run = drive(chain(("ask", lambda state: {"city": interrupt("City?")}), state=Home))
+    assert names(run.item) == ["reply", "submit"]
+
+
+def test_an_edit_starts_from_what_the_code_would_use_without_it(drive):
+    def node(state):
+        text = "Dear all"
+        said = interrupt({"draft": text})
+        return did(said.get("content", text) if said["action"] == "edit" else text)
+
+    assert drive(chain(node)).item.question.action("edit").initial == "Dear all"
 
 
 def test_a_known_shape_keeps_its_buttons_where_the_code_understands_them(drive):

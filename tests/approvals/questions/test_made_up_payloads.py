@@ -1,5 +1,6 @@
 """The shapes that authors invent, answered through the page on real runs."""
 
+from dataclasses import dataclass
 from decimal import Decimal
 
 import pytest
@@ -57,6 +58,17 @@ def whole(state):
     return {"log": [str(interrupt({"options": VANS})["rate"] * 2)]}
 
 
+@dataclass
+class Flight:
+    airline: str
+    price: int
+    stops: int
+
+
+def a_dataclass_by_its_keys(state):
+    return {"log": [interrupt({"options": [Flight("KLM", 9, 0), Flight("SAS", 8, 1)]})["price"]]}
+
+
 def by_its_plate(state):
     return {"log": [interrupt({"options": VANS}) == "AB1"]}
 
@@ -74,6 +86,7 @@ def plain_words_under_a_key(state):
     ("node", "button", "changes", "logged"),
     [
         (whole, "plate: AB1 · rate: 2.50", None, "5.00"),
+        (a_dataclass_by_its_keys, "SAS", None, 8),
         (by_its_plate, "plate: AB1 · rate: 2.50", None, True),
         (under_a_key, "Pm", None, "pm"),
         (plain_words_under_a_key, "Approve", None, [True, None]),
@@ -107,6 +120,11 @@ def as_a_list_under_a_key(state):
     return {"log": [interrupt({"questions": QUESTIONS}).get("answers", [])]}
 
 
+def as_entries(state):
+    said = interrupt({"questions": QUESTIONS})
+    return {"log": [[said["answers"][0]["answer"], said["answers"][-1]]]}
+
+
 def as_a_text(state):
     return {"log": [interrupt(QUESTIONS).strip()]}
 
@@ -117,6 +135,7 @@ def as_a_text(state):
         (as_an_object, {"Stairs?": "none", "Pets?": "A cat"}),
         (as_a_list, ["NONE", "A CAT"]),
         (as_a_list_under_a_key, ["none", "A cat"]),
+        (as_entries, ["none", {"id": "Pets?", "question": "Pets?", "answer": "A cat"}]),
         (as_a_text, "Stairs? none\nPets? A cat"),
     ],
 )

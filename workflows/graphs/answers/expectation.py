@@ -1,6 +1,6 @@
 """Sums up what the code does with an answer, as the JSON that `Pause.expects` holds."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, TypedDict
 
 from workflows.graphs.answers.trial import Trial
@@ -21,6 +21,8 @@ class Field(TypedDict):
     # Whether the code would raise without it.
     required: bool
     options: list[Any]
+    # The key of the payload that holds what the code uses in its absence.
+    default_from: str | None
 
 
 class Way(TypedDict):
@@ -30,6 +32,8 @@ class Way(TypedDict):
     fields: list[Field]
     # Values with the same number take the same way through every test.
     group: int
+    # Whether only that way matters, so that any value of its group would do the same.
+    is_only_a_way: bool
 
 
 class Expectation(TypedDict):
@@ -44,14 +48,19 @@ class Expectation(TypedDict):
     other_is_content: bool
     # Whether what is at `key` is tested as in `if answer:`.
     is_tested: bool
+    # Whether the answer goes into a text, or a field for text, where True would make no sense.
+    is_worded: bool
+    # Which of "text", "true" and "false" the code refuses at `key`, unless they are among `values`.
+    refuses: list[str]
     # Which of "text" and "boolean" can be the whole answer without making the code raise.
     takes: list[str]
     # What the whole answer is used as, in the words of `Field.type`.
     type: str
 
 
-def sum_up(uses: Uses) -> Expectation | None:
-    if not uses.found:
+def sum_up(uses: Uses, shown: Mapping[str, str]) -> Expectation | None:
+    """`shown` has the key of the payload for the source of each of its values."""
+    if all(use.how == "refused" for use in uses.found):
         return None
     takes = [name for name, each in [("text", OTHER_TEXT), ("boolean", True)] if _takes(uses, each)]
     key, values = _deciding(uses, takes)
@@ -61,9 +70,18 @@ def sum_up(uses: Uses) -> Expectation | None:
         trial = Trial(uses, placed(key, value) if values else UNKNOWN)
         if (found := trial.outcomes()) not in outcomes:
             outcomes.append(found)
-        return Way(value=value, fields=_fields(trial.reached(), key), group=outcomes.index(found))
+        reached = trial.reached()
+        fields = _fields(reached, key)
+        for each in fields:
+            each["default_from"] = shown.get(uses.defaults.get(tuple(each["path"]), ""))
+        is_data = bool(_hows(reached, key) & {"kept", "looked_up"})
+        is_only_a_way = True in found and None not in found and not is_data
+        return Way(
+            value=value, fields=fields, group=outcomes.index(found), is_only_a_way=is_only_a_way
+        )
 
     for_other = Trial(uses, placed(key, OTHER_TEXT)).reached()
+    others = [("text", OTHER_TEXT), ("true", True), ("false", False)]
     for_literals = [use for each in values for use in Trial(uses, placed(key, each)).reached()]
     return Expectation(
         key=list(key),
@@ -74,6 +92,8 @@ def sum_up(uses: Uses) -> Expectation | None:
             use[:2] == ("kept", key) and use not in for_literals for use in for_other
         ),
         is_tested="truth" in _hows(uses.found, key),
+        is_worded="worded" in _hows(uses.found, ()),
+        refuses=[name for name, each in others if Trial(uses, placed(key, each)).is_refused()],
         takes=takes,
         type=_type(uses.found, ()),
     )
@@ -101,7 +121,9 @@ def _values(uses: Uses, path: Path) -> list[Any]:
         return working
     # A value that is tested and also used may be any text, unless its name or default says so.
     has_parts = any(use.path[: len(path)] == path and use.path != path for use in uses.found)
-    is_flag = _type(uses.found, path) == "boolean" or (not has_parts and hows <= {"truth", "read"})
+    is_flag = _type(uses.found, path) == "boolean" or (
+        not has_parts and hows <= {"truth", "read", "refused"}
+    )
     return [True, False] if is_flag and _takes(uses, placed(path, True)) else []
 
 
@@ -116,6 +138,7 @@ def _fields(reached: list[Use], key: Path) -> list[Field]:
             type=_type(reached, path),
             required=any(use[:2] == ("read", path) and use.value is UNKNOWN for use in reached),
             options=_distinct(use.value for use in reached if use[:2] == ("equals", path)),
+            default_from=None,
         )
         for path in ends
     ]
@@ -130,7 +153,7 @@ def _type(found: list[Use], path: Path) -> str:
         return TYPE_NAMES.get(type(value), "text")
     name = str(path[-1]).lower() if path else ""
     is_verdict = name.startswith(("approved", "confirmed", "accepted", "is_")) and "truth" in hows
-    return "boolean" if is_verdict or hows - {"read"} == {"truth"} else ""
+    return "boolean" if is_verdict or hows - {"read", "refused"} == {"truth"} else ""
 
 
 def _hows(found: list[Use], path: Path) -> set[str]:

@@ -19,6 +19,16 @@ def sketch_of(chain: Chain) -> Any:
     return _sketch(scope, given[0], chain[:-1], 0) if given else GAP
 
 
+def keys_by_source(chain: Chain) -> dict[str, str]:
+    """For a payload that is written as a dict: the key of each of its expressions."""
+    scope, call = chain[-1]
+    given = call.args[0] if call.args else None
+    written = assigned_once(scope, given) if isinstance(given, ast.Name) else given
+    pairs = zip(written.keys, written.values, strict=True) if isinstance(written, ast.Dict) else ()
+    keys = {ast.unparse(value): scalar(scope, key) for key, value in pairs}
+    return {source: key for source, key in keys.items() if isinstance(key, str)}
+
+
 def could_be(sketch: Any, payload: Any) -> bool:
     if isinstance(sketch, dict):
         is_object = isinstance(payload, dict) and sketch.keys() <= payload.keys()

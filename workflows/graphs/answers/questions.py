@@ -4,16 +4,23 @@ import logging
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
-from types import FunctionType
 from typing import Any
 
 from workflows.graphs.answers.expectation import Expectation, sum_up
-from workflows.graphs.answers.payloads import could_be, sketch_of
+from workflows.graphs.answers.payloads import could_be, keys_by_source, sketch_of
 from workflows.graphs.answers.uses import Call, Uses, View
+from workflows.graphs.inputs.type_hints import fields_of
 from workflows.graphs.lint.interrupt_calls import Chain, Finder, is_ask
 from workflows.graphs.structure import subgraphs
 from workflows.graphs.user_code import reached_from
-from workflows.langgraph_internals import Graph, NodePath, following, runnable_of, tools_of
+from workflows.langgraph_internals import (
+    Graph,
+    NodePath,
+    builder_of,
+    following,
+    runnable_of,
+    tools_of,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -66,21 +73,24 @@ def _search(graph: Graph) -> list[Found]:
 
 
 def _in_nodes(finder: Finder, graph: Graph, above: NodePath) -> Iterator[Found]:
+    hints = fields_of(builder.state_schema) if (builder := builder_of(graph)) else {}
+    texts = [name for name, hint in hints.items() if hint in (str, str | None)]
     for name, node in graph.nodes.items():
         starts: dict[str | None, Any] = dict(tools_of(node).items()) or {None: runnable_of(node)}
         for tool, start in starts.items():
             chains = dict.fromkeys(chain for site in finder.reach(start) for chain in site.chains)
             later = [] if tool or not chains else following(graph, name)
             readers = [function for each in later for function in reached_from(each)]
-            yield from (_read((*above, name), tool, chain, readers) for chain in chains)
+            yield from (
+                _read((*above, name), tool, chain, Uses(readers, texts)) for chain in chains
+            )
 
 
-def _read(path: NodePath, tool: str | None, chain: Chain, readers: list[FunctionType]) -> Found:
+def _read(path: NodePath, tool: str | None, chain: Chain, uses: Uses) -> Found:
     scope, call = chain[-1]
-    asks, uses = is_ask(scope.value_of(call.func)), Uses(readers)
+    asks = is_ask(scope.value_of(call.func))
     if not asks:
         uses.follow(call, View(), Call(scope, chain[:-1]))
+    expects = sum_up(uses, keys_by_source(chain))
     has_schema = any(each.arg == "response_schema" for each in call.keywords)
-    return Found(
-        path, tool, scope.file, call.lineno, sketch_of(chain), sum_up(uses), asks, has_schema
-    )
+    return Found(path, tool, scope.file, call.lineno, sketch_of(chain), expects, asks, has_schema)

@@ -33,6 +33,11 @@ class Trial:
             if use.how in TYPES
         )
 
+    def is_refused(self) -> bool:
+        """Whether the code would surely raise an error that says it does not know this answer."""
+        errors = (use.guards for use in self.uses.found if use.how == "refused" and use.guards)
+        return any(all(self._outcome(each) == each.holds for each in guards) for guards in errors)
+
     def outcomes(self) -> list[bool | None]:
         """Of every test of the answer. Two answers with the same outcomes take the same way."""
         return [self._outcome(each) for each in self.uses.tests]

@@ -3,7 +3,8 @@
 import ast
 import inspect
 import json
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from types import FunctionType
 from typing import Any, Literal, NamedTuple, cast
@@ -18,14 +19,31 @@ from workflows.graphs.user_code import is_users
 
 Path = tuple[str | int, ...]
 # "equals", "truth" and "kept" are what the code wants of a value: it compares it with a literal,
-# tests it, or uses it as data. "read" is the taking of a key. The rest are types that it needs.
-How = Literal["equals", "truth", "kept", "read", "text", "object", "list", "number"]
+# tests it, or uses it as data. Some data is "worded" into a text, or "looked_up" in a table. "read"
+# is the taking of a key, and "refused" an error for what it does not know. The rest are types that
+# it needs.
+How = Literal[
+    "equals",
+    "truth",
+    "kept",
+    "worded",
+    "looked_up",
+    "read",
+    "refused",
+    "text",
+    "object",
+    "list",
+    "number",
+]
 
 CASES = {"lower", "upper", "casefold", "title", "capitalize"}
 TRIMS = {"strip", "lstrip", "rstrip"}
 OF_TEXT = {"split", "splitlines", "replace", "endswith", "isdigit", "encode", "partition", "find"}
 OF_OBJECTS = {"items", "keys", "values", "update", "setdefault"}
 LOGGING = {"print", "debug", "info", "warning", "error", "exception", "pprint"}
+UNEXPECTED = re.compile(
+    r"TypeError|invalid|unknown|unsupported|unexpected|unrecogni", re.IGNORECASE
+)
 MOST_USES = 500
 
 
@@ -60,16 +78,26 @@ class Uses:
     """`state_readers` are the routers and nodes that come next, and may read it from the state."""
 
     state_readers: Sequence[FunctionType] = ()
+    # The fields of the state that are declared as text.
+    text_fields: Collection[str] = ()
     found: list[Use] = field(default_factory=list)
     views: dict[ast.AST, list[View]] = field(default_factory=dict)
     # Each whole condition in which the answer is compared or tested.
     tests: list[Guard] = field(default_factory=list)
+    # The source of each default, as `draft` is in `answer.get("text", draft)`.
+    defaults: dict[Path, str] = field(default_factory=dict)
+    scopes: list[Scope] = field(default_factory=list)
 
     def follow(self, node: ast.AST, view: View, at: Call) -> None:
         """Note what is done with the value of the expression `node`."""
         if view in self.views.setdefault(node, []) or len(self.found) > MOST_USES:
             return
         self.views[node].append(view)
+        if at.scope not in self.scopes:
+            self.scopes.append(at.scope)
+            for each in at.scope.parents:
+                if isinstance(each, ast.Raise) and UNEXPECTED.search(ast.unparse(each)):
+                    self.found.append(Use("refused", (), tuple(guards_of(at.scope, each))))
         Reader(self, node, view, at).read()
 
 
@@ -93,7 +121,7 @@ class Reader:
             case ast.Subscript() if parent.value is node and isinstance(parent.ctx, ast.Load):
                 self.keyed(parent, parent.slice, UNKNOWN)
             case ast.Subscript() if parent.slice is node:
-                self.equals_any(members(self.scope, parent.value), otherwise="kept")
+                self.looked_up(parent.value)
             case ast.Attribute():
                 self.method(parent.attr, self.scope.parents[parent])
             case ast.Compare(left=left, ops=[test], comparators=[right]):
@@ -116,6 +144,8 @@ class Reader:
                 for each in parent.cases:
                     self.uses.tests.append(Guard(self.scope, parent.subject, True, each.pattern))
                     self.matched(each.pattern, self.view, each)
+            case ast.Tuple(elts=items) if len(targets := self._unpacked_into(parent)) == len(items):
+                self.assigned(targets[items.index(node)], self.scope.parents[parent])  # type: ignore[arg-type]
             case ast.Dict() if node in parent.values:
                 keys = [scalar(self.scope, each) for each in parent.keys]
                 key = keys[parent.values.index(node)]
@@ -129,6 +159,12 @@ class Reader:
                 pass
             case _:
                 self.kept()
+
+    def _unpacked_into(self, values: ast.Tuple) -> list[ast.expr]:
+        match self.scope.parents[values]:
+            case ast.Assign(targets=[ast.Tuple(elts=targets)]):
+                return targets
+        return []
 
     def note(self, *hows: How, value: Any = None, path: Path | None = None) -> None:
         for how in hows:
@@ -160,7 +196,10 @@ class Reader:
         is_logged = any(ast.unparse(each).rpartition(".")[2] in LOGGING for each in calls)
         in_an_error = any(isinstance(up, ast.Raise) for up, _ in self.scope.above(self.node))
         if not (is_logged or in_an_error):
+            is_in_a_text = isinstance(self.scope.parents.get(self.node), ast.FormattedValue)
             self.note("kept")
+            if is_in_a_text or self.view.changes:
+                self.note("worded")
 
     def equals_any(self, values: list[Any] | None, otherwise: How | None = None) -> None:
         for value in values or []:
@@ -168,6 +207,10 @@ class Reader:
                 self.note("equals", value=value)
         if values is None and otherwise:
             self.note(otherwise)
+
+    def looked_up(self, table: ast.expr) -> None:
+        self.equals_any(members(self.scope, table), otherwise="kept")
+        self.note("looked_up")
 
     def assigned(self, target: ast.expr, binder: ast.AST) -> None:
         match target:
@@ -202,6 +245,9 @@ class Reader:
             self.on_to(call)
         elif name in ("get", "pop") and call.args:
             self.keyed(call, call.args[0], _default(self.scope, call.args[1:]))
+            for default in call.args[1:]:
+                path = (*self.view.path, scalar(self.scope, call.args[0]))
+                self.uses.defaults[path] = ast.unparse(default)
         elif name in CASES | TRIMS:
             self.note("text")
             self.on_to(call, name)
@@ -238,7 +284,7 @@ class Reader:
         elif any(called is each for each in (isinstance, type, len, hasattr)):
             return
         elif lookup and which == 0 and vars(call.func)["attr"] == "get":
-            self.equals_any(members(self.scope, lookup), otherwise="kept")
+            self.looked_up(lookup)
         elif (entered := _parameter(called, which)) and len(self.at.callers) < 4:
             scope, name = entered
             inside = Call(scope, (*self.at.callers, (self.scope, call)), self.guards)
@@ -272,6 +318,8 @@ class Reader:
     def stored(self, key: Any) -> None:
         """It goes into the state, where the next router or node may test it."""
         self.kept()
+        if key in self.uses.text_fields:
+            self.note("worded")
         for function in self.uses.state_readers if type(key) is str else []:
             for scope in (Scope(each, function, None) for each in definitions_of(function)):
                 for node in scope.parents:
