@@ -14,6 +14,7 @@ from approvals.views import (
     runs,
     start,
     undo,
+    uploads,
 )
 
 app_name = "hitl"
@@ -44,9 +45,12 @@ urlpatterns = [
     path("runs/<uuid:run_id>/message", runs.send_message, name="send-message"),
     path("runs/<uuid:run_id>/retry", runs.retry, name="retry-run"),
     path("runs/<uuid:run_id>/ask-again", runs.ask_again, name="ask-again"),
-    path("imports", imports.imports, name="imports"),
+    path("imports", uploads.imports, name="imports"),
+    path("imports/columns/<uuid:upload_id>", uploads.columns, name="import-columns"),
     path("imports/<uuid:batch_id>", imports.batch, name="batch"),
     path("imports/<uuid:batch_id>/start", imports.confirm, name="confirm-batch"),
+    path("imports/<uuid:batch_id>/discard", imports.discard, name="discard-batch"),
+    path("imports/<uuid:batch_id>/stop", imports.stop, name="stop-batch"),
     path("imports/<uuid:batch_id>/outcomes", imports.outcomes, name="batch-outcomes"),
     path("start", start.choose, name="workflows"),
     path("start/<path:name>", start.start, name="start"),

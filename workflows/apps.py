@@ -23,7 +23,7 @@ class WorkflowsConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        for with_periodic_job in ("imports.start", "store.rows"):
+        for with_periodic_job in ("imports.start", "imports.stop", "store.rows"):
             import_module(f"workflows.{with_periodic_job}")
         checks.register(import_string("workflows.checks.set_up.check_set_up"))
         for tag in ("graphs", "runs"):

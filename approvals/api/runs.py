@@ -48,6 +48,7 @@ class RunSummary(TypedDict):
     usage: Usage
     created_at: datetime
     forked_from: UUID | None
+    replaces: UUID | None
 
 
 class RunOut(RunSummary):
@@ -71,6 +72,7 @@ def summarise(run: Run) -> RunSummary:
         ),
         created_at=run.created_at,
         forked_from=run.forked_from_id,
+        replaces=run.replaces_id,
     )
 
 

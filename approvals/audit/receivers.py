@@ -19,9 +19,12 @@ ROUTINE = {Run.Status.QUEUED, Run.Status.WAITING}
 
 @receiver(signals.runs_started)
 def record_starts(runs: list[Run], actor: User | None, **kwargs: Any) -> None:
-    append(
-        [entry("run.started", actor, run=r, data={"key": r.key, "input": r.input}) for r in runs]
-    )
+    append([entry("run.started", actor, run=run, data=_given(run)) for run in runs])
+
+
+def _given(run: Run) -> dict[str, Any]:
+    replaces = {"replaces": run.replaces_id} if run.replaces_id else {}
+    return {"key": run.key, "input": run.input, **replaces}
 
 
 @receiver(signals.run_changed)

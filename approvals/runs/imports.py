@@ -1,25 +1,18 @@
-"""What people may see of imported files, and what became of their rows."""
+"""What people may see of imported files, and do with them."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any
 from uuid import UUID
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from approvals.models import Decision
-from approvals.runs.actions import state_for
+from approvals import audit
 from approvals.users.roles import Visitor, roles_of
 from workflows.db.user_model import User
-from workflows.errors import Forbidden, NotFound
+from workflows.errors import Conflict, Forbidden, NotFound
 from workflows.imports import start as import_start
-from workflows.lib.csv_export import write_csv
-from workflows.models import Batch, BatchRow
-
-CHUNK = 500
-MOST_FIELDS = 100
-OWN_COLUMNS = ["row", "key", "run", "status", "decided_by", "decided_at", "error"]
+from workflows.imports import stop as import_stop
+from workflows.models import Batch
 
 
 def visible_batches(user: Visitor) -> QuerySet[Batch]:
@@ -40,50 +33,32 @@ def may_confirm(user: Visitor, batch: Batch) -> bool:
     return roles_of(user).may_start and batch.requester_id == user.pk
 
 
-def confirm(user: User, batch_id: UUID) -> None:
+def may_stop(user: Visitor, batch: Batch) -> bool:
+    return roles_of(user).is_admin or may_confirm(user, batch)
+
+
+def confirm(user: User, batch_id: UUID, *, resend: bool = False) -> None:
     if not may_confirm(user, batch := get_batch(user, batch_id)):
         raise Forbidden(_("Only the person who uploaded this file can start it."))
-    import_start.confirm(batch)
+    if not batch.can_start:
+        raise Conflict(_("There is nothing new in this file, so nothing will start."))
+    import_start.confirm(batch, resend=resend)
 
 
-def outcomes_csv(user: User, batch: Batch) -> Iterator[bytes]:
-    """A line for each row, with the simple fields of its run's state."""
-    # Runs that took different paths have different fields, so all are looked at first.
-    found = {name: None for _row, state, _decided in _outcomes(user, batch) for name in state}
-    fields = list(found)[:MOST_FIELDS]
-    header = [*OWN_COLUMNS, *(f"state.{name}" if name in OWN_COLUMNS else name for name in fields)]
-    lines = (
-        [
-            row.number,
-            row.run.key,
-            row.run_id,
-            row.run.status,
-            *decided,
-            row.run.error,
-            *map(state.get, fields),
-        ]
-        for row, state, decided in _outcomes(user, batch)
-    )
-    yield from write_csv(header, lines)
+def discard(user: User, batch_id: UUID) -> bool:
+    """Returns whether it is gone. One that has been started stays."""
+    import_start.discard(same := Batch.objects.filter(pk=_stoppable(user, batch_id).pk))
+    return not same.exists()
 
 
-def _outcomes(user: User, batch: Batch) -> Iterator[tuple[BatchRow, dict[str, Any], list[str]]]:
-    rows = batch.started.select_related("run").defer("run__input", "run__traceback")
-    last = 0
-    while chunk := list(rows.filter(pk__gt=last)[:CHUNK]):
-        last = chunk[-1].pk
-        votes = Decision.objects.filter(
-            approval__run__in=[row.run_id for row in chunk], approval__status="decided", void=False
-        )
-        deciders, latest = defaultdict(list), {}
-        for run_id, name, at in votes.values_list("approval__run", "by", "at"):
-            deciders[run_id].append(name or "(deadline)")
-            latest[run_id] = at.isoformat(timespec="seconds")
-        for row in chunk:
-            state = state_for(user, row.run)
-            state = state if isinstance(state, dict) else {"result": state}
-            simple = {
-                k: v for k, v in state.items() if k == "result" or not isinstance(v, dict | list)
-            }
-            names = ", ".join(dict.fromkeys(deciders[row.run_id]))
-            yield row, simple, [names, latest.get(row.run_id, "")]
+@transaction.atomic
+def stop(user: User, batch_id: UUID) -> None:
+    if import_stop.stop(batch := _stoppable(user, batch_id), user):
+        data = {"name": batch.name, "import": batch.pk}
+        audit.record("import.stopped", user, workflow=batch.workflow, data=data)
+
+
+def _stoppable(user: User, batch_id: UUID) -> Batch:
+    if not may_stop(user, batch := get_batch(user, batch_id)):
+        raise Forbidden(_("Only the person who uploaded this file, or an admin, can stop it."))
+    return batch

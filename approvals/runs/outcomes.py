@@ -57,17 +57,31 @@ def _outcome(run: Run, decided: list[tuple[str, bool]]) -> Outcome:
     return Outcome("neutral", _("Answered"))
 
 
+def rejected_among(run_ids: list[UUID]) -> set[UUID]:
+    """The runs that have finished, and whose last decision was a rejection."""
+    done = Run.objects.filter(pk__in=run_ids).order_by().values_list("pk", "status")
+    items = decided_items([pk for pk, status in done if status == Run.Status.DONE])
+    last = dict(items.order_by("closed_at").values_list("run", _tone()))
+    return {run_id for run_id, tone in last.items() if tone == "reject"}
+
+
 @compiled
 def _decided(roles: Roles, *, run_ids: list[UUID]) -> QuerySet[Any, tuple[UUID, str, bool]]:
-    # The first decision gave the answer, and the others agreed to it.
-    first = Decision.objects.filter(approval=OuterRef("pk"), void=False).values("tone")[:1]
     visible = Approval.objects.visible_to(roles).filter(pk=OuterRef("pk"))
+    return decided_items(run_ids).values_list("run", _tone(), Exists(visible))
+
+
+def _tone() -> Subquery:
+    """An item's first decision gave the answer, and the others agreed to it."""
+    return Subquery(Decision.objects.filter(approval=OuterRef("pk"), void=False).values("tone")[:1])
+
+
+def decided_items(run_ids: list[UUID]) -> QuerySet[Approval]:
     # The approval of a fork only lets it start, and says nothing of how it ends.
     forks = names_where(lambda kind: kind.starts_fork)
     items = Approval.objects.filter(run__in=run_ids).exclude(kind__in=forks).order_by()
     # Put as `status=`, this would lead SQLite to read all decided items by their index.
-    items = items.exclude(status__in=set(Approval.Status) - {Approval.Status.DECIDED})
-    return items.values_list("run", Subquery(first), Exists(visible))
+    return items.exclude(status__in=set(Approval.Status) - {Approval.Status.DECIDED})
 
 
 def amounts_of(user: Visitor, runs: Sequence[Run]) -> dict[UUID, tuple[Decimal, str]]:

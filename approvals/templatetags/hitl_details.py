@@ -10,7 +10,9 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from approvals.display.order_lines import line_columns
 from approvals.questions.labels import label
+from workflows.imports.names import LINES
 from workflows.lib.values import column_text
 
 register = template.Library()
@@ -23,11 +25,19 @@ OPEN_ENTRIES = 12
 OPEN_CHARACTERS = 700
 OPEN_LINES = 12
 MOST_COLUMNS = 6
+# A shop's export has dozens of empty columns. Past this many, they are named in one fold.
+OPEN_BLANKS = 5
 
 
 @register.simple_tag
 def details(value: Any) -> SafeString:
     return Writer().write(value, 0)
+
+
+@register.simple_tag
+def brief(value: Any) -> SafeString:
+    """For a table's cell, which has no room for a list."""
+    return _token(_size(value)) if isinstance(value, list) and _is_nested(value) else details(value)
 
 
 @register.filter
@@ -50,9 +60,27 @@ class Writer:
             return _token(_("Empty list") if isinstance(value, list) else _("No fields"))
         if depth >= MOST_DEPTH or self.parts_left <= 0:
             return _fold(_size(value), _json(value))
-        html = (self._fields if isinstance(value, dict) else self._items)(value, depth + 1)
+        if isinstance(value, dict):
+            html = self._record(value, depth + 1)
+        else:
+            html = self._items(value, _columns(value), depth + 1)
         shown_whole = len(value) <= OPEN_ENTRIES or (depth == 0 and isinstance(value, dict))
         return html if shown_whole else _fold(_size(value), html)
+
+    def _record(self, value: dict[str, Any], depth: int) -> SafeString:
+        lines = blanks = escape("")
+        if columns := line_columns(value):
+            first = value[LINES][0]
+            lines = format_html(
+                '<div class="lines">{}</div>', self._items(value[LINES], columns, depth)
+            )
+            in_table = {LINES, *(name for name in columns if value.get(name) == first.get(name))}
+            value = {name: item for name, item in value.items() if name not in in_table}
+        if len(empty := [label(name) for name in value if value[name] == ""]) > OPEN_BLANKS:
+            summary = _("Empty fields: %(count)s") % {"count": _grouped(len(empty))}
+            blanks = _fold(summary, escape(", ".join(empty)))
+            value = {name: item for name, item in value.items() if item != ""}
+        return lines + self._fields(value, depth) + blanks
 
     def _fields(self, value: Any, depth: int) -> SafeString:
         pairs, rows = list(value.items()), []
@@ -63,13 +91,13 @@ class Writer:
         inner = format_html_join("", '<div><dt title="{}">{}</dt><dd>{}</dd></div>', rows)
         return format_html('<dl class="fields">{}</dl>{}', inner, _rest(dict(pairs[len(rows) :])))
 
-    def _items(self, value: Any, depth: int) -> SafeString:
-        columns, rows = _columns(value), []
+    def _items(self, value: Any, columns: list[str], depth: int) -> SafeString:
+        rows = []
         for item in value:
             if self.parts_left <= 0:
                 break
-            cells = [item[key] for key in columns] or [item]
-            written = ([self.write(cell, depth)] for cell in cells)
+            cells = [self.write(item[key], depth) if key in item else "" for key in columns]
+            written = ([cell] for cell in cells or [self.write(item, depth)])
             rows.append([format_html_join("", "<td>{}</td>" if columns else "{}", written)])
         rest = _rest(value[len(rows) :])
         if not columns:
@@ -91,6 +119,10 @@ def _columns(items: list[Any]) -> list[str]:
     alike = all(isinstance(item, dict) and item.keys() == first.keys() for item in items)
     flat = alike and not any(isinstance(x, dict | list) for item in items for x in item.values())
     return list(first) if flat else []
+
+
+def _is_nested(items: list[Any]) -> bool:
+    return any(isinstance(each, dict | list) for each in items)
 
 
 def _text(text: str) -> SafeString:

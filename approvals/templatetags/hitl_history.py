@@ -7,6 +7,7 @@ from typing import Any
 from uuid import UUID
 
 from django import template
+from django.db.models import Q
 from django.template import Context
 from langgraph.constants import START
 
@@ -84,13 +85,18 @@ def as_json(value: Any) -> str:
 
 @register.inclusion_tag("hitl/history/fork_links.html", takes_context=True)
 def fork_links(context: Context, run_id: UUID, route: str = "hitl:run") -> dict[str, Any]:
-    """The run's original and its forks, as far as the viewer may see them."""
-    runs = visible_runs(context.get("viewer") or context["user"]).only("title")
-    original = Run.objects.filter(pk=run_id).values("forked_from")
-    forks = list(runs.filter(forked_from=run_id)[: MOST_FORKS + 1])
+    """The runs that it came from and that came from it, as far as the viewer may see them."""
+    runs = visible_runs(context.get("viewer") or context["user"]).only("title", "replaces")
+    original, replaced = Run.objects.values_list("forked_from", "replaces").get(pk=run_id)
+    earlier = runs.in_bulk([each for each in (original, replaced) if each])
+    later = list(runs.filter(Q(forked_from=run_id) | Q(replaces=run_id))[: MOST_FORKS + 2])
+    forks = [run for run in later if not run.replaces_id]
     return {
-        "original": runs.filter(pk__in=original).first(),
+        "original": earlier.get(original),
         "forks": forks[:MOST_FORKS],
         "has_more": len(forks) > MOST_FORKS,
+        "is_resent": bool(replaced),
+        "replaced": earlier.get(replaced),
+        "replacement": next((run for run in later if run.replaces_id), None),
         "route": route,
     }

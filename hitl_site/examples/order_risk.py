@@ -24,7 +24,7 @@ def review_limit() -> Decimal:
 class Order(BaseModel):
     """An order to check. Any further fields are kept as details for the reviewer."""
 
-    model_config = {"json_schema_extra": {"additionalProperties": True}}
+    model_config = {"json_schema_extra": {"additionalProperties": True, "natural_key": "order_id"}}
 
     order_id: Annotated[str, StringConstraints(strip_whitespace=True)] = Field(
         title="Order ID", min_length=1, max_length=100, coerce_numbers_to_str=True

@@ -10,6 +10,10 @@ PHRASES = {
     "ask": {"label": [_("Ask"), _("Ask a person to approve some details.")]},
     "order_risk": {
         "message": [_("The amount is above the review limit of %(limit)s.")],
+        "fault": [
+            _("An amount has at most 18 decimal places."),
+            _("Write the currency as three letters, such as CNY."),
+        ],
         "label": [
             *(_("Order risk"), _("Assess risk"), _("Human review"), _("Execute order")),
             *(_("Record rejection"), _("Order ID"), _("Amount"), _("Currency")),

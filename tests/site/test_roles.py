@@ -60,6 +60,8 @@ PAGES = {
     "start": ("get", ["workflow"], STARTERS),
     "imports": ("get", [], STARTERS | READ_ALL),
     **dict.fromkeys(["batch", "batch-outcomes"], ("get", ["batch"], OWNERS | READ_ALL)),
+    "import-columns": ("get", ["upload"], {"requester"}),
+    **dict.fromkeys(["stop-batch", "discard-batch"], ("post", ["batch"], OWNERS)),
     "confirm-batch": ("post", ["batch"], {"requester"}),
     **dict.fromkeys(["audit", "audit-export", "audit-verify"], ("get", [], READ_ALL)),
     "audit-entry": ("get", ["number"], READ_ALL),
@@ -107,13 +109,15 @@ def things(people, drive):
     issue_token(User.objects.create(username="holder"), "theirs")
     save_policy("all", {"workflow": "order_risk", "groups": ["finance"]})
     run, owner = drive("order_risk", ORDER, requester=people["requester"]), people["requester"]
+    upload, table = uploads.receive(
+        owner, "order_risk", "a.csv", b"order_id,amount\nA,1", Options()
+    )
     return {
         "run": run.id,
         "item": run.item.pk,
         "checkpoint": timeline.read_page(run.id).entries[1].id,
-        "batch": uploads.upload(
-            owner, "order_risk", "a.csv", b"order_id,amount\nA,1", Options()
-        ).pk,
+        "upload": upload.pk,
+        "batch": uploads.check(upload, table, Options()).pk,
         "workflow": "order_risk",
         "form": save_form(people["admin"], "any", {"workflow": "other", "schema": {}}).name,
         "number": 1,

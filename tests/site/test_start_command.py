@@ -1,5 +1,6 @@
 import io
 import json
+import shlex
 from decimal import Decimal
 
 import pytest
@@ -10,6 +11,7 @@ from tests.driving import chain
 from workflows.errors import Refused
 from workflows.imports.validation import BadRows
 from workflows.models import Run
+from workflows.runs.control import cancel_run
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -111,14 +113,14 @@ def test_an_amount_that_could_mean_two_things_is_settled_only_by_its_column(star
 
 def test_every_bad_row_is_listed_and_no_good_one_starts(start_file):
     start_file("order_id,amount\nOLD,1\n", "--key=order_id")
-    rows = ["A,5", "B,-5", "", "C,NaN", "A,6", "OLD,2", "D", "E,1,1", "F,", '"G\nH",7', " ,8"]
+    rows = ["A,5", "B,-5", "", "C,NaN", "A,6", "NEW,2", "D", "E,1,1", "F,", '"G\nH",7', " ,8"]
     with pytest.raises(BadRows) as raised:
         start_file("\n".join(["order_id,amount", *rows]), "--key=order_id")
-    expected = {3: "amount", 5: "amount", 6: "also in row 2", 7: "other input", 8: "has 1"}
+    expected = {3: "amount", 5: "amount", 6: "also in row 2", 8: "has 1"}
     expected |= {9: "has 3", 10: "amount", 12: "order_id"}
     assert list(raised.value.faults) == list(expected)
     assert all(words in raised.value.faults[number] for number, words in expected.items())
-    assert str(raised.value).endswith("Rows to correct: 8 of 10.")
+    assert str(raised.value).endswith("Rows to correct: 7 of 10.")
     assert Run.objects.count() == 1
 
 
@@ -140,3 +142,52 @@ def test_a_file_that_cannot_be_read_starts_nothing(start_file, content, words):
     with pytest.raises(Refused, match=words):
         start_file(content, "--key=order_id")
     assert not Run.objects.exists()
+
+
+def test_a_changed_order_stops_the_file_unless_it_is_to_be_skipped_or_sent_again(start_file):
+    start_file("order_id,amount\nA,1\nB,1\n")
+    cancel_run(Run.objects.get(key="B").pk)
+    changed = "order_id,amount\nA,2\nB,2\nC,2\n"
+    for more in ([], ["--dry-run"]):
+        with pytest.raises(BadRows, match=r"(?s)Row 2: .*other input.*Row 3: .*--resend"):
+            start_file(changed, *more)
+    assert start_file(changed, "--skip-changed").startswith("Started 1 run. ")
+    assert "cancelled run: 1." in start_file(changed, "--skip-changed", "--resend")
+    assert Run.objects.get(key="B").replaced_by.input["amount"] == "2"
+
+
+def test_again_repeats_a_file_that_is_given_no_key(start_file):
+    assert [start_file(ORDERS, *more)[:15] for more in ([], [], ["--again"])] == [
+        *("Started 2 runs.", "Started nothing", "Started 2 runs.")
+    ]
+
+
+def test_columns_are_suggested_and_remembered(start_file):
+    shop = "Order Number,Order Total,Item\n{0},50,Desk\n{0},,Chair\n"
+    with pytest.raises(Refused, match="use: ") as raised:
+        start_file(shop.format(1))
+    flags = shlex.split(str(raised.value).partition("use: ")[2])
+    assert flags == ["--map", "order_id=Order Number", "--map", "amount=Order Total", "--combine"]
+    start_file(shop.format(1), *flags)
+    start_file(shop.format(2))
+    assert {run.key: len(run.input["rows"]) for run in Run.objects.all()} == {"1": 2, "2": 2}
+
+
+def test_what_is_remembered_never_changes_a_command_that_works(start_file):
+    start_file(ORDERS, "--only=currency=GBP")
+    assert len(lines(start_file(ORDERS, "--dry-run"))) == 2
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ("--map=amount=Nope", "no column named “Nope”"),
+        ("--map=amount=zip --map=amount=currency", "two values"),
+        ("--map=amount=zip --map=order_id=zip", "two fields"),
+        ("--set=currency=EUR", "has a column for"),
+        ("--sum=amount", "only where rows are combined"),
+    ],
+)
+def test_choices_that_make_no_sense_are_refused(start_file, flags, words):
+    with pytest.raises(Refused, match=words):
+        start_file(ORDERS, *flags.split())

@@ -28,6 +28,7 @@ from workflows.langgraph_internals import (
     typed_context,
     with_storage,
 )
+from workflows.lib.json_schema import resolve
 
 MAX_NAME_LENGTH = 200
 
@@ -44,6 +45,8 @@ class Workflow:
     project: Project | None = None
     # The key of `configurable` without which the factory builds nothing. `graph` is then empty.
     needs_key: str = ""
+    # The field of its input that names what a run is about, such as an order's id.
+    natural_key: str | None = None
 
     @classmethod
     def load(cls, name: str, entry: Any, project: Project | None) -> Self:
@@ -63,8 +66,14 @@ class Workflow:
             raise LoadError(f"{place}: {error}") from None
         except (Exception, SystemExit) as error:
             raise LoadError(f"Building {place} failed: {describe(error)}") from error
-        description = entry.get("description") if isinstance(entry, dict) else None
-        return cls(name, str(description or ""), source, graph, inputs, project, needs_key)
+        about = entry if isinstance(entry, dict) else {}
+        description, key = str(about.get("description") or ""), _natural_key(about, inputs)
+        return cls(name, description, source, graph, inputs, project, needs_key, key)
+
+    @property
+    def input_fields(self) -> dict[str, Any]:
+        """The schema of each field that its input declares."""
+        return dict(resolve(self.input_schema, self.input_schema).get("properties", {}))
 
     def as_built(self, graph: Graph) -> Self:
         """The workflow with a run's own graph, if it had none to read schemas from."""
@@ -96,6 +105,14 @@ class Workflow:
     def _runtime(self, store: BaseStore, user: Any, context: Any) -> Any:
         typed = typed_context(self.graph, self.inputs.context_for_graph(context))
         return runtime_for_factory(store, user, typed, to_run=True)
+
+
+def _natural_key(entry: dict[str, Any], inputs: Inputs) -> str | None:
+    record = resolve(inputs.schema, inputs.schema)
+    key, fields = entry.get("natural_key", record.get("natural_key")), record.get("properties")
+    if key is not None and (not isinstance(key, str) or (fields and key not in fields)):
+        raise LoadError(f"Its natural_key, {key!r}, is no field of its input.")
+    return key
 
 
 def _require_supported(graph: Graph) -> None:

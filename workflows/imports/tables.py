@@ -1,30 +1,47 @@
 """What every file format is read into."""
 
-import re
-import unicodedata
-from collections.abc import Iterable, Iterator
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from workflows.errors import TooLarge
 
 T = TypeVar("T")
 
 MOST_ROWS = 200_000
+MOST_CELLS = 10_000_000
 MOST_BYTES = 50 * 1024 * 1024
+MOST_NAMED = 12
 
 
 @dataclass(frozen=True)
 class Options:
-    """What the person can say about a file that could be read in more than one way."""
+    """What the person says about a file."""
 
     key: str | None = None
+    # For each field, the heading of the column that holds it.
+    map: Mapping[str, str] = field(default_factory=dict)
+    # For each field, a value that every row gets.
+    set: Mapping[str, str] = field(default_factory=dict)
+    # For each heading, the cell that a row must have to be read.
+    only: Mapping[str, str] = field(default_factory=dict)
+    combine: bool = False
+    # The fields that are added up over the rows that are combined.
+    sum: Sequence[str] = ()
+
+    # These settle a file that could be read in more than one way.
     decimal_mark: str | None = None
     encoding: str | None = None
     header_row: int | None = None
     sheet: str | None = None
+    # "csv" or "text".
+    quotes: str | None = None
+    # "skip" or "read".
+    hidden_rows: str | None = None
 
     def control(self, option: str) -> str:
         """What a message calls the place where the person sets this option."""
@@ -33,6 +50,23 @@ class Options:
 
 class Exact(str):
     """A cell that the file itself marks as a number, in plain notation."""
+
+    # As its format shows it, where that makes it an id such as "PO-0017".
+    shown = ""
+    # The currencies that its format names.
+    marks: Sequence[str] = ()
+
+
+class Merged(str):
+    """A cell that is merged with the one above it, which is `top`."""
+
+    top: str
+
+
+class Unreadable(str):
+    """A cell whose value cannot be known. `fault` says why."""
+
+    fault: str
 
 
 @dataclass(frozen=True)
@@ -46,63 +80,70 @@ class Row:
 
 @dataclass(frozen=True)
 class Table:
-    columns: list[str]
-    rows: list[Row]
+    # Each column's name, with its heading in the file.
+    columns: dict[str, str]
+    # Reads them afresh each time, as they take many times the memory of the file.
+    read: Callable[[], Iterator[Row]]
+    size: int
     # What was left out, to be told to the person.
     notes: list[str] = field(default_factory=list)
 
+    def __iter__(self) -> Iterator[Row]:
+        return self.read()
+
+    def __len__(self) -> int:
+        return self.size
+
 
 class Checked(NamedTuple):
+    """One run to start."""
+
     number: int
     key: str | None
-    input: Any
+    # Its input as JSON, which is far smaller than as objects.
+    text: str
+    # See `workflows.imports.repeats`. Rows that are alike are counted from 1.
+    mark: str = ""
+    occurrence: int = 1
+    # The id of the rejected or cancelled run in whose place it may be sent again.
+    replaces: str | None = None
 
-
-@dataclass(frozen=True)
-class CheckedFile:
-    workflow: str
-    rows: list[Checked]
-    notes: list[str]
-    # For each of its runs.
-    config: Any = None
-
-
-class Names:
-    """Matches a file's headings to a workflow's fields, whatever their case and spacing."""
-
-    def __init__(self, fields: dict[str, Any]) -> None:
-        self.fields = fields
-        titles = {
-            squeeze(each["title"]): name
-            for name, each in fields.items()
-            if isinstance(each, dict) and isinstance(each.get("title"), str)
-        }
-        self._known = titles | {squeeze(name): name for name in fields}
-
-    def field(self, heading: str) -> str | None:
-        return heading if heading in self.fields else self._known.get(squeeze(heading) or heading)
-
-    def column(self, heading: str) -> str:
-        """The field that a heading stands for. An unknown one is spelled as a field would be."""
-        if name := self.field(heading):
-            return name
-        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", heading))
-        plain = re.sub(r"[\s_-]+", "_", spaced.strip()).lower()
-        return plain if self.fields else heading.strip()
-
-
-def squeeze(heading: str) -> str:
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", heading).casefold())
+    @property
+    def input(self) -> Any:
+        return json.loads(self.text)
 
 
 def at_most(rows: Iterable[T], spare: int = 0) -> Iterator[T]:
     for count, row in enumerate(rows, 1):
-        if count > MOST_ROWS + spare:
-            message = _("The file has more than %(most)s rows. Split it.")
-            raise TooLarge(message % {"most": f"{MOST_ROWS:,}"})
+        require_rows(count - spare)
         yield row
+
+
+def require_rows(count: int) -> None:
+    if count > MOST_ROWS:
+        message = _("The file has more than %(most)s rows. Split it.")
+        raise TooLarge(message % {"most": f"{MOST_ROWS:,}"})
+
+
+def require_cells(count: int) -> None:
+    if count > MOST_CELLS:
+        message = _("The file has more than %(most)s cells. Split it.")
+        raise TooLarge(message % {"most": f"{MOST_CELLS:,}"})
 
 
 def require_size(size: int) -> None:
     if size > MOST_BYTES:
         raise TooLarge(_("The file holds more than 50 MB. Split it."))
+
+
+def rows_named(numbers: Sequence[int]) -> str:
+    """Such as "rows 1–4, 9"."""
+    spans: list[list[int]] = []
+    for number in numbers:
+        if spans and spans[-1][1] == number - 1:
+            spans[-1][1] = number
+        else:
+            spans.append([number, number])
+    named = [str(first) if first == last else f"{first}–{last}" for first, last in spans]
+    listed = ", ".join(named[:MOST_NAMED] + ["…"] * (len(named) > MOST_NAMED))
+    return ngettext("row %(numbers)s", "rows %(numbers)s", len(numbers)) % {"numbers": listed}

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from babel import Locale, UnknownLocaleError
+from babel import Locale, UnknownLocaleError, numbers
 
 from workflows.lib.numbers import currency_marks
 
@@ -30,10 +30,23 @@ MARKS = {
 }
 
 
+WORDS = {"kr", "zł", "Kč", "Ft", "lei", "лв", "руб"}
+
+
 def may_be_in(text: str, code: str) -> bool:
     """Whether the text's signs fit that currency. Ignoring them would read €500 as 500 of any."""
-    marks = currency_marks(text)
-    return all(code in MARKS.get(mark, {mark}) or mark == _sign_at_home(code) for mark in marks)
+    return all(stands_for(mark, code) for mark in currency_marks(text))
+
+
+def stands_for(mark: str, code: str) -> bool:
+    mark = unicodedata.normalize("NFKC", mark)
+    return code in MARKS.get(mark, {mark}) or mark.rstrip(".") == _sign_at_home(code).rstrip(".")
+
+
+def is_currency(text: str) -> bool:
+    """Whether the text is a currency's sign or code, and nothing else."""
+    is_sign = currency_marks(text) == [unicodedata.normalize("NFKC", text)]
+    return is_sign or text.rstrip(".") in WORDS or text in numbers.list_currencies()
 
 
 @lru_cache

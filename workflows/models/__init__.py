@@ -1,4 +1,4 @@
-from workflows.models.batches import Batch, BatchRow
+from workflows.models.batches import Batch, BatchRow, Layout, Upload
 from workflows.models.checkpoints import Blob, Checkpoint, Write
 from workflows.models.pauses import Pause
 from workflows.models.runs import Heartbeat, Outline, Run, Step
@@ -10,10 +10,12 @@ __all__ = [
     "Blob",
     "Checkpoint",
     "Heartbeat",
+    "Layout",
     "Outline",
     "Pause",
     "Run",
     "Step",
     "StoreItem",
+    "Upload",
     "Write",
 ]

@@ -103,6 +103,12 @@ class Run(models.Model):
     forked_at = models.CharField(_("forked at checkpoint"), max_length=64, blank=True)
     # The payload of the approval without which this fork may run nothing.
     fork_question = JSONText()
+    # By this an import knows that it has been started. See `workflows.imports.repeats`.
+    mark = models.CharField(max_length=40, blank=True, default="", db_default="")
+    # The rejected or cancelled run in whose place it was sent.
+    replaces = models.OneToOneField(
+        "self", models.PROTECT, null=True, blank=True, related_name="replaced_by"
+    )
     pruned_at = models.DateTimeField(_("pruned at"), null=True, blank=True)
 
     status = models.CharField(_("status"), max_length=10, choices=Status, default=Status.QUEUED)
@@ -148,6 +154,7 @@ class Run(models.Model):
         ]
         indexes = [
             models.Index(fields=["status", "priority", "status_at"], name="run_queue"),
+            models.Index(fields=["workflow", "mark"], name="run_marks"),
             models.Index(fields=["-created_at", "-id"], name="run_newest"),
             models.Index(
                 fields=["lease_expires_at"],

@@ -61,13 +61,14 @@ UNSTORABLE_RESULT = gettext_noop(
 )
 TASK_CANCELLED = gettext_noop("A node cancelled the run's own task.")
 NOT_SERVED = gettext_noop("%(error)s Retry once it is served again.")
+IMPORT_STOPPED = gettext_noop("Its import was stopped before it began.")
 RAISED = gettext_noop("“%(node)s” raised %(error)s")
 
 REASONS = Phrasebook(
     [
         *(RAISED, CODE_CHANGED, NODE_GONE, TOOLS_RACE, RETRY_AROUND_PAUSE, ANSWER_NOT_TAKEN),
         *(ASKED_SOMETHING_ELSE, REFUSAL_CAUGHT, WORKER_DIED, PAYLOAD_TOO_LARGE, TIME_LIMIT),
-        BREAKPOINT_UNSAVED,
+        *(BREAKPOINT_UNSAVED, IMPORT_STOPPED),
         *(UNSTORABLE_STATE, UNSTORABLE_PAYLOAD, UNSTORABLE_RESULT, TASK_CANCELLED, NOT_SERVED),
     ]
 )

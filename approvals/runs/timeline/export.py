@@ -15,7 +15,7 @@ CHUNK_BYTES = 64 * 1024
 ROWS_AT_ONCE = 200
 RUN = (
     "id workflow key title status error traceback input context state created_at status_at "
-    "pruned_at forked_from forked_at input_tokens output_tokens"
+    "pruned_at forked_from forked_at replaces input_tokens output_tokens"
 )
 STEP = (
     "id path status task_id checkpoint_id started_at ended_at error traceback "

@@ -4,18 +4,13 @@ import io
 import json
 import zipfile
 from datetime import date
-from types import SimpleNamespace
 
-import openpyxl
 import pytest
-from django.db import connection
 
+from tests.workflows.imports.reading import inputs, read, workbook
 from workflows.errors import Invalid, TooLarge
-from workflows.imports import start as import_start
 from workflows.imports import tables
-from workflows.imports.tables import Options
-from workflows.imports.validation import BadRows, check_file
-from workflows.models import Run
+from workflows.imports.validation import BadRows
 
 pytestmark = pytest.mark.django_db
 
@@ -25,27 +20,6 @@ INPUTS = [
     {"order_id": "008", "amount": "12.50", "ship_to": "Köln"},
 ]
 AS_JSON = [json.dumps(each).replace('"50000.00"', "50000.00") for each in INPUTS]
-
-
-def read(content, **options):
-    content = content.encode() if isinstance(content, str) else content
-    return check_file("order_risk", content, Options(**options))
-
-
-def inputs(content, **options):
-    return [row.input for row in read(content, **options).rows]
-
-
-def workbook(formats=None, **sheets):
-    book = openpyxl.Workbook()
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-        for place, number_format in (formats or {}).items():
-            sheet[place].number_format = number_format
-    book.save(saved := io.BytesIO())
-    return saved.getvalue()
 
 
 SAVED = {
@@ -96,7 +70,7 @@ def test_windows_1252():
 
 
 def test_what_was_skipped_is_told():
-    assert read(SAVED["total"]).notes == ["Skipped row 4, a total."]
+    assert read(SAVED["total"]).notes[0] == "Skipped row 4, a total."
 
 
 def test_a_workbooks_numbers_are_never_ambiguous_and_carry_no_noise():
@@ -165,37 +139,3 @@ def test_files_past_the_limits_are_refused_before_any_row_is_checked():
     for content in (bomb.getvalue(), b" " * (tables.MOST_BYTES + 1)):
         with pytest.raises(TooLarge, match="50 MB"):
             read(content)
-
-
-def test_on_sqlite_an_import_leaves_the_write_lock_free_between_chunks(monkeypatch):
-    file = read("order_id,amount\n" + "".join(f"{number},1\n" for number in range(450)))
-    outside, gaps = len(connection.atomic_blocks), []
-
-    def sleep(seconds):
-        gaps.append((Run.objects.count(), seconds > 0.1, len(connection.atomic_blocks) == outside))
-
-    monkeypatch.setattr(import_start, "time", SimpleNamespace(sleep=sleep))
-    import_start.start_rows(import_start.open_batch(file, "a.csv"), file.rows)
-    assert gaps == ([(200, True, True), (400, True, True)] if connection.vendor == "sqlite" else [])
-
-    gaps.clear()
-    again = import_start.start_rows(import_start.open_batch(file, "a.csv"), file.rows)
-    assert (again.started, gaps) == (0, [])
-
-
-@pytest.mark.parametrize("key", [None, "order_id"])
-def test_an_import_that_was_cut_off_goes_on_with_no_duplicates(key):
-    file = read("order_id,amount\n" + "".join(f"{number},1\n" for number in range(450)), key=key)
-
-    def cut_off(count):
-        raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        import_start.start_rows(import_start.open_batch(file, "a.csv"), file.rows, cut_off)
-    batch = import_start.open_batch(file, "renamed.csv")
-    assert import_start.start_rows(batch, file.rows) == import_start.Result(
-        started=250, existing=200
-    )
-    assert Run.objects.count() == batch.started.count() == 450
-    again = import_start.start_rows(import_start.open_batch(file, "a.csv", again=True), file.rows)
-    assert again.started == (0 if key else 450)

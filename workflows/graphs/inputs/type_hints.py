@@ -16,6 +16,7 @@ from langgraph.managed.base import is_managed_value
 from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
 
 from workflows.errors import Invalid, Problem
+from workflows.graphs.inputs.model_errors import in_words
 
 RICH_TYPES = (Decimal, date, time, timedelta, UUID, Enum, BaseModel, tuple, set, frozenset)
 UNIONS = (typing.Union, types.UnionType)
@@ -86,10 +87,7 @@ def revive_fields(value: dict[str, Any], record: Any, *path: str | int) -> dict[
 
 
 def problems_in(error: ValidationError, *above: str | int) -> list[Problem]:
-    return [
-        Problem((*above, *each["loc"]), each["msg"].removeprefix("Value error, ").rstrip(".") + ".")
-        for each in error.errors()
-    ]
+    return [Problem((*above, *each["loc"]), in_words(each)) for each in error.errors()]
 
 
 def _is_rich(hint: Any) -> bool:

@@ -31,6 +31,7 @@ from workflows.langgraph_internals import (
     entrypoint_function,
 )
 from workflows.lib import json_schema, strict_json
+from workflows.lib.values import jsonable
 
 # Any other reducer may take updates of another type than the value that it keeps.
 JOINING = (operator.add, operator.iadd, operator.concat, operator.or_, operator.ior)
@@ -133,6 +134,12 @@ class Inputs:
         if not self._hints or (self._entrypoint and dataclasses.is_dataclass(self._type)):
             return revive(value, self._type)
         return {name: self.field(name, item) for name, item in value.items()}
+
+    def received(self, value: dict[str, Any]) -> dict[str, Any]:
+        """The start input as JSON again, with only what reaches the graph."""
+        given = jsonable(self.for_graph(value))
+        keeps_all = self._entrypoint or not self._hints
+        return {name: item for name, item in given.items() if keeps_all or name in self._hints}
 
     def _through_model(self, value: dict[str, Any]) -> Any:
         start = empty_values(self._reduced)

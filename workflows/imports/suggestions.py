@@ -1,0 +1,44 @@
+"""Guesses, from a file's headings, which column holds which field. A person confirms each guess."""
+
+from dataclasses import replace
+from itertools import islice
+
+from workflows.graphs.workflow import Workflow
+from workflows.imports.names import is_of_a_line, squeeze
+from workflows.imports.tables import Options, Table
+
+# What shops and payment services call these fields, the likeliest first.
+KNOWN = {
+    "order_id": """ordernumber orderno order ordername amazonorderid merchantorderid
+        商户订单号 订单号 订单编号 transactionid 交易单号 交易订单号 交易号 商家订单号
+        invoicenumber invoiceno bestellnummer id reference""",
+    "amount": """ordertotalamount ordertotal grandtotal totalamount totalprice gross 订单金额
+        订单金额元 金额元 金额 应结订单金额 productsales itemprice netsales betrag total""",
+    "currency": "ordercurrency currencycode 货币种类 币种 货币 währung",
+}
+ROWS_LOOKED_AT = 5000
+
+
+def suggest(workflow: Workflow, table: Table, given: Options) -> Options:
+    """`given`, with a column for each field that has none, where one is likely."""
+    fields, key = workflow.input_fields, workflow.natural_key
+    free = {squeeze(text): text for name, text in table.columns.items() if name not in fields}
+    found = {}
+    for name in (each for each in fields if each not in table.columns and each not in given.set):
+        known = KNOWN.get(name, "").split()
+        if name == "order_id" and "lineitemname" in free:
+            known.insert(0, "name")  # Shopify's. Elsewhere it is the customer's.
+        ending = [each for each in free if each.endswith(squeeze(name))]
+        if spelt := next((each for each in known if each in free), len(ending) == 1 and ending[0]):
+            found[name] = free.pop(spelt)
+    options = replace(given, map={**given.map, **found})
+    if given.combine or not key or not _repeats(table, options.map.get(key), key):
+        return options
+    summed = [name for name, text in options.map.items() if name == "amount" and is_of_a_line(text)]
+    return replace(options, combine=True, sum=summed)
+
+
+def _repeats(table: Table, heading: str | None, key: str) -> bool:
+    name = next((name for name, text in table.columns.items() if text == heading), key)
+    keys = [str(row.cells[name]) for row in islice(table, ROWS_LOOKED_AT) if row.cells.get(name)]
+    return len(set(keys)) < len(keys)

@@ -1,0 +1,89 @@
+"""Counts a checked file's rows as new, repeated or changed, before any of them starts."""
+
+from collections import Counter
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from workflows.graphs import registry
+from workflows.imports.repeats import CHUNK, Kind, Marker, Verdict
+from workflows.imports.tables import Checked
+from workflows.imports.validation import CheckedFile
+from workflows.lib import json_diff
+from workflows.models import Run
+
+MOST_LISTED = 50
+MOST_CHANGES = 3
+# Which of some runs ended with a person's rejection. Only the inbox knows that.
+Rejected = Callable[[list[UUID]], Collection[UUID]]
+
+
+@dataclass
+class Tally:
+    # By kind. Rows that could be sent again are counted as "resent", and under no other kind.
+    counts: Counter[str] = field(default_factory=Counter)
+    # The first rows that are changed or could be sent again, for the preview.
+    listed: list[dict[str, Any]] = field(default_factory=list)
+    # The key of each changed row that cannot be sent again, by its number.
+    changed: dict[int, str] = field(default_factory=dict)
+    # The same, for those that can.
+    corrected: dict[int, str] = field(default_factory=dict)
+
+
+def tally(file: CheckedFile, own_runs: QuerySet[Run], rejected: Rejected) -> Tally:
+    """Also notes on each of the file's rows which run it could be sent in place of.
+
+    Nothing is told of a run outside `own_runs`, and no row is sent in its place.
+    """
+    marker, found = Marker(registry.get(file.workflow)), Tally()
+    marker.mark_stored_runs()
+    for start in range(0, len(file.rows), CHUNK):
+        rows = file.rows[start : start + CHUNK]
+        verdicts = marker.judge(rows, file.config, again=file.again)
+        earlier = [run.pk for each in verdicts for run in each.earlier]
+        own = set(own_runs.filter(pk__in=earlier).order_by().values_list("pk", flat=True))
+        refused = rejected(list(own)) if own else ()
+        for index, (row, verdict) in enumerate(zip(rows, verdicts, strict=True), start):
+            kind = Kind.RESENT if _may_resend(verdict, own, refused) else verdict.kind
+            found.counts[kind.value] += 1
+            if kind == Kind.RESENT:
+                file.rows[index] = row._replace(replaces=str(verdict.earlier[0].pk))
+            if verdict.kind == Kind.CHANGED:
+                (found.corrected if kind == Kind.RESENT else found.changed)[row.number] = (
+                    row.key or ""
+                )
+            if kind in (Kind.RESENT, Kind.CHANGED) and len(found.listed) < MOST_LISTED:
+                run = verdict.earlier[0]
+                found.listed.append(_line(row, kind, run if run.pk in own else None, marker))
+    return found
+
+
+def _may_resend(verdict: Verdict, own: Collection[UUID], rejected: Collection[UUID]) -> bool:
+    """A rejected order must have been corrected. A cancelled one may go again as it was."""
+    return bool(verdict.earlier) and all(
+        run.pk in own
+        and (
+            run.status == Run.Status.CANCELLED
+            or (run.pk in rejected and verdict.kind == Kind.CHANGED)
+        )
+        for run in verdict.earlier
+    )
+
+
+def _line(row: Checked, kind: str, run: Run | None, marker: Marker) -> dict[str, Any]:
+    line = {"number": row.number, "key": row.key, "kind": str(kind)}
+    if run is None:
+        return line
+    changes = json_diff.changes(marker.content(run.input), marker.content(row.input))
+    told = [
+        [
+            list(each.path),
+            *(str(v)[:80] if isinstance(v, str) else None for v in (each.before, each.after)),
+        ]
+        for each in islice(changes, MOST_CHANGES)
+    ]
+    return line | {"run": str(run.pk), "changes": told}
