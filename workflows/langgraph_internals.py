@@ -141,6 +141,13 @@ def following(graph: Graph, node: str) -> list[Any]:
     return [*routers, *(runnable_of(graph.nodes[each]) for each in ends)]
 
 
+def routes_after(graph: Graph, node: str) -> list[Any]:
+    """The keys of its routers' path maps."""
+    branches = builder.branches.get(node, {}) if (builder := builder_of(graph)) else {}
+    keys = (key for branch in branches.values() for key in branch.ends or {})
+    return [key for key in keys if type(key) in (str, bool)]
+
+
 def runtime_for_factory(store: BaseStore, user: Any, context: Any, *, to_run: bool) -> Any:
     """A `ServerRuntime`, whose two classes have no public names."""
     if to_run:

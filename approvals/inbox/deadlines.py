@@ -83,7 +83,7 @@ def _act_on_deadline(approval: Approval, rule: Rule) -> bool:
 
 def _take_default(approval: Approval, name: str, value: object) -> None:
     one_person = len(approval.rules) == 1 and approval.rules[0].needed == 1
-    refuses = name == "reject" or approval.question.action(name).refuses
+    refuses = approval.question.action(name).is_refusal
     if not refuses and (approval.proposal or not one_person):
         raise Conflict("Where several people must agree, a deadline can only reject.")
     # One policy may cover questions whose `reject` takes a reason and others whose does not.

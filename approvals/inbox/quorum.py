@@ -125,7 +125,7 @@ def refuses(question: Question, answer: Answer) -> bool:
     """Whether the answer is a refusal. That settles an item, with nobody else's agreement."""
     if answer.action == "submit" and question.batch:
         return all(question.batch.rejects(answer.value))
-    return answer.action == "reject" or question.action(answer.action).refuses
+    return question.action(answer.action).is_refusal
 
 
 def alike(question: Question, one: Answer, other: Answer) -> bool:

@@ -9,10 +9,10 @@ from django.utils.translation import ngettext
 from approvals.inbox.given_forms import own_kind, takes_a_form
 from approvals.models import Approval
 from approvals.questions import NOTHING, Action, Asked, kind_of, words
-from approvals.questions.expected import Option, buttons, way_for
+from approvals.questions.expected import Option, buttons, part_at, way_for
 from approvals.questions.helpers import prompt_of
 from approvals.questions.kinds.form import TEXT, filled
-from approvals.questions.kinds.from_code import TYPES, options_in, part_at
+from approvals.questions.kinds.from_code import TYPES, options_in
 from workflows.graphs import registry
 from workflows.graphs.answers.expectation import Expectation
 from workflows.graphs.answers.questions import questions_in
@@ -61,7 +61,7 @@ def warnings(workflow: str, node: str, definition: dict[str, Any]) -> list[str]:
         for each in definition.get("answers", [])
         if known and not any(_is_heard(expects, each) for expects in known)
     ]
-    return unheard + _left_alone(workflow, node)
+    return unheard + _left_out(known, definition) + _left_alone(workflow, node)
 
 
 def _expected(workflow: str, node: str) -> list[Expectation]:
@@ -104,6 +104,23 @@ def _is_heard(expects: Expectation, answer: dict[str, Any]) -> bool:
     has_a_yes = any(words.sense(way["value"]) for way in expects["values"])
     is_a_yes = answer.get("tone") == "approve" or bool(words.sense(found))
     return is_text or (not is_a_yes if has_a_yes else answer.get("tone") != "reject")
+
+
+def _left_out(known: list[Expectation], definition: dict[str, Any]) -> list[str]:
+    if len(known) != 1 or "answers" not in definition:
+        return []
+    [expects] = known
+    ways = (
+        way_for(expects, part_at(each["value"], expects["key"])) for each in definition["answers"]
+    )
+    sent = {way["group"] for way in ways if way}
+    missing = {w["group"]: w["value"] for w in expects["values"] if w["group"] not in sent}
+    return [
+        _("No answer sends %(value)s, which the code looks for.")
+        % {"value": strict_json.dumps(placed(expects["key"], value))[:200]}
+        for value in missing.values()
+        if not isinstance(value, bool)
+    ]
 
 
 def _left_alone(workflow: str, node: str) -> list[str]:

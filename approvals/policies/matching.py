@@ -13,13 +13,16 @@ from approvals.conf import REVIEWERS
 from approvals.models import Approval, Policy
 from approvals.models.rules import Rule
 from approvals.policies.conditions import CannotCompare, Subject, all_hold
-from approvals.questions import NOTHING, Question, read
+from approvals.questions import NOTHING, Question, kind_of, read
 from approvals.questions.verdicts import verdicts_of, with_amount_paid
 from workflows.db.compiled import compiled
+from workflows.lib.values import jsonable
 
 # The reminder comes when this share of the time is left, and at most a day ahead.
 REMINDER_SHARE = 0.25
 LONGEST_NOTICE = timedelta(days=1)
+# No condition can be tested on this, so a policy that names its field goes to the admins.
+UNFORESEEN = ["not known until the graph's reducer has run"]
 
 
 @dataclass(frozen=True)
@@ -56,12 +59,17 @@ def subjects_of_fork(fork: dict[str, Any]) -> list[Subject]:
 def subjects_after(approval: Approval, action: str, value: Any) -> list[Subject]:
     """The subjects as an answer would change them. Empty if it changes nothing."""
     asked, chosen = approval.asked, approval.question.action(action)
-    if value is NOTHING:
-        return []
-    if chosen.rewrite is None:
-        # A filled-in form can name an amount too.
-        return [(value, asked.payload, approval.question.facts)] if isinstance(value, dict) else []
-    return subjects_of(*as_answered(approval, action, value))
+    if chosen.rewrite and value is not NOTHING:
+        payload, edited = as_answered(approval, action, value)
+        doubts = dict.fromkeys(chosen.unforeseen(value), UNFORESEEN)
+        subjects = subjects_of(payload, edited)
+        return subjects + [(doubts, *each) for each in subjects if doubts]
+    # A filled-in form can name an amount too, and so can the value that a button stands for.
+    is_option = kind_of(approval.question.kind).actions_are_options
+    named = [value, jsonable(chosen.answer(value))] if is_option else [value]
+    return [
+        (each, asked.payload, approval.question.facts) for each in named if isinstance(each, dict)
+    ]
 
 
 def as_answered(approval: Approval, action: str, value: Any) -> tuple[Any, Question]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from django.utils.translation import gettext_noop
 
 from approvals.questions.base import NOTHING, Action, Asked, Effect, Kind, Question
+from approvals.questions.expected import with_guarded_reasons
 from approvals.questions.kinds import form, from_code
 from approvals.questions.kinds.agent_inbox import AGENT_INBOX
 from approvals.questions.kinds.ask import ASK
@@ -99,6 +100,9 @@ def read(asked: Asked, kind: str | None = None) -> Question:
     question = chosen or _by_payload(asked)
     if not chosen and _misses_the_code(question, asked):
         question = _try(FROM_CODE, asked) or question
+    if asked.expects and not asked.is_breakpoint:
+        guarded = (with_guarded_reasons(each, asked.expects) for each in question.actions)
+        question = replace(question, actions=tuple(guarded))
     debug = asked.fields.get("debug") is True
     return replace(question, response_schema=asked.schema, admins_only=debug)
 

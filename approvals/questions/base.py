@@ -85,13 +85,22 @@ class Action:
     partial: bool = False
     # Whether it is a refusal under another name than "reject", and so needs nobody to agree.
     refuses: bool = False
+    # Whether we cannot tell that the graph takes it for a refusal, whatever it is called.
+    is_unproven: bool = False
     # Whether filling in its form is the usual way to answer, as it is for most that are "submit".
     is_main: bool = False
     # Whether the graph might take any text for a yes, so that one which reads as a no is queried.
     may_pass_for_yes: bool = False
+    # For an edit: the fields whose new values cannot be foreseen, given the edit's value.
+    unforeseen: Callable[[Any], Sequence[str]] = lambda value: ()
     # For a form whose fields are not the value's own: its schema, and the reverse of `from_form`.
     form_schema: Schema | None = None
     to_form: Callable[[Any], Any] = lambda value: value
+
+    @property
+    def is_refusal(self) -> bool:
+        """A refusal settles an item, with nobody else's agreement."""
+        return (self.name == "reject" or self.refuses) and not self.is_unproven
 
     def whole(self, value: Any) -> Any:
         """An edit's value, with the fields that a partial one leaves as they were."""

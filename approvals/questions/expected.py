@@ -12,6 +12,7 @@ from approvals.questions import words
 from approvals.questions.base import NOTHING, Action, Asked
 from approvals.questions.helpers import always, editing_schema, long_text, own_words
 from approvals.questions.labels import label
+from workflows.errors import Invalid
 from workflows.graphs.answers.expectation import Expectation, Field, Way
 from workflows.lib.json_schema import Schema
 from workflows.lib.values import keep_types, placed, same
@@ -26,6 +27,8 @@ SCHEMAS: dict[str, Schema] = {
     "list": {"type": "array", "items": {"type": "string"}},
     "object": {"type": "object"},
 }
+# A literal that ends so, such as "edit:", is the start of a text.
+PREFIX_ENDS = (":", "：")
 LONGEST_NAME = 100
 
 
@@ -42,7 +45,8 @@ class Option:
 def way_for(expects: Expectation, value: Any) -> Way | None:
     """How the code goes on for this value, if it is one that the code looks for."""
     exact = (way for way in expects["values"] if same(way["value"], value))
-    spelt_alike = (way for way in expects["values"] if _spelt(way["value"]) == _spelt(value))
+    loose = (way for way in expects["values"] if way["any_case"])
+    spelt_alike = (way for way in loose if _spelt(way["value"]) == _spelt(value))
     return next(exact, None) or next(spelt_alike, None)
 
 
@@ -64,8 +68,48 @@ def buttons(asked: Asked, options: Sequence[Option]) -> list[Action]:
             way = way_for(expects, option.value) or expects["other"]
             fields = [each for each in way["fields"] if each["path"] != option.key]
             action = _with_fields(action, asked, answer, fields, words.sense(said))
+        elif isinstance(answer, str) and answer.rstrip().endswith(PREFIX_ENDS):
+            action = replace(action, resume=answer.__add__, schema=long_text(_("Your text")))
+        if tone == "reject" and expects and _may_not_refuse(expects, option.value, action):
+            action = replace(action, is_unproven=True)
         actions.append(action)
     return actions
+
+
+def _may_not_refuse(expects: Expectation, value: Any, action: Action) -> bool:
+    """A word that the code does not know refuses only where all that it knows are yeses."""
+    if way_for(expects, value):
+        return False
+    return bool(action.rewrite) or not all(words.sense(way["value"]) for way in expects["values"])
+
+
+def with_guarded_reasons(action: Action, expects: Expectation) -> Action:
+    """So that "I cannot approve this" does not reach code that looks for "approve" in it."""
+    sought = [w for w in expects["values"] if w["also_at"] and words.sense(w["value"]) is not False]
+    if not (
+        sought and action.schema is not None and (action.is_refusal or action.tone == "reject")
+    ):
+        return action
+
+    def resume(value: Any) -> Any:
+        sent = action.resume(value)
+        text = _spelt(found) if isinstance(found := part_at(sent, expects["key"]), str) else ""
+        for way in sought:
+            word = _spelt(way["value"])
+            if word in text if way["also_at"] == "within" else text.startswith(word):
+                message = _(
+                    "The workflow would read “%(word)s” as another action. Use other words."
+                )
+                raise Invalid(message % {"word": way["value"]})
+        return sent
+
+    return replace(action, resume=resume)
+
+
+def part_at(value: Any, path: list[str | int]) -> Any:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
 
 
 def in_other_words(expects: Expectation, actions: Sequence[Action]) -> Action:
@@ -94,6 +138,10 @@ def _with_fields(
     for each in filter(lambda field: field["required"] and _is_note(field), fields):
         answer = placed(each["path"], "", answer)
     if sense is True:
+        # As in `answer["approved"] and answer["confirmed"]`.
+        for each in [f for f in fields if f["type"] == "boolean" and words.sense(f["path"][-1])]:
+            answer = placed(each["path"], True, answer)
+            fields = [other for other in fields if other is not each]
         # Going ahead stays one click, unless the code cannot do without something.
         fields = [each for each in fields if each["required"] and not _is_note(each)]
     if not fields:

@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from approvals.questions import labels
 from approvals.questions.base import Action
 from approvals.questions.helpers import as_number, long_text
+from workflows.graphs.inputs.chat import as_messages
 from workflows.lib.json_schema import Schema, infer, problems, resolve
 from workflows.lib.values import jsonable, same
 
@@ -71,6 +72,7 @@ def edit_action(label: str, state: dict[str, Any], takes: dict[str, Any]) -> Act
         form_schema={"type": "object", "properties": fields, "$defs": schema["$defs"]},
         rewrite=lambda payload, update: payload | {"state": _after(state, update, reducers)},
         partial=True,
+        unforeseen=lambda update: [name for name in update if reducers.get(name) == "own"],
     )
 
 
@@ -110,17 +112,25 @@ def _field(
 def _after(state: dict[str, Any], update: dict[str, Any], reducers: dict[str, str]) -> Any:
     """The state as policies should judge it. Of a graph's own reducer we know only the update."""
     after = state | update
-    for name in update.keys() & state.keys():
-        old, new, reducer = state[name], update[name], reducers.get(name)
+    for name in update:
+        old, new, reducer = state.get(name), update[name], reducers.get(name)
         if reducer == "messages":
-            by_id = {each["id"]: each for each in _listed(new) if isinstance(each.get("id"), str)}
+            added = [_as_read(each) for each in _listed(new)]
+            by_id = {each["id"]: each for each in added if isinstance(each.get("id"), str)}
             kept = [by_id.pop(each.get("id"), each) for each in _listed(old)]
-            after[name] = kept + [each for each in _listed(new) if each not in kept]
+            merged = kept + [each for each in added if each not in kept]
+            after[name] = [e for e in merged if "remove" not in (e.get("type"), e.get("role"))]
         elif reducer == "merge" and isinstance(old, dict) and isinstance(new, dict):
             after[name] = old | new
         elif reducer == "add":
             after[name] = _added(old, new)
     return after
+
+
+def _as_read(message: dict[str, Any]) -> dict[str, Any]:
+    """With its tool calls as LangChain reads them. It takes them in several spellings."""
+    calls = getattr(as_messages(message)[0], "tool_calls", None)
+    return message | {"tool_calls": jsonable(calls)} if calls else message
 
 
 def _added(old: Any, new: Any) -> Any:

@@ -33,7 +33,9 @@ OPPOSITES = {
 APPROVING = {"approve", "approved", "accept", "accepted", "allow", "批准", "同意"}
 # Only these surely stop what was asked for. "No" or "cancel" may answer "Keep the order?".
 REFUSING = {"reject", "rejected", "deny", "denied", "decline", "declined", "拒绝", "驳回"}
-NO = {*OPPOSITES.values(), *REFUSING, "abort", "canceled"}
+# These have no word of their own for the other side.
+LEAVING = {"abort", "canceled", "discard", "skip", "quit", "exit", "disapprove", "refuse"}
+NO = {*OPPOSITES.values(), *REFUSING, *LEAVING}
 
 
 def word(value: Any) -> str:
@@ -50,7 +52,8 @@ def opposite(value: Any) -> Any:
     if isinstance(value, bool):
         return not value
     found = OPPOSITES.get(word(value)) or next(
-        (yes for yes, no in OPPOSITES.items() if no == word(value)), None
+        (yes for yes, no in OPPOSITES.items() if no == word(value)),
+        "continue" if word(value) in LEAVING else None,
     )
     if found is None:
         return None

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import signal
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -36,6 +37,8 @@ def serve_and_reload(
     # The child must read the env file for itself, and would not override what it inherits.
     os.environ.clear()
     os.environ.update(FIRST_ENVIRONMENT)
+    # A script's background job ignores this signal, by which the child is stopped.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     folders = [path for path in project.paths if not project.root.is_relative_to(path)]
     outside = [file for file in project.files if file.exists()]
 

@@ -34,8 +34,14 @@ def ask(state):
 
 
 question = StateGraph(Asking).add_node(ask).add_edge(START, "ask").compile()
+
+
+class Posting(Asking, total=False):
+    tags: list[str]
+
+
 stopping = (
-    StateGraph(Asking)
+    StateGraph(Posting)
     .add_node("post", lambda state: {"result": state["question"]})
     .add_edge(START, "post")
     .compile(interrupt_before=["post"])

@@ -76,3 +76,27 @@ def test_the_state_is_edited_at_a_breakpoint(start, visit, state_after):
     assert faults_in(page, "an edit of the state") == []
     decide(page, "Edit and continue")
     assert state_after(item)["result"] == "Shut on Tuesday"
+
+
+def test_nothing_is_lost_while_a_form_is_redrawn(site, start, visit, hold_replies):
+    item = start("question", question="Answer 'publish' or 'hold'.")
+    page = visit("admin", f"/new-form?item={item}", fresh=True)
+    sends = page.get_by_label("Sends")
+    sends.first.fill("go")
+    for branch, rows in [("Fields", 0), ("Buttons", 2)]:
+        page.get_by_label("Answered with").first.select_option(label=branch)
+        expect(sends).to_have_count(rows)
+    expect(sends.first).to_have_value("go")
+    expect_idle(page)
+
+    let_go = hold_replies(page, "**/new-form*")
+    page.get_by_role("button", name="Remove").last.click()
+    sends.first.fill("go now")
+    button(page, "Save").click()
+    try:
+        with page.expect_event("load"):
+            let_go()
+        saved = site.api("admin").get("/forms/question-ask").json()
+        assert [each["value"] for each in saved["answers"]] == ["go now"]
+    finally:
+        site.api("admin").delete("/forms/question-ask")

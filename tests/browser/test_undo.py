@@ -14,6 +14,7 @@ from tests.browser.steps import (
     open_item,
     press_when_ready,
     row,
+    unfold,
 )
 
 pytestmark = pytest.mark.usefixtures("on_one_database")
@@ -148,3 +149,16 @@ def test_a_vote_is_withdrawn_from_its_item(site, visit, start):
     button(page, "Withdraw my vote").click()
     expect(row(page, "VOTE-1")).to_contain_text("0 of 2")
     expect(button(page, "Approve")).to_be_enabled()
+
+
+def test_an_undone_edit_gets_its_added_rows_back(start, visit):
+    item = start("stopping", question="Shut on Monday", tags=[])
+    page = visit("first", f"/inbox/{item}")
+    press_when_ready(page, "Paused before post")
+    unfold(page, "Edit and continue")
+    page.get_by_role("button", name="Add an item to Tags").click()
+    page.locator("[name='value.tags.0']").fill("Urgent")
+    decide(page, "Edit and continue")
+    button(page, "Undo").first.click()
+    expect(page.get_by_text("first took back")).to_be_visible()
+    expect(page.locator("[name='value.tags.0']")).to_have_value("Urgent")

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from approvals.questions import words
 from approvals.questions.base import NOTHING, Action, Asked, Question, with_actions
-from approvals.questions.expected import Option, buttons, fill_in, in_other_words, way_for
+from approvals.questions.expected import Option, buttons, fill_in, in_other_words, part_at, way_for
 from approvals.questions.helpers import as_given, long_text, prompt_of
 from approvals.questions.kinds.choice import CHOICE
 from approvals.questions.kinds.open import read_open
@@ -18,6 +18,7 @@ from workflows.graphs.answers.expectation import Expectation
 from workflows.lib.values import jsonable
 
 NAME = "from_code"
+EMPTY_ALLOWED = re.compile(r"press enter|leave \w* ?(blank|empty)|回车|留空", re.IGNORECASE)
 TYPES = {str: "text", bool: "boolean"}
 
 
@@ -50,6 +51,8 @@ def fits(question: Question, expects: Expectation) -> bool:
     sent = [jsonable(each.resume(NOTHING)) for each in question.actions if each.schema is None]
     if any(type(each) in TYPES and TYPES[type(each)] not in expects["takes"] for each in sent):
         return False
+    if "false" in expects["refuses"] and any(each is False for each in sent):
+        return False
     if expects["key"] and sent and all(type(each) in TYPES for each in sent):
         return True  # The code takes a plain value as well as an object.
     found = [part_at(each, expects["key"]) for each in sent]
@@ -57,6 +60,9 @@ def fits(question: Question, expects: Expectation) -> bool:
         return True
     heard = [way["value"] for each in found if (way := way_for(expects, each))]
     wanted = [way["value"] for way in expects["values"]]
+    misses_its_no = False in map(words.sense, wanted) and False not in map(words.sense, heard)
+    if misses_its_no and question.can_reject and not expects["keeps_other"]:
+        return False
     if any(map(words.sense, wanted)):
         return any(map(words.sense, heard)) or (bool(heard) and len(heard) == len(found))
     # Code that only looks out for a no would take any other value for a yes.
@@ -64,17 +70,19 @@ def fits(question: Question, expects: Expectation) -> bool:
     return bool(heard) or not wanted or (expects["keeps_other"] and not has_a_no)
 
 
-def part_at(value: Any, path: list[str | int]) -> Any:
-    for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
 def options_in(expects: Expectation) -> list[Option]:
     return [_option(each, expects["key"]) for each in _offered(expects)]
 
 
 def _actions(asked: Asked, expects: Expectation) -> list[Action]:
+    has_no_words = all(isinstance(way["value"], bool) for way in expects["values"])
+    if expects["is_tested"] and has_no_words and EMPTY_ALLOWED.search(prompt_of(asked.payload)[0]):
+        # Here True would stand for an objection.
+        empty = buttons(asked, [Option("", expects["key"], "none", _("Nothing to add"))])
+        return [
+            *empty,
+            replace(in_other_words(expects, empty), label=_("Reply"), may_pass_for_yes=False),
+        ]
     if options := options_in(expects):
         if expects["keeps_other"]:
             menu = menu_in(prompt_of(asked.payload)[0])
@@ -108,7 +116,10 @@ def _offered(expects: Expectation) -> list[Any]:
     yeses, noes = ([v for v in values if words.sense(v) is side] for side in (True, False))
     # Where any other text is content, a word that we made up would be published or acted on.
     if yeses and not noes and (isinstance(yeses[0], bool) or not expects["other_is_content"]):
-        values.append(words.opposite(yeses[0]))
+        changes = any(
+            f["type"] == "number" or f["default_from"] for f in expects["other"]["fields"]
+        )
+        values.append("edit" if changes and isinstance(yeses[0], str) else words.opposite(yeses[0]))
     elif noes and not yeses and (isinstance(noes[0], bool) or not expects["keeps_other"]):
         values.insert(0, words.opposite(noes[0]))
     known = [v for v in values if way_for(expects, v) or _is_taken(v, expects)]

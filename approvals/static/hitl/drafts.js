@@ -98,8 +98,10 @@
     write(key, draft);
     const fold = draft.open && changed.some((field) => field.form?.getAttribute("id") === draft.open) && document.getElementById(draft.open).closest(".choice");
     if (fold) fold.open = true;
-    // By then the post that brought this form has ended.
-    queueMicrotask(() => restoreShape(draft));
+    // Once the post that brought this form has ended, which may be an undo.
+    const reshape = () => queueMicrotask(() => restoreShape(draft));
+    if (hitl.pane?.isAnswering()) document.addEventListener("pane:answered", reshape, { once: true });
+    else reshape();
   }
 
   function amend(change) {

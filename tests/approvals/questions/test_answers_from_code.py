@@ -1,16 +1,18 @@
 """Buttons read from a node's code. Each is pressed on a real run, and must do what it says."""
 
 from enum import StrEnum
-from typing import Any
+from typing import Any, Literal
 
 import pytest
 from langchain_core.messages import HumanMessage
 from langchain_core.tools import tool
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
-from langgraph.types import interrupt
+from langgraph.types import Command, interrupt
+from pydantic import BaseModel
 from typing_extensions import TypedDict
 
+from approvals.node_forms.editing import save_form
 from approvals.policies.editing import save_policy
 from approvals.questions import NOTHING
 from approvals.services import decide
@@ -160,6 +162,89 @@ def by_a_table(state):
     return did(days[said] + extra if said in days else None)
 
 
+def knows_its_own_no(state):
+    said = interrupt("Ship it?")
+    return did("stopped" if said == "discard" else "went" if said == "approve" else "went anyway")
+
+
+def raises_for_the_rest(state):
+    said = interrupt("Ship it?")
+    if said in ("approve", "hold"):
+        return did(said)
+    raise ValueError(said)
+
+
+def otherwise_an_edit(state):
+    said = interrupt({"message": "Pay?", "amount": 100})
+    return did("went" if said.get("type") == "accept" else said.get("amount", 100))
+
+
+def options_in_another_case(state):
+    return did("stopped" if interrupt({"options": ["Approve", "Reject"]}) == "reject" else "went")
+
+
+def options_that_miss_its_no(state):
+    said = interrupt({"options": ["approve", "reject"]})
+    return did("went" if said == "approve" else "stopped" if said == "deny" else "lost")
+
+
+def takes_false_for_yes(state):
+    return did("went" if (interrupt(GATE) or "approve") in (True, "approve") else "stopped")
+
+
+def takes_nothing_for_yes(state):
+    return did("stopped" if interrupt("Press Enter to accept, or object") else "went")
+
+
+def needs_two_flags(state):
+    said = interrupt("Ship it?")
+    if said.get("cancelled"):
+        return did("cancelled")
+    return did("went" if said.get("approved") and said.get("confirmed") else "stopped")
+
+
+def by_a_prefix(state):
+    said = interrupt("Publish?")
+    if said.startswith("edit:"):
+        return did(said.removeprefix("edit:"))
+    return did("went" if said == "approve" else "stopped")
+
+
+def only_looks_for_skip(state):
+    return did("stopped" if interrupt(GATE) == "skip" else "went")
+
+
+def looks_inside(state):
+    return did("went" if "yes" in interrupt("Ship it?") else "stopped")
+
+
+def looks_for_any_word(state):
+    said = interrupt("Ship it?").lower()
+    return did("stopped" if any(word in said for word in ("reject", "stop")) else "went")
+
+
+def by_its_first_letter(state):
+    return did("went" if interrupt("Ship it?")[:1].lower() == "y" else "stopped")
+
+
+def by_an_enum(state):
+    return did(Verdict(interrupt("Keep it?")).name)
+
+
+class Review(BaseModel):
+    approved: bool
+    note: str = ""
+
+
+def by_a_model(state):
+    review = Review(**interrupt("Ship it?"))
+    return did("went" if review.approved else review.note)
+
+
+def goes_to(state) -> Command[Literal["__end__"]]:
+    return Command(goto=interrupt("Where to?"), update=did("went"))
+
+
 # By node: each action that is offered, the value to give it, and what the node then does.
 TABLE = {
     equals_yes: {"yes": "went", "no": "stopped"},
@@ -185,6 +270,22 @@ TABLE = {
     tool_call_of_its_own: {"allow": "went", "deny": "stopped"},
     reads_keys: {"answer": ({"city": "Leeds", "parcels": 2}, ["Leeds", 2])},
     wants_a_number: {"answer": (4, "many")},
+    knows_its_own_no: {"approve": "went", "discard": "stopped"},
+    raises_for_the_rest: {"approve": "approve", "hold": "hold"},
+    otherwise_an_edit: {"accept": "went", "edit": ({"amount": 7}, 7)},
+    options_in_another_case: {"approve": "went", "reject": "stopped"},
+    options_that_miss_its_no: {"approve": "went", "deny": "stopped"},
+    takes_false_for_yes: {"approve": "went", "reject": "stopped"},
+    takes_nothing_for_yes: {"none": "went", "reply": ("Too dear", "stopped")},
+    needs_two_flags: {"approve": "went", "reject": "stopped"},
+    by_a_prefix: {"approve": "went", "edit:": ("Mine", "Mine"), "reject": "stopped"},
+    only_looks_for_skip: {"continue": "went", "skip": "stopped"},
+    looks_inside: {"yes": "went", "no": "stopped"},
+    looks_for_any_word: {"approve": "went", "reject": "stopped"},
+    by_its_first_letter: {"y": "went", "n": "stopped"},
+    by_an_enum: {"keep": "KEEP", "drop": "DROP"},
+    by_a_model: {"approve": "went", "reject": ("Wet", "Wet")},
+    goes_to: {"__end__": "went"},
 }
 
 
@@ -304,6 +405,47 @@ def test_only_a_plain_refusal_needs_nobody_to_agree(drive):
     assert drive(chain(tool_call_of_its_own)).decide("deny").status == "done"
     # "No" could answer "Keep the money?".
     assert drive(chain(equals_yes)).decide("no").status == "waiting"
+    # Beside "reweigh", nothing shows that the code's `else` is a refusal.
+    assert drive(chain(by_a_key)).decide("reject").status == "waiting"
+
+
+def test_a_routers_path_map_names_the_answers(drive):
+    class State(TypedDict, total=False):
+        verdict: Any
+
+    builder = StateGraph(State).add_node("ask", lambda state: {"verdict": interrupt("Send it?")})
+    builder.add_conditional_edges("ask", lambda state: state["verdict"], {"go": END, "hold": END})
+    run = drive(builder.add_edge(START, "ask"))
+    assert names(run.item) == ["go", "hold"]
+    assert run.decide("hold").status == "done"
+
+
+def test_a_reason_cannot_hold_the_word_that_the_code_looks_for(drive, admin):
+    def node(state):
+        return did("went" if "approve" in interrupt("Pay?").lower() else "stopped")
+
+    answers = [{"name": "reject", "value": "no: $text"}]
+    save_form(admin, "f", {"workflow": "under_test", "answers": answers})
+    run = drive(chain(node))
+    with pytest.raises(Invalid, match="would read “approve” as another action"):
+        run.decide("reject", "I cannot APPROVE this")
+    assert run.decide("reject", "Too dear").state["log"] == ["stopped"]
+
+
+@pytest.mark.parametrize(("amount", "value"), [(5000, NOTHING), ("$text", "5000")])
+def test_what_a_forms_button_sends_meets_policies(drive, admin, amount, value):
+    large = [{"field": "amount", "op": ">", "value": 1000}]
+    save_policy("large", {"workflow": "under_test", "when": large, "approvals_needed": 2})
+    answers = [{"name": "more", "value": {"type": "edit", "amount": amount}}]
+    save_form(admin, "f", {"workflow": "under_test", "answers": answers})
+    run = drive(chain(otherwise_an_edit)).decide("more", value)
+    assert (run.status, run.item.rules[-1].policy) == ("waiting", "large")
+
+
+@pytest.mark.parametrize("schema", [{"type": "string", "pattern": "("}, {"$ref": "#"}], ids=str)
+def test_a_form_that_nothing_could_fit_is_refused(admin, schema):
+    with pytest.raises(Invalid, match="cannot be used"):
+        save_form(admin, "f", {"workflow": "under_test", "schema": schema})
 
 
 def test_a_new_value_for_a_field_starts_from_the_old_and_meets_policies(drive, reviewer):

@@ -25,9 +25,9 @@ from approvals.signals import item_changed
 from tests.api_client import Api
 from tests.driving import Driven, chain
 from tests.pages import ORDER, asking, signed_in, words
+from tests.workflows.imports.reading import confirmed, read
 from workflows.history import pruning, timeline
 from workflows.imports import start as import_start
-from workflows.imports.tables import Checked, CheckedFile
 from workflows.models import Run
 from workflows.runs.start import start_run
 
@@ -228,9 +228,8 @@ def test_only_decisions_that_count_find_an_item(hold, make_user, admin, each_way
 
 
 def test_an_import_links_to_its_items(hold, requester, reviewer, work):
-    lines = [Checked(n, f"I-{n}", {"order_id": f"I-{n}", "amount": "20000"}) for n in (2, 3)]
-    batch = import_start.open_batch(CheckedFile("order_risk", lines, []), "<May>.csv", requester)
-    import_start.start_rows(batch, lines)
+    file = read("order_id,amount\nI-2,20000\nI-3,20000\n")
+    import_start.start_rows(batch := confirmed(file, requester, name="<May>.csv"), file.rows)
     work()
     decided, waiting = Approval.objects.all()
     decide(decided.pk, reviewer, "approve")

@@ -147,6 +147,35 @@ def test_a_call_about_to_run_is_edited_in_its_own_fields(drive, reviewer, review
     assert (run.work().status, paid, len(run.state["messages"])) == ("done", [500], 3)
 
 
+OPENAI_CALL = {
+    "id": "z",
+    "type": "function",
+    "function": {"name": "refund", "arguments": '{"amount": 500}'},
+}
+
+
+@pytest.mark.parametrize(
+    "spelt", [{"tool_calls": [OPENAI_CALL]}, {"additional_kwargs": {"tool_calls": [OPENAI_CALL]}}]
+)
+def test_policies_see_a_new_call_however_it_is_spelt(drive, spelt):
+    save_policy("large", {"workflow": "under_test", **LARGE})
+    run = drive(agent(paid := [], interrupt_before=["tools"]), HELLO)
+    run.decide("edit", {"messages": [{"role": "assistant", "content": "", **spelt}]})
+    assert (run.status, run.item.rules[-1].policy, paid) == ("waiting", "large", [])
+
+
+def test_a_policy_on_a_field_with_the_graphs_own_reducer_holds_any_edit_of_it(drive):
+    class Doubling(Payment):
+        amount: Annotated[int, lambda old, new: old + 2 * new]
+
+    save_policy("large", {"workflow": "under_test", **LARGE})
+    graph = chain(pay, state=Doubling, interrupt_before=["pay"])
+    given = {"amount": 10, "payee": "Acme"}
+    assert drive(graph, given).decide("edit", {"payee": "Bolt"}).status == "done"
+    run = drive(graph, given).decide("edit", {"amount": 90})
+    assert (run.status, run.item.rules[-1].groups) == ("waiting", {})
+
+
 def test_a_message_is_added_from_a_box(drive, reviewer):
     run, client = drive(agent([], interrupt_before=["plan"]), HELLO), signed_in(reviewer)
     page = client.get(f"/inbox/{run.item.pk}")

@@ -192,6 +192,12 @@ PROGRAMS = {
             with quietly(Exception):
                 return node(state)
     """,
+    "a subgraph on a thread of its own": """
+        def node(state, config):
+            child.invoke(state, {"configurable": config["configurable"] | {"thread_id": "a"}})
+            quiet_child.invoke(state, {"configurable": {"thread_id": "a"}})
+            child.invoke(state, config={"configurable": {"thread_id": "a"}})  # W010
+    """,
     "a retry around a subgraph": """
         def inner(state):
             interrupt(1)  # W003

@@ -308,7 +308,7 @@ def test_a_pydantic_state_checks_its_input(drive):
 
     graph = chain(("double", lambda state: {"doubled": state.size * 2}), state=State)
     assert drive(graph, {"size": 2}).state == {"size": 2, "doubled": 4}
-    with pytest.raises(Invalid, match="size: Input should be greater than 0"):
+    with pytest.raises(Invalid, match="size: This must be more than 0"):
         start_run("under_test", {"size": 0})
 
 

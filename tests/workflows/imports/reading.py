@@ -21,9 +21,9 @@ def inputs(content, **options):
     return [row.input for row in read(content, **options).rows]
 
 
-def confirmed(file, requester=None, resend=False):
+def confirmed(file, requester=None, resend=False, name="orders.csv"):
     found = tally(file, Run.objects.all(), rejected_among)
-    batch = import_start.open_batch(file, found, "orders.csv", requester)
+    batch = import_start.open_batch(file, found, name, requester)
     import_start.confirm(batch, resend=resend)
     return batch
 

@@ -1,7 +1,7 @@
 """The value of an expression that is the same on every run, such as a literal or a constant."""
 
 import ast
-from enum import Enum
+from enum import Enum, EnumType
 from typing import Any
 
 from workflows.graphs.lint.scopes import UNKNOWN, Scope
@@ -33,13 +33,23 @@ def members(scope: Scope, node: ast.AST, depth: int = 0) -> list[Any] | None:
             found = [scalar(scope, each) for each in keys]
         case ast.Name() if depth < DEEPEST and (given := assigned_once(scope, node)):
             return members(scope, given, depth + 1)
-        case _ if type(value := scope.value_of(node)) in (set, frozenset):
+        case _ if isinstance(value := scope.value_of(node), EnumType):
+            found = list(value.__members__)
+        case _ if type(value) in (set, frozenset):
             found = sorted(map(_plain, value), key=repr)
         case _ if type(value) in (tuple, list, dict):
             found = [_plain(each) for each in value]
         case _:
             return None
     return None if not found or any(each is UNKNOWN for each in found) else found
+
+
+def in_turn(scope: Scope, node: ast.AST) -> list[Any] | None:
+    """What `word` stands for in `any(word in answer for word in WORDS)`."""
+    match scope.assigned.get(node.id) if isinstance(node, ast.Name) else None:
+        case [ast.comprehension(iter=listed)]:
+            return members(scope, listed)
+    return None
 
 
 def assigned_once(scope: Scope, name: ast.Name) -> ast.expr | None:

@@ -34,6 +34,10 @@ class Way(TypedDict):
     group: int
     # Whether only that way matters, so that any value of its group would do the same.
     is_only_a_way: bool
+    # Whether the code would also take it in capitals.
+    any_case: bool
+    # "start" or "within" if the code would also find it there in a longer text. Otherwise empty.
+    also_at: str
 
 
 class Expectation(TypedDict):
@@ -76,8 +80,19 @@ def sum_up(uses: Uses, shown: Mapping[str, str]) -> Expectation | None:
             each["default_from"] = shown.get(uses.defaults.get(tuple(each["path"]), ""))
         is_data = bool(_hows(reached, key) & {"kept", "looked_up"})
         is_only_a_way = True in found and None not in found and not is_data
+
+        def goes_alike(text: str) -> bool:
+            return isinstance(value, str) and Trial(uses, placed(key, text)).outcomes() == found
+
+        longer = {"within": f"{OTHER_TEXT} {value}", "start": f"{value} {OTHER_TEXT}"}
+        places = [name for name, text in longer.items() if goes_alike(text)]
         return Way(
-            value=value, fields=fields, group=outcomes.index(found), is_only_a_way=is_only_a_way
+            value=value,
+            fields=fields,
+            group=outcomes.index(found),
+            is_only_a_way=is_only_a_way,
+            any_case=goes_alike(str(value).swapcase()) and not goes_alike(OTHER_TEXT),
+            also_at=places[0] if places and not goes_alike(OTHER_TEXT) else "",
         )
 
     for_other = Trial(uses, placed(key, OTHER_TEXT)).reached()
@@ -107,7 +122,9 @@ def _deciding(uses: Uses, takes: list[str]) -> tuple[Path, list[Any]]:
     """The place in the answer that decides what the code does, and the values that it knows."""
     paths = list(dict.fromkeys(use.path for use in uses.found if use.how in ("equals", "truth")))
     known = {path: values for path in paths if (values := _values(uses, path))}
-    keyed = next((path for path in known if path), None)
+    # A flag such as "cancelled" decides only if nothing says more plainly what the answer is.
+    is_side = {p: each == [True, False] and not _is_verdict(p) for p, each in known.items() if p}
+    keyed = min(is_side, key=is_side.__getitem__, default=None)
     # Code that takes both a word and an object gets the object only if that can say more.
     says_more = keyed and _fields(uses.found, keyed)
     key = () if () in known and takes and not says_more else keyed or ()
@@ -151,9 +168,13 @@ def _type(found: list[Use], path: Path) -> str:
     given = [use.value for use in found if use.path == path and use.how in ("read", "equals")]
     for value in (each for each in given if each is not None and each is not UNKNOWN):
         return TYPE_NAMES.get(type(value), "text")
-    name = str(path[-1]).lower() if path else ""
-    is_verdict = name.startswith(("approved", "confirmed", "accepted", "is_")) and "truth" in hows
+    is_verdict = _is_verdict(path) and "truth" in hows
     return "boolean" if is_verdict or hows - {"read", "refused"} == {"truth"} else ""
+
+
+def _is_verdict(path: Path) -> bool:
+    name = str(path[-1]).lower() if path else ""
+    return name.startswith(("approved", "confirmed", "accepted", "is_"))
 
 
 def _hows(found: list[Use], path: Path) -> set[str]:

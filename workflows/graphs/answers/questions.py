@@ -18,6 +18,7 @@ from workflows.langgraph_internals import (
     NodePath,
     builder_of,
     following,
+    routes_after,
     runnable_of,
     tools_of,
 )
@@ -82,7 +83,8 @@ def _in_nodes(finder: Finder, graph: Graph, above: NodePath) -> Iterator[Found]:
             later = [] if tool or not chains else following(graph, name)
             readers = [function for each in later for function in reached_from(each)]
             yield from (
-                _read((*above, name), tool, chain, Uses(readers, texts)) for chain in chains
+                _read((*above, name), tool, chain, Uses(readers, texts, routes_after(graph, name)))
+                for chain in chains
             )
 
 

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from workflows.graphs.answers.constants import assigned_once, members, scalar
+from workflows.graphs.answers.constants import assigned_once, in_turn, members, scalar
 from workflows.graphs.answers.flow import Guard
 from workflows.graphs.answers.uses import Path, Use, Uses, View
 from workflows.graphs.lint.scopes import UNKNOWN, Scope
@@ -62,6 +62,8 @@ class Trial:
                 found = self._compares(scope, left, test, right)
                 is_negated = isinstance(test, ast.NotEq | ast.IsNot | ast.NotIn)
                 return None if found is None else found != is_negated
+            case ast.Call(func=ast.Name("any"), args=[ast.GeneratorExp(elt=each_word)]):
+                return self._test(scope, each_word)
             case ast.Call(func=ast.Name("isinstance"), args=[subject, kinds]):
                 return _is_instance(scope, self._value(subject), kinds)
             case ast.Call(func=ast.Attribute(value=subject, attr="startswith"), args=[start]):
@@ -81,6 +83,8 @@ class Trial:
             self._value(each) if each in self.uses.views else scalar(scope, each)
             for each in (left, right)
         )
+        if isinstance(test, ast.In) and isinstance(other, str) and (words := in_turn(scope, left)):
+            return any(str(each) in other for each in words)
         if one is UNKNOWN:
             return None
         if isinstance(test, ast.In | ast.NotIn):

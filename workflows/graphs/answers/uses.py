@@ -6,13 +6,16 @@ import json
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
+from enum import EnumType
 from types import FunctionType
-from typing import Any, Literal, NamedTuple, cast
+from typing import Any, Literal, NamedTuple, cast, get_args, get_origin
 
 from langchain_core.messages import HumanMessage
+from pydantic import BaseModel
 
-from workflows.graphs.answers.constants import members, scalar
+from workflows.graphs.answers.constants import in_turn, members, scalar
 from workflows.graphs.answers.flow import Guard, guards_of, readers
+from workflows.graphs.inputs.type_hints import is_model
 from workflows.graphs.lint.interrupt_calls import Chain, definitions_of
 from workflows.graphs.lint.scopes import UNKNOWN, Scope
 from workflows.graphs.user_code import is_users
@@ -44,6 +47,7 @@ LOGGING = {"print", "debug", "info", "warning", "error", "exception", "pprint"}
 UNEXPECTED = re.compile(
     r"TypeError|invalid|unknown|unsupported|unexpected|unrecogni", re.IGNORECASE
 )
+FIELD_TYPES: dict[Any, How] = {bool: "truth", int: "number", float: "number", str: "text"}
 MOST_USES = 500
 
 
@@ -80,6 +84,8 @@ class Uses:
     state_readers: Sequence[FunctionType] = ()
     # The fields of the state that are declared as text.
     text_fields: Collection[str] = ()
+    # The names that the node's routers may return.
+    routes: Sequence[Any] = ()
     found: list[Use] = field(default_factory=list)
     views: dict[ast.AST, list[View]] = field(default_factory=dict)
     # Each whole condition in which the answer is compared or tested.
@@ -130,12 +136,20 @@ class Reader:
                 self.note("truth")
             case ast.IfExp() if parent.test is node:
                 self.note("truth")
+            case ast.BoolOp(op=ast.Or(), values=[first, last]) if first is node and (
+                scalar(self.scope, last) is not UNKNOWN and scalar(self.scope, last)
+            ):
+                # As in `answer or "approve"`, where a False would turn into that word.
+                self.uses.found.append(Use("refused", (), (Guard(self.scope, node, False),)))
+                self.on_to(parent)
             case ast.IfExp() | ast.BoolOp():
                 self.on_to(parent)
             case ast.Call():
                 self.argument(parent, parent.args.index(node) if node in parent.args else None)
             case ast.keyword(arg="content"):  # Of a message.
                 self.note("text", "kept")
+            case ast.keyword(arg="goto"):  # Of a Command.
+                self.chooses(_texts_in(getattr(self.scope.node, "returns", None)))
             case ast.keyword(arg=name):
                 self.argument(cast(ast.Call, self.scope.parents[parent]), name)
             case ast.For() | ast.comprehension() | ast.Starred():
@@ -155,6 +169,10 @@ class Reader:
             case ast.Return() | ast.Lambda() if self.at.callers:
                 *further, (scope, call) = self.at.callers
                 self.uses.follow(call, self.view, Call(scope, tuple(further), self.guards))
+            case ast.Return() | ast.Lambda() if (
+                self.uses.routes and self.scope.function in self.uses.state_readers
+            ):
+                self.chooses(self.uses.routes)
             case ast.Expr():
                 pass
             case _:
@@ -195,7 +213,9 @@ class Reader:
         calls = (up.func for up, _ in self.scope.above(self.node) if isinstance(up, ast.Call))
         is_logged = any(ast.unparse(each).rpartition(".")[2] in LOGGING for each in calls)
         in_an_error = any(isinstance(up, ast.Raise) for up, _ in self.scope.above(self.node))
-        if not (is_logged or in_an_error):
+        if in_an_error:
+            self.uses.found.append(Use("refused", (), tuple(guards_of(self.scope, self.node))))
+        elif not is_logged:
             is_in_a_text = isinstance(self.scope.parents.get(self.node), ast.FormattedValue)
             self.note("kept")
             if is_in_a_text or self.view.changes:
@@ -212,6 +232,24 @@ class Reader:
         self.equals_any(members(self.scope, table), otherwise="kept")
         self.note("looked_up")
 
+    def chooses(self, among: Sequence[Any]) -> None:
+        """It is the name of a node, or the value of an Enum."""
+        self.equals_any(list(among) or None, otherwise="worded")
+        self.note("looked_up")
+        if among:
+            listed = ast.Compare(self.node, [ast.In()], [ast.List([*map(ast.Constant, among)])])  # type: ignore[arg-type]
+            self.uses.found.append(Use("refused", (), (Guard(self.scope, listed, False),)))
+
+    def fills(self, model: type[BaseModel]) -> None:
+        self.note("object")
+        for name, each in model.model_fields.items():
+            path, hint = (*self.view.path, each.alias or name), each.annotation
+            default = UNKNOWN if each.is_required() else None
+            self.note("read", value=default, path=path)
+            self.note(FIELD_TYPES.get(hint, "kept"), path=path)
+            for option in get_args(hint) if get_origin(hint) is Literal else ():
+                self.note("equals", value=option, path=path)
+
     def assigned(self, target: ast.expr, binder: ast.AST) -> None:
         match target:
             case ast.Name(id=name):
@@ -226,7 +264,11 @@ class Reader:
 
     def keyed(self, result: ast.AST, key_node: ast.AST, default: Any) -> None:
         key = scalar(self.scope, key_node)
-        if isinstance(key_node, ast.Slice):
+        if isinstance(key_node, ast.Slice) and ast.unparse(key_node) in (":1", "0:1"):
+            self.note("text")
+            self.on_to(result, "first")
+        elif isinstance(key_node, ast.Slice):
+            self.note("list")
             self.kept()
         elif type(key) not in (str, int) or (type(key) is int and key != 0):
             is_index = type(key) is int or (isinstance(key_node, ast.Name) and len(key_node.id) < 4)
@@ -264,13 +306,16 @@ class Reader:
         if isinstance(test, ast.Eq | ast.NotEq | ast.Is | ast.IsNot):
             value = scalar(self.scope, other)
             self.equals_any(None if value is UNKNOWN else [value], otherwise="kept")
+            if value is UNKNOWN:
+                self.note("worded")
         elif not isinstance(test, ast.In | ast.NotIn):
             self.note("number", "kept")
         elif is_on_the_left:
             self.equals_any(members(self.scope, other), otherwise="kept")
-        elif self.view.changes:
-            # As in `"approve" in answer.lower()`. Without the method, it may look for a key.
-            self.equals_any([scalar(self.scope, other)])
+        elif self.view.changes or not _is_a_key(self.scope, scalar(self.scope, other)):
+            # As in `"approve" in answer`.
+            self.note("list" if not self.view.changes else "text")
+            self.equals_any(in_turn(self.scope, other) or [scalar(self.scope, other)])
 
     def argument(self, call: ast.Call, which: int | str | None) -> None:
         called = self.scope.value_of(call.func)
@@ -279,6 +324,10 @@ class Reader:
             self.on_to(call, "str")
         elif called is cast or called is dict:
             self.on_to(call)
+        elif isinstance(called, EnumType):
+            self.chooses([each.value for each in called.__members__.values()])  # type: ignore[var-annotated]
+        elif model := _model_built(self.scope, call, which):
+            self.fills(model)
         elif hows := _meaning_of(called):
             self.note(*hows)
         elif any(called is each for each in (isinstance, type, len, hasattr)):
@@ -332,9 +381,40 @@ def _meaning_of(called: Any) -> tuple[How, ...]:
         ([bool], ("truth",)),
         ([int, float], ("number", "kept")),
         ([zip, enumerate, list, set, sorted], ("list", "kept")),
-        ([json.loads, HumanMessage], ("text", "kept")),
+        ([json.loads, HumanMessage, re.match, re.search, re.fullmatch], ("text", "kept")),
     ]
     return next((hows for some, hows in known if any(called is each for each in some)), ())
+
+
+def _model_built(scope: Scope, call: ast.Call, which: int | str | None) -> type[BaseModel] | None:
+    """From the whole answer, as in `Verdict(**answer)` or `Verdict.model_validate(answer)`."""
+    match call.func:
+        case ast.Attribute(value=named, attr="model_validate" | "parse_obj"):
+            model = scope.value_of(named)
+        case named:
+            model = scope.value_of(named) if which is None else None
+    return model if is_model(model) else None
+
+
+def _is_a_key(scope: Scope, word: Any) -> bool:
+    """Whether the function takes this key from anything."""
+    for node in scope.parents:
+        match node:
+            case (
+                ast.Subscript(slice=key) | ast.Call(func=ast.Attribute(attr="get"), args=[key, *_])
+            ):
+                if word is not UNKNOWN and scalar(scope, key) == word:
+                    return True
+    return False
+
+
+def _texts_in(annotation: ast.AST | None) -> list[str]:
+    constants = (
+        each for each in ast.walk(annotation or ast.Pass()) if isinstance(each, ast.Constant)
+    )
+    return [
+        each.value for each in constants if isinstance(each.value, str) and "[" not in each.value
+    ]
 
 
 def _default(scope: Scope, given: list[ast.expr]) -> Any:

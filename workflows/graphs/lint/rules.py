@@ -2,11 +2,13 @@
 
 import ast
 import contextlib
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from langgraph.errors import GraphInterrupt
 
+from workflows.graphs.answers.constants import assigned_once, scalar
 from workflows.graphs.lint.interrupt_calls import Finder, Site
 from workflows.graphs.lint.interrupt_order import Order
 from workflows.graphs.lint.scopes import Scope
@@ -15,7 +17,10 @@ from workflows.graphs.user_code import short_place
 from workflows.langgraph_internals import Graph, tools_of
 
 SWALLOWED, CONDITIONAL, RETRIED = "workflows.W001", "workflows.W002", "workflows.W003"
+DETACHED = "workflows.W010"
+READS_PAUSES = "__interrupt__|get_state|interrupts"
 HINTS = {
+    DETACHED: "Call it with no config, or with one that is built from the node's own.",
     SWALLOWED: "A pause is an exception. Move the call out of that block, catch narrower errors, "
     "or put `except GraphBubbleUp: raise` first.",
     CONDITIONAL: "Answers are matched to a node's questions by position. Give each question its "
@@ -49,6 +54,11 @@ def lint(graph: Graph) -> list[Finding]:
             if line := _swallowed_at(pause, scope):
                 message = f"Line {line} catches this pause, so the run would not wait for anyone."
                 found.add(Finding(site.file, site.line, SWALLOWED, message))
+            if site.nested and _starts_own_thread(pause, scope):
+                message = (
+                    "This subgraph is given a new config, so its pause would not reach anyone."
+                )
+                found.add(Finding(site.file, site.line, DETACHED, message))
             if later := order.shifted_by(pause):
                 message = (
                     f"This pause is conditional, and comes before another on line {later.lineno}. "
@@ -75,6 +85,18 @@ def _retried(graph: Graph, finder: Finder) -> Iterator[Finding]:
                     "could use an old answer."
                 )
                 yield Finding(site.file, site.line, RETRIED, message)
+
+
+def _starts_own_thread(call: ast.expr, scope: Scope) -> bool:
+    """Such a call returns its pause as a result. A node that looks for it there means to."""
+    if not isinstance(call, ast.Call) or re.search(READS_PAUSES, ast.unparse(scope.node)):
+        return False
+    for given in [*call.args[1:], *(each.value for each in call.keywords)]:
+        config = assigned_once(scope, given) if isinstance(given, ast.Name) else given
+        for part in config.values if isinstance(config, ast.Dict) else []:
+            if isinstance(part, ast.Dict) and None not in part.keys:
+                return "thread_id" in (scalar(scope, key) for key in part.keys)
+    return False
 
 
 def _swallowed_at(pause: ast.expr, scope: Scope) -> int | None:

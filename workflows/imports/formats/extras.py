@@ -68,7 +68,7 @@ class Shape:
         return bool(is_marked) and not self.looks_like_a_row(line)
 
     def is_labelled(self, line: Line, labels: re.Pattern[str]) -> bool:
-        """Whether it is such a label with figures. The label stands first, or in the key's place."""
+        """Whether it is figures with such a label, which stands first or in the key's place."""
         own_key = "" if self._key is None else _at(line.cells, self._key)
         rest = line.filled
         label = own_key or rest[0]

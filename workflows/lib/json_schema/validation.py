@@ -8,6 +8,7 @@ from decimal import Decimal
 from functools import cache, lru_cache
 from typing import Any
 
+import regex
 from django.utils.translation import gettext as _
 from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
 from referencing import Registry
@@ -46,8 +47,13 @@ def fault_in(schema: Schema) -> str:
     try:
         _validator(json.dumps(schema))
         resolver = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
-        for reference in _references(schema):
+        for reference in _texts_under("$ref", schema):
             resolver.lookup(reference)
+        for pattern in _texts_under("pattern", schema):
+            regex.compile(pattern)
+        _validator(json.dumps(schema)).is_valid(None)
+    except regex.error as error:
+        return str(error)[:200]
     except SchemaError as error:
         return error.message[:200]
     except Unresolvable as error:
@@ -55,11 +61,11 @@ def fault_in(schema: Schema) -> str:
     return ""
 
 
-def _references(part: Any) -> Iterator[str]:
-    if isinstance(part, dict) and isinstance(part.get("$ref"), str):
-        yield part["$ref"]
+def _texts_under(keyword: str, part: Any) -> Iterator[str]:
+    if isinstance(part, dict) and isinstance(part.get(keyword), str):
+        yield part[keyword]
     for each in part.values() if isinstance(part, dict) else part if isinstance(part, list) else ():
-        yield from _references(each)
+        yield from _texts_under(keyword, each)
 
 
 def _problem(error: Any) -> Problem:
