@@ -202,7 +202,8 @@ def test_what_may_not_work_is_warned_of(serve_graphs, put):
     assert "No node “ask”" in put()["warnings"][0]
     answers = [GO | {"value": True}, HOLD | {"value": "anything"}]
     assert put(node="compares", answers=answers)["warnings"] == [
-        "The code does not seem to expect true, which “Publish” sends."
+        "The code does not seem to expect true, which “Publish” sends.",
+        'No answer sends "yes", which the code looks for.',
     ]
 
 

@@ -227,6 +227,11 @@ def by_its_first_letter(state):
     return did("went" if interrupt("Ship it?")[:1].lower() == "y" else "stopped")
 
 
+def yes_or_anything(state):
+    said = interrupt("Ship it?")
+    return did("went" if said == "yes" or said else "stopped")
+
+
 def by_an_enum(state):
     return did(Verdict(interrupt("Keep it?")).name)
 
@@ -283,6 +288,7 @@ TABLE = {
     looks_inside: {"yes": "went", "no": "stopped"},
     looks_for_any_word: {"approve": "went", "reject": "stopped"},
     by_its_first_letter: {"y": "went", "n": "stopped"},
+    yes_or_anything: {"yes": "went", "no": "stopped"},
     by_an_enum: {"keep": "KEEP", "drop": "DROP"},
     by_a_model: {"approve": "went", "reject": ("Wet", "Wet")},
     goes_to: {"__end__": "went"},
