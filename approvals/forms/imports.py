@@ -162,7 +162,7 @@ class ColumnsForm(ReadingForm):
             blank = _("Not in the file, so %(default)s") % {"default": spell(field["default"])}
         shown = self._label(name)
         self._add_column(f"map.{name}", shown, None if own else blank, before.map.get(name, own))
-        if not own:
+        if not own and name != self.workflow.natural_key:
             self.fields[f"set.{name}"] = forms.CharField(
                 label=MATCHING["set"], required=False, initial=before.set.get(name)
             )

@@ -10,6 +10,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from workflows.graphs import registry
+from workflows.imports.names import LINES
 from workflows.imports.repeats import CHUNK, Kind, Marker, Verdict
 from workflows.imports.tables import Checked
 from workflows.imports.validation import CheckedFile
@@ -79,11 +80,15 @@ def _line(row: Checked, kind: str, run: Run | None, marker: Marker) -> dict[str,
     if run is None:
         return line
     changes = json_diff.changes(marker.content(run.input), marker.content(row.input))
+    # A combined order's first row only repeats its own fields.
+    telling = (each for each in changes if tuple(each.path[:2]) != (LINES, 0))
     told = [
-        [
-            list(each.path),
-            *(str(v)[:80] if isinstance(v, str) else None for v in (each.before, each.after)),
-        ]
-        for each in islice(changes, MOST_CHANGES)
+        [list(c.path), _brief(c.before), _brief(c.after)] for c in islice(telling, MOST_CHANGES)
     ]
     return line | {"run": str(run.pk), "changes": told}
+
+
+def _brief(value: Any) -> str | None:
+    if isinstance(value, dict):
+        value = ", ".join(map(str, value.values()))
+    return str(value)[:80] if isinstance(value, str | list) else None
