@@ -134,6 +134,9 @@ def test_an_amount_is_never_read_in_another_currency_than_its_marks_say(amount, 
 def test_files_past_the_limits_are_refused_before_any_row_is_checked():
     with pytest.raises(TooLarge, match="200,000 rows"):
         read("order_id,amount\n" + "bad,\n" * (tables.MOST_ROWS + 1))
+    for head in ("order_id,amount\nA,1", "{}\n{}"):
+        with pytest.raises(TooLarge, match="200,000 rows"):
+            read(head + "\n" * 11 * tables.MOST_ROWS)
     with zipfile.ZipFile(bomb := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", b" " * (tables.MOST_BYTES + 1))
     for content in (bomb.getvalue(), b" " * (tables.MOST_BYTES + 1)):

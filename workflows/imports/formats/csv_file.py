@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from workflows.errors import Invalid
 from workflows.imports.formats.headers import TOP, find_header, likeness, table_from
-from workflows.imports.formats.lines import LINE, Line, unprotected
+from workflows.imports.formats.lines import LINE, Line, require_lines, unprotected
 from workflows.imports.names import Names
 from workflows.imports.tables import Options, Table, require_cells
 from workflows.lib.strict_json import MAX_BYTES
@@ -25,6 +25,8 @@ def read_delimited(text: str, names: Names, options: Options) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))
     text = text.rstrip("\x1a")
     separator = max(SEPARATORS, key=lambda each: _fit(text[:MAX_BYTES], each, names, options))
+    require_lines(text)
+    require_cells(text.count(separator))
     return table_from(partial(_lines, text, separator, options), names, options, separator)
 
 
@@ -43,8 +45,6 @@ def _fit(text: str, separator: str, names: Names, options: Options) -> tuple[int
 def _lines(text: str, separator: str, options: Options) -> Iterator[Line]:
     physical = (found[1] for found in LINE.finditer(text))
     for number, first in enumerate(physical, 1):
-        if len(first) > MAX_BYTES:
-            require_cells(first.count(separator))
         further: list[str] = []
         if '"' not in first or options.quotes == "text":
             cells = first.split(separator)

@@ -10,7 +10,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from workflows.errors import Invalid, Malformed, Refused
-from workflows.imports.formats.lines import LINE
+from workflows.imports.formats.lines import LINE, require_lines
 from workflows.imports.names import Names
 from workflows.imports.tables import (
     MOST_CELLS,
@@ -32,6 +32,7 @@ def read_records(text: str, names: Names) -> Table:
     first, *others = (line for _number, line in islice(_filled(text), 2))
     read: Callable[[], Iterator[Row]]
     if others and len(first) <= MAX_BYTES and _is_whole(first):
+        require_lines(text)
         size = sum(1 for _line in at_most(_filled(text)))
         read = partial(_by_line, text, names)
     else:

@@ -4,10 +4,13 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from workflows.imports.tables import require_rows
+
 LINE = re.compile(r"([^\r\n]*)(?:\r{0,3}\n|\r|\Z)")
 # What programs put on a cell so that a spreadsheet does not turn it into a number or a formula.
 # An apostrophe before words, as in "'t Hof", and a pair of backticks are the text's own.
 PROTECTED = re.compile(r"""="([^"]*)"|`([^`]*)|'([=+\-@].*|[^a-z']*\d[^a-z']*)""", re.DOTALL)
+LINES_OF_A_ROW = 10
 
 
 class Line(NamedTuple):
@@ -27,3 +30,8 @@ def unprotected(text: str) -> str:
     if text[:1] in "=`'" and (found := PROTECTED.fullmatch(text)):
         return found[found.lastindex or 0].strip()
     return text
+
+
+def require_lines(text: str) -> None:
+    """Blank lines and those inside a cell are no rows, but they too take time to read."""
+    require_rows(max(text.count("\n"), text.count("\r")) // LINES_OF_A_ROW)
