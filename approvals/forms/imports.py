@@ -22,6 +22,7 @@ SAMPLES = 5
 MATCHING = {
     "key": gettext_lazy("Key column"),
     "combine": gettext_lazy("Combine rows with the same key"),
+    "only": gettext_lazy("Read only the rows where"),
     "sum": gettext_lazy("Add up"),
     "set": gettext_lazy("One value for all rows"),
 }
@@ -118,7 +119,7 @@ class ColumnsForm(ReadingForm):
             initial=before.combine,
         )
         column, cell = next(iter(before.only.items()), (None, ""))
-        self._add_column("only", _("Read only the rows where"), _("Read every row"), column)
+        self._add_column("only", MATCHING["only"], _("Read every row"), column)
         self.fields["only_cell"] = forms.CharField(label=_("is"), required=False, initial=cell)
 
     def of_fields(self) -> Iterator[list[forms.BoundField | None]]:

@@ -18,7 +18,7 @@ from workflows.imports import start as import_start
 from workflows.imports.names import Unmatched
 from workflows.imports.suggestions import suggest
 from workflows.imports.tables import Options, Table
-from workflows.imports.tally import tally
+from workflows.imports.tally import note_if_seen, tally
 from workflows.imports.validation import check_file, open_table
 from workflows.lib.values import column_text
 from workflows.models import Batch, Upload
@@ -90,6 +90,7 @@ def check(upload: Upload, table: Table, options: Options) -> Batch:
     if not file.rows:
         raise Invalid(" ".join([_("No row is left to start."), *file.notes]))
     found = tally(file, visible_runs(upload.requester), rejected_among)
+    note_if_seen(file, found, upload.name)
     with transaction.atomic():
         batch = import_start.open_batch(file, found, upload.name, upload.requester, upload=upload)
         if batch.can_start:

@@ -20,7 +20,7 @@ from workflows.imports import start as import_start
 from workflows.imports.names import Unmatched
 from workflows.imports.suggestions import suggest
 from workflows.imports.tables import MOST_BYTES, Options, Table
-from workflows.imports.tally import Tally, tally
+from workflows.imports.tally import Tally, note_if_seen, tally
 from workflows.imports.validation import BadRows, CheckedFile, check_file, open_table
 from workflows.models import Batch, Run
 
@@ -73,6 +73,7 @@ class FileStart:
         file, layout = self._checked()
         found = tally(file, Run.objects.all(), rejected_among)
         self._require_no_changes(file, found)
+        note_if_seen(file, found, self.path.name)
         for note in file.notes:
             self.command.stderr.write(note, str)
         if dry_run:

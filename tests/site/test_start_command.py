@@ -184,6 +184,7 @@ def test_what_is_remembered_never_changes_a_command_that_works(start_file):
         ("--map=amount=Nope", "no column named “Nope”"),
         ("--map=amount=zip --map=amount=currency", "two values"),
         ("--map=amount=zip --map=order_id=zip", "two fields"),
+        ("--map=amout=amount", "being read as “amout”"),
         ("--set=currency=EUR", "has a column for"),
         ("--sum=amount", "only where rows are combined"),
     ],

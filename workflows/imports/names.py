@@ -74,6 +74,10 @@ def type_of(schema: Schema, name: str) -> str | None:
     return "decimal" if is_decimal(field) or is_decimal(shape) else shape.get("type")
 
 
+def is_a_total(heading: str) -> bool:
+    return bool(re.search(r"total|order|订单|总|合计", heading.casefold()))
+
+
 def is_of_a_line(heading: str) -> bool:
     """Whether what stands under it belongs to one line of an order, and not to the whole."""
     return bool(OF_A_LINE.search(heading.casefold()))

@@ -17,7 +17,7 @@ from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, Q
 
 from workflows.graphs.workflow import Workflow
-from workflows.imports.names import type_of
+from workflows.imports.names import LINES, type_of
 from workflows.imports.tables import Checked
 from workflows.lib.values import same
 from workflows.models import BatchRow, Run
@@ -49,13 +49,22 @@ class Marker:
     def mark(self, input: Any) -> str:
         own = input.get(self.natural_key) if self.natural_key and isinstance(input, dict) else None
         is_keyed = own not in (None, "")
-        return self._prefix + _digest(str(own).strip() if is_keyed else [self.content(input)])[:32]
+        return self._prefix + _digest(_id(own) if is_keyed else [self.content(input)])[:32]
 
     def content(self, input: Any) -> Any:
         """The input, without what depends only on how its file was saved."""
         if not isinstance(input, dict):
             return _plain(input)
         given = {name: value for name, value in input.items() if value not in (None, "")}
+        if (
+            isinstance(lines := given.get(LINES), list)
+            and len(lines) == 1
+            and isinstance(lines[0], dict)
+        ):
+            # An order of one row is the same order, combined or not.
+            given = {
+                k: v for k, v in given.items() if k != LINES or lines[0] != without_lines(input)
+            }
         for name in self._decimals & given.keys():
             given[name] = _number(given[name])
         return _plain(
@@ -128,6 +137,15 @@ def _latest(runs: Any, firsts: list[Run]) -> dict[Run, Run]:
     while later := {run.replaces_id: run for run in runs.filter(replaces__in={*latest.values()})}:
         latest = {first: later.get(last.pk, last) for first, last in latest.items()}
     return latest
+
+
+def without_lines(order: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in order.items() if name != LINES}
+
+
+def _id(own: Any) -> str:
+    """A program that takes ids for numbers writes 17 as 17.0."""
+    return re.sub(r"^(\d+)\.0+$", r"\1", str(own).strip())
 
 
 def _plain(value: Any) -> Any:

@@ -11,11 +11,12 @@ from django.utils.translation import gettext as _
 
 from workflows.errors import Invalid, Problem, Refused
 from workflows.imports.columns import Column, as_text
-from workflows.imports.names import LINES, is_of_a_line
+from workflows.imports.names import LINES, is_a_total, is_of_a_line
 from workflows.imports.tables import Merged, Options, Row, Table, Unreadable
 from workflows.lib import strict_json
 from workflows.lib.currencies import stands_for
 from workflows.lib.json_schema import Schema, resolve
+from workflows.lib.json_schema.messages import message as schema_message
 from workflows.lib.numbers import currency_marks
 
 
@@ -78,6 +79,8 @@ class Order:
 
     number: int
     lines: list[str] = field(default_factory=list)
+    # Whether a later row repeats a number whose heading does not call it a total.
+    is_in_doubt: bool = False
 
     @property
     def first(self) -> dict[str, Any]:
@@ -86,6 +89,9 @@ class Order:
     def add(self, line: dict[str, Any], reader: Reader, table: Table, options: Options) -> None:
         """Raises `Invalid` if the line gives the order another amount or currency."""
         first = self.first if self.lines else line
+        for name in (each for each in line if reader.columns[each].is_number):
+            if line[name] is not None and type(line[name]) not in (str, int, float):
+                raise Invalid([Problem((name,), schema_message("type", "number"))])
         for name in (each for each in line if each not in options.sum and self.lines):
             is_number, heading = reader.columns[name].is_number, table.columns.get(name, name)
             if is_number and (is_of_a_line(heading) or not _equal(line[name], first.get(name))):
@@ -96,6 +102,7 @@ class Order:
             elif name == "currency" and str(line[name]).upper() != str(first.get(name)).upper():
                 message = _("This is not as in row %(first)d, where the order begins.")
             else:
+                self.is_in_doubt |= is_number and not is_a_total(heading)
                 continue
             words = {"first": self.number, "control": options.control("sum")}
             raise Invalid([Problem((name,), message % words)])
@@ -118,7 +125,7 @@ def _says_nothing(cell: Any) -> bool:
 
 
 def _equal(one: Any, other: Any) -> bool:
-    return other is not None and Decimal(str(one)) == Decimal(str(other))
+    return None not in (one, other) and Decimal(str(one)) == Decimal(str(other))
 
 
 def _sum(numbers: list[Any]) -> Any:

@@ -59,6 +59,7 @@ def open_batch(
             "workflow": file.workflow,
             "name": column_text(name, 255),
             "requester": requester,
+            "file_digest": file.digest,
             "total": len(file.rows),
             "preview": file.preview,
             "notes": file.notes,

@@ -4,8 +4,8 @@ from dataclasses import replace
 from itertools import islice
 
 from workflows.graphs.workflow import Workflow
-from workflows.imports.names import is_of_a_line, squeeze
-from workflows.imports.tables import Options, Table
+from workflows.imports.names import is_a_total, is_of_a_line, squeeze
+from workflows.imports.tables import Options, Row, Table
 
 # What shops and payment services call these fields, the likeliest first.
 KNOWN = {
@@ -32,13 +32,24 @@ def suggest(workflow: Workflow, table: Table, given: Options) -> Options:
         if spelt := next((each for each in known if each in free), len(ending) == 1 and ending[0]):
             found[name] = free.pop(spelt)
     options = replace(given, map={**given.map, **found})
-    if given.combine or not key or not _repeats(table, options.map.get(key), key):
+    if given.combine or not key or not (later := _later_rows(table, _column(table, options, key))):
         return options
-    summed = [name for name, text in options.map.items() if name == "amount" and is_of_a_line(text)]
-    return replace(options, combine=True, sum=summed)
+    heading = options.map.get("amount", "amount")
+    if is_of_a_line(heading) and "amount" in options.map:
+        return replace(options, combine=True, sum=["amount"])
+    # An amount in each row may be the order's total or the line's share. The person must say.
+    has_amounts = any(row.cells.get(_column(table, options, "amount")) for row in later)
+    return replace(options, combine=is_a_total(heading) or not has_amounts)
 
 
-def _repeats(table: Table, heading: str | None, key: str) -> bool:
-    name = next((name for name, text in table.columns.items() if text == heading), key)
-    keys = [str(row.cells[name]) for row in islice(table, ROWS_LOOKED_AT) if row.cells.get(name)]
-    return len(set(keys)) < len(keys)
+def _column(table: Table, options: Options, field: str) -> str:
+    return next(
+        (name for name, text in table.columns.items() if text == options.map.get(field)), field
+    )
+
+
+def _later_rows(table: Table, key: str) -> list[Row]:
+    """Those whose key an earlier row has."""
+    first: dict[str, Row] = {}
+    keyed = (row for row in islice(table, ROWS_LOOKED_AT) if row.cells.get(key))
+    return [row for row in keyed if first.setdefault(str(row.cells[key]), row) is not row]

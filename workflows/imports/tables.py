@@ -53,7 +53,7 @@ class Exact(str):
 
     # As its format shows it, where that makes it an id such as "PO-0017".
     shown = ""
-    # The currencies that its format names.
+    # The currencies that its format names, and other words there, which may be units.
     marks: Sequence[str] = ()
 
 
@@ -87,6 +87,8 @@ class Table:
     size: int
     # What was left out, to be told to the person.
     notes: list[str] = field(default_factory=list)
+    # Of the file's bytes.
+    digest: str = ""
 
     def __iter__(self) -> Iterator[Row]:
         return self.read()

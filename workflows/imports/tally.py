@@ -7,7 +7,8 @@ from itertools import islice
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext as _
 
 from workflows.graphs import registry
 from workflows.imports.names import LINES
@@ -15,7 +16,7 @@ from workflows.imports.repeats import CHUNK, Kind, Marker, Verdict
 from workflows.imports.tables import Checked
 from workflows.imports.validation import CheckedFile
 from workflows.lib import json_diff
-from workflows.models import Run
+from workflows.models import Batch, Run
 
 MOST_LISTED = 50
 MOST_CHANGES = 3
@@ -48,8 +49,17 @@ def tally(file: CheckedFile, own_runs: QuerySet[Run], rejected: Rejected) -> Tal
         earlier = [run.pk for each in verdicts for run in each.earlier]
         own = set(own_runs.filter(pk__in=earlier).order_by().values_list("pk", flat=True))
         refused = rejected(list(own)) if own else ()
+        # A stopped import's runs are held back at once, and cancelled one by one.
+        held = Run.objects.filter(pk__in=own, delayed=True, next_input__isnull=False).order_by()
+        off = set(held.values_list("pk", flat=True))
+        off |= {
+            run.pk
+            for each in verdicts
+            for run in each.earlier
+            if run.status == Run.Status.CANCELLED
+        }
         for index, (row, verdict) in enumerate(zip(rows, verdicts, strict=True), start):
-            kind = Kind.RESENT if _may_resend(verdict, own, refused) else verdict.kind
+            kind = Kind.RESENT if _may_resend(verdict, own, off, refused) else verdict.kind
             found.counts[kind.value] += 1
             if kind == Kind.RESENT:
                 file.rows[index] = row._replace(replaces=str(verdict.earlier[0].pk))
@@ -63,14 +73,28 @@ def tally(file: CheckedFile, own_runs: QuerySet[Run], rejected: Rejected) -> Tal
     return found
 
 
-def _may_resend(verdict: Verdict, own: Collection[UUID], rejected: Collection[UUID]) -> bool:
+def note_if_seen(file: CheckedFile, found: Tally, name: str) -> None:
+    """Its rows look new if another column is their key, or if their ids now read otherwise."""
+    # Release 0.1.0 kept no digest.
+    same = Q(file_digest=file.digest) | Q(file_digest="", name=name, total=len(file.rows))
+    earlier = Batch.objects.filter(same, workflow=file.workflow, stopped_at=None).exclude(
+        finished_at=None
+    )
+    if found.counts["new"] and not file.again and earlier.exists():
+        message = _(
+            "Take care: this file has been imported before, and read in another way. The rows that "
+            "count as new may be the same orders."
+        )
+        file.notes.insert(0, message)
+
+
+def _may_resend(
+    verdict: Verdict, own: Collection[UUID], cancelled: Collection[UUID], rejected: Collection[UUID]
+) -> bool:
     """A rejected order must have been corrected. A cancelled one may go again as it was."""
     return bool(verdict.earlier) and all(
         run.pk in own
-        and (
-            run.status == Run.Status.CANCELLED
-            or (run.pk in rejected and verdict.kind == Kind.CHANGED)
-        )
+        and (run.pk in cancelled or (run.pk in rejected and verdict.kind == Kind.CHANGED))
         for run in verdict.earlier
     )
 
@@ -89,6 +113,7 @@ def _line(row: Checked, kind: str, run: Run | None, marker: Marker) -> dict[str,
 
 
 def _brief(value: Any) -> str | None:
-    if isinstance(value, dict):
-        value = ", ".join(map(str, value.values()))
-    return str(value)[:80] if isinstance(value, str | list) else None
+    if isinstance(value, dict | list):
+        parts = map(_brief, value.values() if isinstance(value, dict) else value)
+        value = ", ".join(filter(None, parts))
+    return value[:80] if isinstance(value, str) else None

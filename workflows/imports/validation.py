@@ -11,12 +11,13 @@ from workflows.errors import Invalid, Refused
 from workflows.graphs import registry
 from workflows.graphs.workflow import Workflow
 from workflows.imports import preview
+from workflows.imports.cautions import Cautions
 from workflows.imports.formats.detect import read_table
 from workflows.imports.ids import NAMED_AS_AN_ID, Ids
 from workflows.imports.names import LINES, Names, NoColumn, Unmatched, squeeze
 from workflows.imports.repeats import Marker
 from workflows.imports.rows import Order, Reader
-from workflows.imports.tables import Checked, Options, Row, Table, rows_named
+from workflows.imports.tables import Checked, Options, Row, Table
 from workflows.lib import strict_json
 from workflows.lib.json_schema import resolve
 from workflows.lib.phrasebook import phrasebook_of
@@ -47,6 +48,7 @@ class CheckedFile:
     config: Any = None
     # Whether rows that have been started before are wanted once more, unless they have keys.
     again: bool = False
+    digest: str = ""
 
 
 def open_table(workflow: Workflow, content: bytes, options: Options) -> Table:
@@ -74,7 +76,7 @@ def check_file(
     dropped = preview.unused(served.inputs, [*table.columns, LINES], rows)
     notes = [*table.notes, *check.notes(dropped)]
     shown = preview.first_rows(served.inputs, rows, dropped)
-    return CheckedFile(workflow, rows, notes, shown, config or None, again)
+    return CheckedFile(workflow, rows, notes, shown, config or None, again, table.digest)
 
 
 class FileCheck:
@@ -100,7 +102,7 @@ class FileCheck:
             if name in ids and not self.reader.columns[name].is_number
         )
         self.ids = {name: Ids() for name in texts}
-        self.twice: list[int] = []
+        self.cautions = Cautions(table, options)
 
     def rows(self, given: Iterable[Row]) -> Iterator[Checked]:
         first_with, times = dict[tuple[str, str], int](), Counter[str]()
@@ -115,7 +117,7 @@ class FileCheck:
                 self._refuse(number, refusal)
             else:
                 times[mark] += 1
-                self.twice += [number] * (times[mark] > 1 and not key)
+                self.cautions.twice += [number] * (times[mark] > 1 and not key)
                 yield Checked(number, key, strict_json.dumps(input), mark, times[mark])
 
     def all_faults(self) -> dict[int, str]:
@@ -144,9 +146,7 @@ class FileCheck:
                 yield (
                     _("No column gives “%(name)s”, so each row has its default, %(value)s.") % words
                 )
-        if self.twice:
-            message = _("The same as an earlier row, and started as well: %(rows)s.")
-            yield message % {"rows": rows_named(self.twice)}
+        yield from self.cautions.notes()
 
     def _choices(self) -> Iterator[str]:
         """They may be remembered ones, which the person has not seen this time."""
@@ -166,7 +166,12 @@ class FileCheck:
     def _inputs(self, given: Iterable[Row]) -> Iterator[tuple[int, str | None, dict[str, Any]]]:
         orders: dict[str | None, Order] = {}
         for row in given:
-            if not row.fault and not all(_has(row, *each) for each in self.only.items()):
+            # An order's later lines leave its status empty.
+            follows = self.options.combine and str(row.cells.get(self.key or "")) in orders
+            tested = (
+                each for each in self.only.items() if not (follows and _has(row, each[0], ""))
+            )
+            if not row.fault and not all(_has(row, *each) for each in tested):
                 self.left_out += 1
                 continue
             try:
@@ -174,6 +179,7 @@ class FileCheck:
                 if fault := row.fault or next(filter(None, faults), ""):
                     raise Invalid(fault)
                 key = self.reader.key_of(row)
+                self.cautions.see(row)
                 if not (self.options.combine and key):
                     yield row.number, key, self.reader.input_of(row)
                     continue
@@ -183,6 +189,8 @@ class FileCheck:
             except Refused as refusal:
                 self._refuse(row.number, refusal)
         for key, order in orders.items():
+            if order.is_in_doubt:
+                self.cautions.repeated_amounts.append(order.number)
             if order.number not in self.faults:
                 yield order.number, key, order.input(self.options)
 
@@ -219,6 +227,10 @@ class FileCheck:
         columns, made = self.table.columns, [*self.options.set, *[LINES] * self.options.combine]
         for name in [*self.options.map, *self.record.get("required", [])] if columns else []:
             if name not in (*columns, *made):
+                taken = {squeeze(heading): field for field, heading in self.options.map.items()}
+                if name not in self.options.map and (other := taken.get(squeeze(name))):
+                    message = _("The column for “%(name)s” is being read as “%(other)s”.")
+                    raise Invalid(message % {"name": name, "other": other})
                 raise NoColumn(self.options.map.get(name, name), columns.values())
 
     def _require_sense(self) -> None:

@@ -40,7 +40,9 @@ def may_be_in(text: str, code: str) -> bool:
 
 def stands_for(mark: str, code: str) -> bool:
     mark = unicodedata.normalize("NFKC", mark)
-    return code in MARKS.get(mark, {mark}) or mark.rstrip(".") == _sign_at_home(code).rstrip(".")
+    if code in MARKS.get(mark, {mark}) or mark.rstrip(".") == _sign_at_home(code).rstrip("."):
+        return True
+    return any(mark == numbers.get_currency_name(code, locale=each) for each in ("zh", "en"))
 
 
 def is_currency(text: str) -> bool:

@@ -56,6 +56,7 @@ class Batch(models.Model):
     digest = models.CharField(max_length=64, unique=True)
     # LangGraph's config, for each of its runs.
     config = JSONText()
+    file_digest = models.CharField(max_length=64, blank=True, default="", db_default="")
     total = models.PositiveIntegerField()
     rows_started = models.PositiveIntegerField(default=0)
     # The first rows (`workflows.imports.preview`), and what the person should know of the file.

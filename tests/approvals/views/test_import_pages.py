@@ -240,3 +240,11 @@ def test_who_may_see_and_start_an_import(requester, reviewer, auditor, admin, ma
         assert [client.get(address + end).status_code for end in ("", "/outcomes")] == [read] * 2
         assert client.post(f"{address}/start").status_code == start
     assert [upload(signed_in(user)).status_code for user in (reviewer, auditor)] == [403, 403]
+
+
+def test_a_file_that_is_read_by_another_id_the_second_time_gets_a_caution(requester):
+    client, text = signed_in(requester), "交易单号,商户订单号,订单金额\nW1,M1,50\n"
+    page = upload(client, text, key="")
+    confirm(client, first := press(client, page, "Check the file"), "Start 1 run")
+    second = press(client, page, "Check the file", {"map.order_id": "交易单号"})
+    assert ["imported before, and read" in words(each) for each in (first, second)] == [False, True]

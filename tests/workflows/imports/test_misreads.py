@@ -12,8 +12,11 @@ from pydantic import BaseModel
 from tests.driving import chain
 from tests.workflows.imports.reading import inputs, read, workbook
 from workflows.errors import Invalid, Refused, TooLarge
+from workflows.graphs import registry
 from workflows.imports import tables
-from workflows.imports.validation import BadRows
+from workflows.imports.suggestions import suggest
+from workflows.imports.tables import Options
+from workflows.imports.validation import BadRows, open_table
 
 HEAD = ["order_id", "amount", "currency"]
 STRAY = 'order_id\tname\tamount\nA\t"Oak shelf\t20000\nB\tLamp\t5\nC\tScreen 27"\t12\nD\tPen\t1\n'
@@ -209,3 +212,78 @@ def test_only_the_rows_asked_for_are_read():
     file = read(text, only={"Type": "Sale"})
     assert [row.key for row in file.rows] == ["A", "C"]
     assert "Read only the rows with Type = Sale. Rows left out: 1." in file.notes
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'order_id,item,amount,note\nA1,"big,20000\nA2,shelf 12",50,y\n',
+        'order_id,amount,note\nA1,10,"big\nA2,20000,red, oak, 12"\n',
+    ],
+)
+def test_a_stray_quote_is_found_in_rows_of_the_wrong_width(text):
+    with pytest.raises(Invalid, match="A quote in row 2"):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'order_id,address,amount\nA,"1 High St, Flat 2\nLeeds, UK",10\n',
+        'order_id,amount,address\nA,10,"Shop\nVia Roma, 12, Milano"\n',
+    ],
+)
+def test_an_addresss_own_commas_and_numbers_make_no_row(text):
+    assert amounts(text) == {"A": "10"}
+
+
+@pytest.mark.parametrize(
+    "label", ["合计金额", "Total (2 orders)", "本页合计", "總計", "Gesamtsumme"]
+)
+def test_a_total_is_no_order_however_it_is_worded(label):
+    text = f"order_id,amount\nA1,10\nA2,20\n{label},30\n"
+    assert list(amounts(text)) == ["A1", "A2"]
+    with pytest.raises(BadRows, match="Row 4: This looks like a total"):
+        read(text + "A3,5\n")
+
+
+@pytest.mark.parametrize("rest", ["# Refunds\norder_id,amount,a,b,c,d\nR1,10,,,,", "#A2,,GBP,,,"])
+def test_what_only_looks_like_a_comment_is_a_bad_row(rest):
+    with pytest.raises(BadRows, match="Row 3"):
+        read(f"order_id,amount,a,b,c,d\nA1,10,,,,\n{rest}\n")
+
+
+def test_a_word_in_an_amounts_format_must_be_its_currency():
+    for word in ("万元", "欧元"):
+        book = workbook({"B2": f'0.00"{word}"'}, a=[HEAD[:2], ["A", 2]])
+        with pytest.raises(BadRows, match=word):
+            read(book)
+    assert amounts(book, set={"currency": "EUR"}) == {"A": "2.00"}
+
+
+@pytest.mark.parametrize(("cell", "look"), [(17, '"PO-"General'), ("17", '"PO-"@')])
+def test_an_id_gets_its_formats_prefix_whatever_its_type(cell, look):
+    assert list(amounts(workbook({"A2": look}, a=[HEAD[:2], [cell, 5]]))) == ["PO-17"]
+
+
+def test_an_orders_later_lines_go_with_its_status():
+    text = "order_id,Status,amount,item\n1,paid,9,Desk\n1,,,Chair\n2,open,5,Pen\n2,,,Ink\n"
+    [order] = inputs(text, only={"Status": "paid"}, combine=True)
+    assert [line["item"] for line in order["rows"]] == ["Desk", "Chair"]
+
+
+def test_refunds_and_amounts_that_may_be_shares_are_pointed_out():
+    text = "order_id,amount,Type\nA,6000,Sale\nA,6000,Sale\nB,5,Refund\n"
+    notes = " ".join(read(text, combine=True).notes)
+    assert "row 4 may not be sales (Type = Refund)" in notes
+    assert "the amount of row 2 stands again" in notes
+    workflow = registry.get("order_risk")
+    assert not suggest(workflow, open_table(workflow, text.encode(), Options()), Options()).combine
+
+
+@pytest.mark.parametrize("amount", ["true", "[1]", "{}"])
+@pytest.mark.parametrize("summed", [[], ["amount"]])
+def test_a_line_whose_amount_is_no_number_is_a_bad_row(amount, summed):
+    text = f'[{{"order_id": "A", "amount": 1}}, {{"order_id": "A", "amount": {amount}}}]'
+    with pytest.raises(BadRows, match="Row 2: amount: This must be a number"):
+        read(text, combine=True, sum=summed)

@@ -179,3 +179,18 @@ def test_only_a_cancelled_order_or_a_corrected_rejected_one_is_sent_again(work, 
     assert (again.input["amount"], Run.objects.count()) == ("40000", 6)
     started = AuditEntry.objects.get(event="run.started", run_id=again.pk)
     assert started.data["replaces"] == str(first["NO"].pk)
+
+
+def test_an_order_is_the_same_with_a_point_in_its_id_or_when_combined():
+    imported("order_id,amount\n17,5\n")
+    assert imported("order_id,amount\n17.0,5\n") == {"repeated": 1}
+    assert imported("order_id,amount\n17,5\n", combine=True) == {"repeated": 1}
+
+
+def test_a_stopped_imports_rows_can_be_sent_again_before_they_are_all_cancelled(work):
+    imported(ORDERS)
+    stop.stop(Batch.objects.get(), None)
+    assert imported(ORDERS, resend=True) == {"resent": 2}
+    work()
+    stop.cancel_held_runs()
+    assert sorted(Run.objects.values_list("status", flat=True)) == ["cancelled"] * 2 + ["done"] * 2

@@ -1,6 +1,8 @@
 """Reads a file of any supported format into a table. Its content decides, never its name."""
 
+import hashlib
 import re
+from dataclasses import replace
 
 import chardet
 from django.utils.translation import gettext as _
@@ -29,6 +31,10 @@ JSON = re.compile(r'\s*((//|#|```).*\s*)?(\{\s*["}]|\[\s*[{\]])')
 
 def read_table(content: bytes, names: Names, options: Options) -> Table:
     require_size(len(content))
+    return replace(_read(content, names, options), digest=hashlib.sha256(content).hexdigest())
+
+
+def _read(content: bytes, names: Names, options: Options) -> Table:
     if content.startswith(ZIP):
         return read_workbook(content, names, options)
     if content.startswith(OLD_EXCEL):

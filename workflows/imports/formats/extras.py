@@ -5,6 +5,7 @@ A row that is mistaken for one of these is lost, so whatever is in doubt stays a
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 from workflows.errors import Invalid
 from workflows.imports.formats.lines import Line
@@ -16,6 +17,10 @@ TOTAL = re.compile(
     r"(grand|sub|net|gross)?totals?(amount|sales|orders|count|rows)?|sum|summary"
     r"|summe|gesamt|合计|总计|小计|汇总"
 )
+# In the place of a key, as in "Total (2 orders)" or "本页合计".
+WORDED_TOTAL = re.compile(
+    r"\b(sub)?totals?\b(?!-)|summe|[合总總小][计計]|汇总|总金?额", re.IGNORECASE
+)
 # These label a line only beside one with a total.
 PARTS = re.compile(r"tax(es)?|vat|shipping|fees?|discounts?|refunds?|net|gross|count|average")
 CLOSING = re.compile(
@@ -23,17 +28,21 @@ CLOSING = re.compile(
     r"|(totals?|summary|end of|(report )?(generated|exported))\b",
     re.IGNORECASE,
 )
+# A line that lacks more cells than this is the rest of a row, and no row of its own.
+MOST_CELLS_SHORT = 3
 
 
 class Shape:
     """What a row of the table looks like."""
 
-    def __init__(self, header: Line, names: Names) -> None:
+    def __init__(self, header: Line, names: Names, first: Line | None = None) -> None:
         fields = [names.field(cell) if cell else None for cell in header.cells]
         self.header = header
         self.width = max(place for place, cell in enumerate(header.cells) if cell) + 1
         self._numbers = [place for place, name in enumerate(fields) if name in names.numbers]
         self._key = fields.index(names.key) if names.key and names.key in fields else None
+        first_key = _at(first.cells, self._key) if first and self._key is not None else ""
+        self._takes_worded = bool(first_key) and not WORDED_TOTAL.search(first_key)
 
     @property
     def has_key(self) -> bool:
@@ -49,22 +58,26 @@ class Shape:
     def may_join_rows(self, line: Line, separator: str) -> bool:
         """Whether a quote that spans lines could be a stray one."""
         first, *inside, last = line.apart
-        # Unless the first line is a whole row without it, the last line is needed to finish it.
-        others = [*inside, last] if len(first) >= self.width else inside
-        return any(self._could_be_a_row(each, separator) for each in others)
+        # In an address a space follows each comma. In some files it follows each separator too.
+        is_spaced = all(cell[:1] == " " for cell in first[1:])
+        could_be = partial(self._could_be_a_row, separator=separator, is_spaced=is_spaced)
+        # Unless the first line is a row without it, the last line is needed to finish it.
+        return any(map(could_be, [*inside, last] if could_be(first) else inside))
 
-    def _could_be_a_row(self, cells: list[str], separator: str) -> bool:
-        """For a line inside quotes. An address has commas too, but not a row's numbers."""
-        if not self.width <= len(cells) <= len(self.header.cells) + 1 or self.width == 1:
-            return False
-        at_numbers = [cells[place].strip(' "') for place in self._numbers]
-        return separator != "," or all(not cell or _is_number(cell) for cell in at_numbers)
+    def _could_be_a_row(self, cells: list[str], separator: str, is_spaced: bool) -> bool:
+        """It has a row's numbers in their places, or a row's width and nothing else there."""
+        found = [_at(cells, place).strip('"') for place in self._numbers]
+        are_numbers = [_is_number(each) and (is_spaced or each[0] != " ") for each in found]
+        if any(are_numbers) and len(cells) >= max(self.width - MOST_CELLS_SHORT, 2):
+            return True
+        fits = 1 < self.width <= len(cells) <= len(self.header.cells) + 1
+        return fits and (separator != "," or not any(found))
 
     def is_comment(self, line: Line) -> bool:
-        # "#1001" is how many shops write an order's id.
-        is_marked = re.match(r"#(?!\d)", line.cells[0]) and len(line.filled) <= max(
-            self.width / 2, 1
-        )
+        # "#1001" or "#A17" is how many shops write an order's id.
+        is_marked = re.match(r"#(?!\d|[A-Za-z-]+\d[\w-]*$)", line.cells[0], re.ASCII) and len(
+            line.filled
+        ) <= max(self.width / 2, 1)
         return bool(is_marked) and not self.looks_like_a_row(line)
 
     def is_labelled(self, line: Line, labels: re.Pattern[str]) -> bool:
@@ -72,7 +85,10 @@ class Shape:
         own_key = "" if self._key is None else _at(line.cells, self._key)
         rest = line.filled
         label = own_key or rest[0]
-        if len(label) > 30 or not labels.fullmatch(squeeze(label)):
+        is_worded = (
+            labels is TOTAL and own_key and self._takes_worded and WORDED_TOTAL.search(label)
+        )
+        if len(label) > 30 or not (is_worded or labels.fullmatch(squeeze(label))):
             return False
         rest.remove(label)
         return all(_is_figure(cell) for cell in rest)

@@ -51,7 +51,8 @@ def table_from(
 
     if not (top := list(islice(filled(), TOP))):
         raise Invalid(_("The file is empty. Its first row must name the columns."))
-    shape = Shape(header := _header(top, filled, names, options), names)
+    header = _header(top, filled, names, options)
+    shape = Shape(header, names, next((line for line in top if line.number > header.number), None))
     skipped, notes = _extras(filled, shape, separator, options)
 
     def body() -> Iterator[Line]:
@@ -125,7 +126,10 @@ def _extras(
             has_ids_like_comments |= line.cells[0][:1] == "#" and not line.cells[0][1:2].isdigit()
             hidden += [line.number] * line.is_hidden
             tail.append(line)
-    # Among ids such as "#A17", a line such as "#A18" may be a row that was cut off.
+        elif tail and comments and comments[-1].number > tail[-1].number:
+            # It is the title of a second table, whose rows may be anything.
+            comments.pop()
+    # Among ids such as "#ANNA", a line such as "#BEN" may be a row that was cut off.
     comments = [c for c in comments if not (has_ids_like_comments and c.cells[0][1:2].isalpha())]
     marked = [line.number for line in comments]
     summary = [line.number for line in shape.summary_in(list(tail))]

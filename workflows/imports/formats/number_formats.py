@@ -16,12 +16,11 @@ DIGITS = ("0", "#", "?")
 def exact(value: float, number_format: str) -> Exact:
     # Excel works to 15 digits. Further ones are the noise of binary fractions.
     number = Decimal(value if isinstance(value, int) else f"{value:.15g}")
-    pieces, marks, decimals = _read(number_format, number < 0)
+    pieces, marks, words, decimals = _read(number_format.replace("General", "#"), number < 0)
     places = max(decimals, -int(number.as_tuple().exponent), 0)
     cell = Exact(f"{number:.{places}f}")
-    if marks:
-        cell.marks = marks
-    elif pieces and places == 0 and number >= 0:
+    cell.marks = (*marks, *words)
+    if not marks and pieces and places == 0 and number >= 0:
         cell.shown = _shown(cell, pieces)
     return cell
 
@@ -29,8 +28,8 @@ def exact(value: float, number_format: str) -> Exact:
 @lru_cache(maxsize=1000)
 def _read(
     number_format: str, is_negative: bool
-) -> tuple[tuple[tuple[str, bool], ...], tuple[str, ...], int]:
-    """The pieces of an id's format, each with whether it is text. Its currencies, and decimals."""
+) -> tuple[tuple[tuple[str, bool], ...], tuple[str, ...], tuple[str, ...], int]:
+    """An id's pieces, each with whether it is text. The format's currencies, words and decimals."""
     sections: list[list[tuple[str, bool]]] = [[]]
     named = []
     for found in TOKEN.finditer(number_format):
@@ -44,10 +43,17 @@ def _read(
     pieces = sections[1] if is_negative and len(sections) > 1 else sections[0]
     texts = "".join(text if is_text else "\n" for text, is_text in pieces).split("\n")
     marks = (*named, *filter(is_currency, (each.strip(" ()-+") for each in texts)))
+    words = tuple(w for each in texts if (w := each.strip(" ()-+")).isalpha() and w not in marks)
     skeleton = "".join(text for text, is_text in pieces if not is_text)
     decimals = re.search(r"0\.(0+)", skeleton)
-    is_id = re.fullmatch(r"[0#?]+", skeleton) and number_format != "0"
-    return tuple(pieces) if is_id else (), marks, len(decimals[1]) if decimals else 0
+    is_id = re.fullmatch(r"[0#?]+", skeleton) and number_format not in ("0", "#")
+    return tuple(pieces) if is_id else (), marks, words, len(decimals[1]) if decimals else 0
+
+
+def as_shown(text: str, number_format: str) -> str:
+    """A text cell, with what a format such as `"PO-"@` puts around it."""
+    found = re.fullmatch(r'(?:"([^"]*)")?@(?:"([^"]*)")?', number_format)
+    return f"{found[1] or ''}{text}{found[2] or ''}" if found and text else text
 
 
 def _shown(digits: str, pieces: tuple[tuple[str, bool], ...]) -> str:

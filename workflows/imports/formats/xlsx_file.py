@@ -20,7 +20,7 @@ from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 from workflows.errors import Invalid, Refused
 from workflows.imports.formats.headers import TOP, find_header, likeness, table_from
 from workflows.imports.formats.lines import Line, unprotected
-from workflows.imports.formats.number_formats import exact
+from workflows.imports.formats.number_formats import as_shown, exact
 from workflows.imports.names import Names
 from workflows.imports.tables import (
     Merged,
@@ -180,8 +180,5 @@ def _text(value: Any, number_format: str) -> str:
         return value.date().isoformat()
     if isinstance(value, date | time):
         return value.isoformat()
-    return (
-        ""
-        if value is None
-        else unprotected(str(value).replace("_x000D_", "").replace("\r\n", "\n"))
-    )
+    text = "" if value is None else str(value).replace("_x000D_", "").replace("\r\n", "\n")
+    return as_shown(unprotected(text), number_format)
