@@ -7,7 +7,11 @@ from workflows.conf import Setting, is_number, seconds
 REVIEWERS = "Reviewers"
 REQUESTERS = "Requesters"
 AUDITORS = "Auditors"
-GROUPS = (REVIEWERS, REQUESTERS, AUDITORS)
+POLICY_MANAGERS = "Policy managers"
+GROUPS = (REVIEWERS, REQUESTERS, AUDITORS, POLICY_MANAGERS)
+# The name of the desk-wide switch, and of the workflow by which it makes a change wait.
+SEPARATION = "separation_of_duties"
+CHANGE_WORKFLOW = "hitl_change"
 
 MOST_UNDO_SECONDS = 3600
 

@@ -24,6 +24,7 @@ COMMANDS = {
     "token": "print a new API token for an account",
     "prune": "delete the checkpoints of ended runs",
     "audit": "verify or export the audit trail",
+    "config": "export or apply policies, forms and reasons",
     "check": "check the installation",
     "migrate": "create or upgrade the database",
 }

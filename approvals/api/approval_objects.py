@@ -29,12 +29,19 @@ class ActionOut(TypedDict):
     needs_value: bool
 
 
-class DecisionOut(TypedDict):
+# For a deputy's vote, whose it is. Python allows no field of this name in a class.
+ActedFor = TypedDict("ActedFor", {"for": str | None})
+
+
+class DecisionOut(ActedFor):
     by: str | None
     action: str
     value: Any
     comment: str
     at: datetime
+    counted: list[dict[str, Any]] | None
+    idle: str | None
+    reason: str | None
 
 
 class VoidDecisionOut(DecisionOut):
@@ -54,6 +61,10 @@ class RuleOut(TypedDict):
     problem: str | None
     agreed: list[str]
     missing: int
+    stage: int | None
+    name: str | None
+    turn: str
+    approver: str | None
 
 
 class ApprovalOut(TypedDict):
@@ -79,6 +90,8 @@ class ApprovalOut(TypedDict):
     assigned_by: str | None
     undo_until: datetime | None
     error: str | None
+    trouble: str | None
+    info_wanted_by: str | None
     created_at: datetime
 
 
@@ -97,7 +110,7 @@ def describe_all(user: User, approvals: Sequence[Approval]) -> list[ApprovalOut]
         if decision.user_id == user.pk:
             # This object's roles are loaded already, which saves a query.
             decision.user = user
-    load_roles(each.user for each in found if each.user)
+    load_roles(who for each in found for who in (each.user, each.acted_for) if who)
     return [_approval(user, approval, decisions[approval.pk]) for approval in approvals]
 
 
@@ -109,14 +122,12 @@ def with_details(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
 
 @compiled
 def _decisions(*, approval_ids: list[UUID]) -> QuerySet[Decision]:
-    return Decision.objects.filter(approval__in=approval_ids).select_related("user")
+    return Decision.objects.filter(approval__in=approval_ids).select_related("user", "acted_for")
 
 
 def _approval(user: User, approval: Approval, decisions: list[Decision]) -> ApprovalOut:
     question, secret = question_for(user, approval), is_secret(user, approval)
-    rules = _rules(
-        approval, [each.user for each in decisions if each.user and not each.void], secret
-    )
+    rules = _rules(approval, [each for each in decisions if not each.void], secret)
     proposal, holder = approval.proposal, approval.holder
     return ApprovalOut(
         id=approval.pk,
@@ -145,11 +156,13 @@ def _approval(user: User, approval: Approval, decisions: list[Decision]) -> Appr
         assigned_by=approval.assigned_by or None if holder else None,
         undo_until=approval.undo_until,
         error=approval.error or next((rule["problem"] for rule in rules if rule["problem"]), None),
+        trouble=approval.trouble or None,
+        info_wanted_by=approval.info_wanted_by or None,
         created_at=approval.created_at,
     )
 
 
-def _rules(approval: Approval, voters: list[User], secret: bool) -> list[RuleOut]:
+def _rules(approval: Approval, votes: list[Decision], secret: bool) -> list[RuleOut]:
     proposal = quorum.proposal_of(approval)
     refused = proposal and quorum.refuses(approval.question, proposal)
     # The reason quotes the value at fault, which may be the hidden result.
@@ -163,8 +176,12 @@ def _rules(approval: Approval, voters: list[User], secret: bool) -> list[RuleOut
             problem=(hidden_problem or each.rule.problem) if each.rule.problem else None,
             agreed=each.agreed,
             missing=each.missing if approval.is_pending else 0,
+            stage=each.rule.stage or None,
+            name=each.rule.name or None,
+            turn=each.rule.turn,
+            approver=each.rule.approver,
         )
-        for each in quorum.standings(approval, [] if refused else voters)
+        for each in quorum.standings(approval, [] if refused else votes)
     ]
 
 
@@ -188,4 +205,8 @@ def _decision(decision: Decision, secret: bool) -> DecisionOut:
         **_answer(decision.action, decision.value, secret),
         comment="" if secret else decision.comment,
         at=decision.at,
+        counted=decision.counted,
+        idle=decision.idle or None,
+        reason=decision.reason or None,
+        **ActedFor({"for": decision.for_name or None}),
     )

@@ -35,14 +35,14 @@ def list_approvals(request: Request, query: Query[ApprovalQuery]) -> ApprovalLis
     page = _page(roles, query.offset, query.limit, **filters)
     count = len(page)
     if query.offset or count == query.limit:
-        count = Approval.objects.visible_to(roles).filter(**filters).count()
+        count = Approval.objects.listed_for(roles).filter(**filters).count()
     return ApprovalList(items=describe_all(request.auth, page), count=count)
 
 
 def _search(request: Request, query: ApprovalQuery) -> ApprovalList:
     is_waiting = query.status == Approval.Status.PENDING if query.status else None
     matching = find_items(request.auth, query.q, is_waiting=is_waiting, oldest_first=True)
-    found = Approval.objects.visible_to(request.auth).filter(matching.on(), **query.filters())
+    found = Approval.objects.listed_for(request.auth).filter(matching.on(), **query.filters())
     # Sorts by age: pauses are numbered as their items open, and that number has an index.
     found = found.order_by("pause_id")
     page = query.page(with_details(found))
@@ -51,7 +51,7 @@ def _search(request: Request, query: ApprovalQuery) -> ApprovalList:
 
 @compiled
 def _page(roles: Roles, offset: int, limit: int, /, **filters: Any) -> QuerySet[Approval]:
-    found = Approval.objects.visible_to(roles).filter(**filters)
+    found = Approval.objects.listed_for(roles).filter(**filters)
     return with_details(found)[offset : offset + limit]
 
 

@@ -1,36 +1,32 @@
-"""Claims, assignments and comments."""
+"""Claims, assignments, snoozing and routing again."""
 
-from datetime import datetime
 from uuid import UUID
 
-from ninja import Query, Router
-from typing_extensions import TypedDict
+from ninja import Router
+from pydantic import Field
 
 from approvals.api.approval_objects import ApprovalOut, describe
-from approvals.api.requests import NO_FIELDS, Assignment, Claim, Fields, NewComment, Paging, Request
-from approvals.inbox import claims
-from approvals.inbox.decide import get_approval
-from approvals.inbox.hidden_results import is_secret
-from approvals.models import Comment
+from approvals.api.requests import (
+    NO_FIELDS,
+    Assignment,
+    Claim,
+    Fields,
+    Moment,
+    Request,
+)
+from approvals.inbox import claims, snoozing, staffing
 
 router = Router(tags=["approvals"])
 
 PLAIN_CLAIM = Claim(take_over=False)
 
 
-class CommentOut(TypedDict):
-    by: str
-    text: str
-    at: datetime
+class Snoozing(Fields):
+    until: Moment | None = Field(description="Null wakes it.")
 
 
-class CommentList(TypedDict):
-    items: list[CommentOut]
-    count: int
-
-
-def _comment(comment: Comment) -> CommentOut:
-    return CommentOut(by=comment.by, text=comment.text, at=comment.at)
+class Rerouting(Fields):
+    groups: list[str] = Field([], description="With none, it starts again by today's policies.")
 
 
 @router.post("/approvals/{uuid:approval_id}/claim", response=ApprovalOut)
@@ -52,15 +48,13 @@ def assign(request: Request, approval_id: UUID, body: Assignment) -> ApprovalOut
     return describe(request.auth, claims.assign(request.auth, approval_id, body.to))
 
 
-@router.get("/approvals/{uuid:approval_id}/comments", response=CommentList)
-def list_comments(request: Request, approval_id: UUID, query: Query[Paging]) -> CommentList:
-    """Oldest first."""
-    approval = get_approval(request.auth, approval_id)
-    # Reviewers who discuss a hidden result will quote it.
-    found = Comment.objects.none() if is_secret(request.auth, approval) else approval.comments.all()
-    return CommentList(items=[_comment(each) for each in query.page(found)], count=found.count())
+@router.post("/approvals/{uuid:approval_id}/snooze", response=Snoozing)
+def snooze(request: Request, approval_id: UUID, body: Snoozing) -> Snoozing:
+    """Takes it out of the caller's own inbox. It comes back in time for its deadline."""
+    return Snoozing(until=snoozing.snooze(request.auth, approval_id, body.until))
 
 
-@router.post("/approvals/{uuid:approval_id}/comments", response={201: CommentOut})
-def add_comment(request: Request, approval_id: UUID, body: NewComment) -> CommentOut:
-    return _comment(claims.add_comment(request.auth, approval_id, body.text))
+@router.post("/approvals/{uuid:approval_id}/route-again", response=ApprovalOut)
+def route_again(request: Request, approval_id: UUID, body: Rerouting) -> ApprovalOut:
+    """For admins, and only for an approval that has `trouble`."""
+    return describe(request.auth, staffing.route_again(request.auth, approval_id, body.groups))

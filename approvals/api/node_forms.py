@@ -5,7 +5,10 @@ from typing import Any, NotRequired
 from ninja import Query, Router
 from typing_extensions import TypedDict
 
+from approvals.api.changes import Waiting, answer
 from approvals.api.requests import PolicyQuery, Request, documented_body, json_object
+from approvals.config import changing
+from approvals.config.sections import FORMS
 from approvals.node_forms import advice, editing
 from approvals.node_forms.spec import FormSpec
 
@@ -40,16 +43,21 @@ def get_form(request: Request, name: str) -> dict[str, Any]:
     return editing.describe(editing.get_form(request.auth, name))
 
 
-@router.put("/forms/{name}", response=SavedForm, openapi_extra=documented_body(FormSpec))
-def put_form(request: Request, name: str) -> dict[str, Any]:
+@router.put(
+    "/forms/{name}",
+    response={200: SavedForm, 202: Waiting},
+    openapi_extra=documented_body(FormSpec),
+)
+def put_form(request: Request, name: str) -> Any:
     """Creates or replaces it. Pending approvals that have no votes get it at once."""
-    editing.require_editor(request.auth)
-    form = editing.save_form(request.auth, name, json_object(request))
-    warnings = advice.warnings(form.workflow, form.node, form.definition)
-    return editing.describe(form) | {"warnings": warnings}
+    changing.require_editor(request.auth)
+    result = changing.change(request.auth, FORMS, name, json_object(request))
+    return answer(result, result.document, advice.warnings_for(result.document))
 
 
-@router.delete("/forms/{name}", response=FormOut)
-def delete_form(request: Request, name: str) -> dict[str, Any]:
+@router.delete("/forms/{name}", response={200: FormOut, 202: Waiting})
+def delete_form(request: Request, name: str) -> Any:
     """Answers with the form as it was."""
-    return editing.delete_form(request.auth, name)
+    changing.require_editor(request.auth)
+    result = changing.change(request.auth, FORMS, editing.get_form(request.auth, name).name, None)
+    return answer(result, result.document)

@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
-from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, WithJsonSchema
 
 from approvals.conf import MOST_UNDO_SECONDS
 from approvals.display.pagination import MOST_COUNTED, count_up_to
@@ -24,6 +24,8 @@ RunStatus = Annotated[Run.Status, WithJsonSchema({"type": "string", "enum": Run.
 ApprovalStatus = Annotated[
     Approval.Status, WithJsonSchema({"type": "string", "enum": Approval.Status.values})
 ]
+# JSON has no times, so this one field is read from text.
+Moment = Annotated[AwareDatetime, Field(strict=False)]
 
 
 class Request(HttpRequest):

@@ -41,12 +41,25 @@ EVENTS = {
     "approval.escalated": _("Escalated"),
     "approval.overdue": _("Overdue"),
     "approval.form_changed": _("Given other answers"),
+    "approval.passed_on": _("Passed to a stage"),
+    "approval.vote_lapsed": _("Vote lapsed"),
+    "approval.stuck": _("Too few can decide"),
+    "approval.freed": _("Enough can decide again"),
+    "approval.rerouted": _("Routed again"),
+    "approval.info_requested": _("Requester asked"),
+    "approval.info_given": _("Requester replied"),
     "answer.consumed": _("Run took the answer"),
     "import.stopped": _("Import stopped"),
     "policy.saved": _("Policy saved"),
     "policy.deleted": _("Policy deleted"),
     "form.saved": _("Form saved"),
     "form.deleted": _("Form deleted"),
+    "reasons.saved": _("Reasons saved"),
+    "separation.on": _("Separation of duties switched on"),
+    "separation.off": _("Separation of duties switched off"),
+    "change.applied": _("Approved change applied"),
+    "delegation.created": _("Deputy named"),
+    "delegation.deleted": _("Deputy withdrawn"),
     "account.created": _("Account added"),
     "account.changed": _("Account changed"),
     "account.deleted": _("Account deleted"),
@@ -76,14 +89,14 @@ TOPICS = {
     ),
     "items": (_("Items"), Q(approval_id__isnull=False)),
     "runs": (_("Runs"), Q(event__startswith="run.") | Q(event="import.stopped")),
-    "policies": (_("Policies"), Q(event__startswith="policy.")),
+    "policies": (_("Policies"), Q(event__regex=r"^(policy|reasons|separation|change)\.")),
     "forms": (_("Forms"), Q(event__startswith="form.")),
-    "accounts": (_("Accounts"), Q(event__regex=r"^(account|group|token)\.")),
+    "accounts": (_("Accounts"), Q(event__regex=r"^(account|group|token|delegation)\.")),
 }
 # The parts of an entry's data that say the most in one line.
 TELLING = (
     *("account", "group", "name", "key", "title", "node", "action", "value"),
-    *("to", "comment", "text", "reason", "note"),
+    *("to", "for", "comment", "text", "reason", "note"),
 )
 
 

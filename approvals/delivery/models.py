@@ -45,11 +45,14 @@ class Notice(Outgoing):
         """Why the person is told. If several wait for one item, the mail gives the highest."""
 
         NEW = 10, _("Needs your decision")
+        TURN = 15, _("It is now your turn")
         EDITED = 20, _("Edited, and now needs you")
         REOPENED = 30, _("Needs a new answer")
         REMINDER = 40, _("Reminder")
         ESCALATED = 50, _("Escalated to you")
         ASSIGNED = 60, _("Assigned to you")
+        REPLIED = 63, _("The requester has replied")
+        ASKED = 66, _("A reviewer has a question for you")
         DECIDED = 70, _("Decided")
         STUCK = 80, _("Decided, but the run stopped")
 

@@ -5,13 +5,15 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.dispatch import receiver
+from django.utils import timezone
 
 from approvals.delivery.models import Notice, Status
 from approvals.inbox.events import is_final_decision
-from approvals.inbox.quorum import GroupsByRule, groups_by_rule, members, still_needed
+from approvals.inbox.people import Circles, circles_of, members, still_needed, with_deputies
 from approvals.models import Approval
+from approvals.models.rules import Rule
 from approvals.signals import item_changed
 from approvals.users import accounts
 from workflows.db.compiled import compiled
@@ -33,12 +35,28 @@ def note_item(
 ) -> None:
     match event:
         case "created":
-            _note(
-                _reachable_members(groups_by_rule(approval, approval.rules)), Kind.NEW, approval.pk
-            )
-        case "voted" if newcomers := _brought_in(approval):
-            people, edit = still_needed(approval).filter(newcomers), approval.backers[-1]
+            _note(_first_told(approval), Kind.NEW, approval.pk)
+        case "voted" if added := _brought_in(approval):
+            people, edit = still_needed(approval, added), approval.backers[-1]
+            had = {group for rule in approval.rules if rule not in added for group in rule.groups}
+            people = people.exclude(groups__in=had & {g for rule in added for g in rule.groups})
             _tell(people, Kind.EDITED, approval.pk, not_before=edit.undo_until)
+        case "passed_on":
+            begun = [rule for rule in approval.rules if rule.describe() in data["stages"]]
+            latest = approval.decisions.filter(void=False).last()
+            _tell(
+                still_needed(approval, begun),
+                Kind.TURN,
+                approval.pk,
+                latest.undo_until if latest else None,
+            )
+        case "rerouted":
+            _tell(still_needed(approval), Kind.ESCALATED, approval.pk)
+        case "info_requested":
+            _tell_one(approval.run.requester_id, Kind.ASKED, approval.pk)
+        case "info_given" if data["to"]:
+            asker = accounts.everyone().filter(**{accounts.name_field(): data["to"]})
+            _tell(asker, Kind.REPLIED, approval.pk)
         case "undone":
             # The edit was undone, so drop the unsent notices that told people of it.
             unsent = Notice.objects.filter(approval=approval, status=Status.PENDING)
@@ -54,7 +72,7 @@ def note_item(
             _tell(still_needed(approval), Kind.REMINDER, approval.pk)
         case "escalated":
             people = still_needed(approval).filter(groups__in=data["group_ids"])
-            _tell(people, Kind.ESCALATED, approval.pk)
+            _tell(with_deputies(people, approval.run.requester_id), Kind.ESCALATED, approval.pk)
         case _ if is_final_decision(approval, event):
             decider = actor if event == "decided" else approval.backers[-1].user
             _tell_one(approval.run.requester_id, Kind.DECIDED, approval.pk, unless=decider)
@@ -71,20 +89,21 @@ def note_run(run: Run, event: str, **kwargs: Any) -> None:
             _tell_one(run.requester_id, Kind.STUCK, latest)
 
 
-def _brought_in(approval: Approval) -> Q:
-    """The people who must agree only because of this vote's edit.
+def _first_told(approval: Approval) -> list[Any]:
+    own: Any = approval.run.requester_id
+    people = _reachable_members(circles_of(approval, approval.rules), now=timezone.now())
+    # Rarely so, and only then is it worth asking whether they may approve their own run.
+    if own in people and not still_needed(approval).filter(pk=own).exists():
+        people.remove(own)
+    return people
+
+
+def _brought_in(approval: Approval) -> list[Rule]:
+    """The rules that this vote's edit has added. A chain's stages are told of as they begin.
 
     The vote's signal comes before the item's new rules are saved, so the two can be compared.
     """
-    saved = len(approval.frozen_rules)
-    had = {group for rule in approval.rules[:saved] for group in rule.groups}
-    who = Q()
-    for rule in approval.rules[saved:]:
-        if not rule.groups:
-            who |= Q(is_superuser=True)
-        elif new := rule.groups.keys() - had:
-            who |= Q(groups__in=new)
-    return who
+    return [rule for rule in approval.rules[len(approval.frozen_rules) :] if not rule.stage]
 
 
 def _tell_one(
@@ -106,8 +125,12 @@ def _tell(
 
 
 @compiled
-def _reachable_members(groups_by_rule: GroupsByRule) -> QuerySet[User, Any]:
-    return reachable().filter(pk__in=members(groups_by_rule)).values_list("pk", flat=True)
+def _reachable_members(circles: Circles, *, now: datetime) -> QuerySet[User, Any]:
+    return (
+        reachable()
+        .filter(pk__in=with_deputies(members(circles), at=now))
+        .values_list("pk", flat=True)
+    )
 
 
 def _note(

@@ -9,7 +9,7 @@ from uuid import UUID
 
 from django.utils.translation import gettext as _
 
-from approvals.inbox import quorum, undo
+from approvals.inbox import capacity, quorum, undo
 from approvals.inbox.decide import decide, get_approval, may_decide, require_unclaimed, why_closed
 from approvals.models import Approval, Decision
 from approvals.questions import NOTHING, Action, kind_of
@@ -139,10 +139,7 @@ def _require_ready(user: User, approval: Approval, version: int, action: BulkAct
         raise Conflict(_("This item has changed since you selected it."))
     require_unclaimed(user, approval)
     if action == "approve":
-        if not quorum.may_agree(user, approval):
-            raise Forbidden(_("You started this run, so someone else must approve it."))
-        if approval.decisions.filter(user=user, void=False).exists():
-            raise Conflict(_("You have already agreed. Someone else must agree too."))
+        capacity.choose(user, approval, quorum.live_votes(approval))
 
 
 def _why_skipped(approval: Approval, action: BulkAction) -> str:

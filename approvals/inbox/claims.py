@@ -1,4 +1,4 @@
-"""Claims, assignments and comments: how people keep out of each other's way."""
+"""Claims and assignments: how people keep out of each other's way."""
 
 from datetime import timedelta
 from uuid import UUID
@@ -9,22 +9,21 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from approvals import conf
-from approvals.inbox import quorum
+from approvals.inbox import capacity
 from approvals.inbox.decide import (
-    get_approval,
     lock_pending,
-    may_decide,
-    require_comment,
     require_unclaimed,
 )
 from approvals.inbox.events import record_event
-from approvals.models import Approval, Comment
+from approvals.inbox.people import still_needed
+from approvals.models import Approval
 from approvals.models.approvals import ApprovalQuerySet
+from approvals.policies import separation
 from approvals.users import accounts
 from approvals.users.accounts import name_of
 from approvals.users.roles import roles_of
 from workflows.db.user_model import User
-from workflows.errors import Conflict, Forbidden, Invalid
+from workflows.errors import Conflict, Invalid
 
 # The person may be away, so an assignment lapses too, though later than a claim.
 ASSIGNMENT = timedelta(days=1)
@@ -60,9 +59,10 @@ def release(user: User, approval_id: UUID) -> Approval:
 def take_next(user: User, among: ApprovalQuerySet | None = None) -> Approval | None:
     """Claim the most urgent item that nobody holds and that needs this person."""
     items = Approval.objects.inbox() if among is None else among
-    free = items.routed_to(user).pending().unclaimed().not_answered_by(user)
+    free = items.decidable_by(user).pending().unclaimed().not_answered_by(user)
+    free = free.snoozed_by(user, snoozed=False).filter(info_wanted_by="")
     for approval in free.select_related("run").defer("run__state", "run__input")[:MOST_TRIES]:
-        if _is_needed(user, approval):
+        if capacity.is_needed(user, approval):
             try:
                 return claim(user, approval.pk)
             except Conflict:
@@ -72,11 +72,11 @@ def take_next(user: User, among: ApprovalQuerySet | None = None) -> Approval | N
 
 def eligible(approval: Approval) -> QuerySet[User]:
     """The people to whom the item can be assigned."""
-    admins = Q(is_superuser=True)
+    admins = Q(pk__in=[]) if separation.is_on() else Q(is_superuser=True)
     if not any(rule.allow_self for rule in approval.rules):
         admins &= ~Q(pk=approval.run.requester_id)
-    people = accounts.active().filter(admins | Q(pk__in=quorum.still_needed(approval)))
-    voted = approval.decisions.filter(void=False, user__isnull=False).values("user")
+    people = accounts.active().filter(admins | Q(pk__in=still_needed(approval)))
+    voted = approval.decisions.filter(void=False, idle="", user__isnull=False).values("user")
     return people.exclude(pk__in=voted)
 
 
@@ -90,29 +90,9 @@ def assign(user: User, approval_id: UUID, name: str) -> Approval:
         raise Invalid(_("“%(name)s” cannot decide this item.") % {"name": name[:150]})
     approval.assigned_by = "" if person == user else name_of(user)
     _hold(approval, person, ASSIGNMENT)
+    approval.snoozes.filter(user=person).delete()
     record_event(approval, "assigned", user, to=name)
     return approval
-
-
-@transaction.atomic
-def add_comment(user: User, approval_id: UUID, text: str) -> Comment:
-    """A closed item takes comments too."""
-    approval = get_approval(user, approval_id)
-    if not may_decide(user, approval):
-        raise Forbidden(_("Only those who may decide an item can comment on it."))
-    require_comment(text)
-    if not text.strip():
-        raise Invalid(_("Write a few words."))
-    comment = Comment.objects.create(approval=approval, by=name_of(user), text=text)
-    record_event(approval, "commented", user, text=text)
-    return comment
-
-
-def _is_needed(user: User, approval: Approval) -> bool:
-    return any(
-        each.missing and quorum.counts_for(user, each.rule, approval.run.requester_id)
-        for each in quorum.standings(approval)
-    )
 
 
 def _hold(approval: Approval, user: User, span: timedelta) -> None:

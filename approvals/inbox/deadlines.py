@@ -10,12 +10,13 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
+from approvals.inbox import trouble
 from approvals.inbox.decide import decide, lock_item
 from approvals.inbox.events import record_event
 from approvals.inbox.undo import deliver
 from approvals.models import Approval
 from approvals.models.rules import Rule
-from approvals.questions import NOTHING
+from approvals.policies.default_answers import default_answer
 from approvals.users.accounts import name_of
 from workflows import periodic
 from workflows.db import threads as db_threads
@@ -48,12 +49,13 @@ def _fire(approval_id: UUID) -> None:
         approval.claimed_by = approval.claim_expires_at = None
         record_event(approval, "lapsed", holder=holder)
     for rule in approval.rules:
-        if rule.due_at and rule.due_at <= now and not rule.due_handled:
+        if rule.turn == "now" and rule.due_at and rule.due_at <= now and not rule.due_handled:
             rule.due_handled = True
             approval.save_routing()
             if _act_on_deadline(approval, rule):
                 return
-    if reminders := [rule for rule in approval.rules if rule.remind_at and rule.remind_at <= now]:
+    waiting = [rule for rule in approval.rules if rule.turn == "now"]
+    if reminders := [rule for rule in waiting if rule.remind_at and rule.remind_at <= now]:
         for rule in reminders:
             rule.remind_at = None
         record_event(approval, "reminded", due_at=approval.due_at)
@@ -68,13 +70,14 @@ def _act_on_deadline(approval: Approval, rule: Rule) -> bool:
         approval.save_routing()
         names, ids = list(rule.escalate_to.values()), list(rule.escalate_to)
         record_event(approval, "escalated", policy=rule.policy, to=names, group_ids=ids)
+        trouble.check(approval)
         return False
     why = ""
     if rule.default_action:
         try:
             _take_default(approval, rule.default_action["action"], rule.default_action.get("value"))
         except Refused as error:
-            why = str(error)
+            why, approval.trouble = str(error), Approval.Trouble.DEFAULT_FAILED
         else:
             return True
     record_event(approval, "overdue", policy=rule.policy, default_action_failed=why or None)
@@ -82,14 +85,8 @@ def _act_on_deadline(approval: Approval, rule: Rule) -> bool:
 
 
 def _take_default(approval: Approval, name: str, value: object) -> None:
+    action, value, comment = default_answer(approval.question, name, value)
     one_person = len(approval.rules) == 1 and approval.rules[0].needed == 1
-    refuses = approval.question.action(name).is_refusal
-    if not refuses and (approval.proposal or not one_person):
+    if not action.is_refusal and (approval.proposal or not one_person):
         raise Conflict("Where several people must agree, a deadline can only reject.")
-    # One policy may cover questions whose `reject` takes a reason and others whose does not.
-    if isinstance(value, str) and approval.question.action(name).schema is None:
-        decide(approval.pk, None, name, comment=value, version=approval.version)
-    else:
-        decide(
-            approval.pk, None, name, NOTHING if value is None else value, version=approval.version
-        )
+    decide(approval.pk, None, action.name, value, comment=comment, version=approval.version)

@@ -9,13 +9,14 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from approvals.inbox import quorum
+from approvals.inbox import capacity, leavers, quorum, trouble, turns
 from approvals.inbox.before_decision import Before
 from approvals.inbox.events import record_event
 from approvals.inbox.quorum import Answer
 from approvals.models import Approval, Decision
+from approvals.models.rules import Rule
 from approvals.models.translated import translated
-from approvals.policies import matching
+from approvals.policies import matching, reasons
 from approvals.questions import NOTHING, Action, Question
 from approvals.questions.verdicts import as_one_action, verdicts_of
 from approvals.sources import local
@@ -37,6 +38,12 @@ def get_approval(user: Visitor, approval_id: UUID) -> Approval:
 
 
 def may_decide(user: Visitor, approval: Approval) -> bool:
+    """For an item in a chain, only at their own stage."""
+    return bool(_has_turn(roles_of(user), approval_id=approval.pk))
+
+
+def is_routed(user: Visitor, approval: Approval) -> bool:
+    """Whether it has come to them, even if it has since moved on."""
     return bool(_routed(roles_of(user), approval_id=approval.pk))
 
 
@@ -55,6 +62,12 @@ def _run_id(roles: Roles, *, approval_id: UUID) -> QuerySet[Approval, UUID]:
 @compiled
 def _routed(roles: Roles, *, approval_id: UUID) -> QuerySet[Approval, int]:
     items = Approval.objects.routed_to(roles).filter(pk=approval_id)
+    return items.order_by().values_list("version", flat=True)
+
+
+@compiled
+def _has_turn(roles: Roles, *, approval_id: UUID) -> QuerySet[Approval, int]:
+    items = Approval.objects.decidable_by(roles).filter(pk=approval_id)
     return items.order_by().values_list("version", flat=True)
 
 
@@ -83,25 +96,31 @@ def decide(
     if user:
         require_unclaimed(user, approval)
     require_comment(comment)
+    if approval.proposal and leavers.mark_lapsed(approval):
+        turns.catch_up(approval)
+        _require_turn(user, approval)
     given, question = Answer(action, value), approval.question
     name = name_of(user) if user else None
     answer = quorum.meant(approval, given)
     resume = question.resume_value(answer.action, answer.value, by=name, comment=comment)
 
-    before = Before.of(approval)
+    before, begun = Before.of(approval), list[Rule]()
+    decision = _draft(approval, user, given, answer, comment, route)
     if user is None or quorum.refuses(question, answer):
-        _clear_votes(approval, before)
+        _refuse(approval, user, decision, before)
         settled = True
     else:
-        settled = _join_or_propose(approval, user, answer, before)
+        settled, begun = _join_or_propose(approval, user, answer, decision, before)
     until = timezone.now() + timedelta(seconds=undo_seconds) if undo_seconds else None
-    decision = _draft(approval, user, given, answer, comment, route)
+    decision.version = approval.version
     if until or not settled:
         decision.undo_until, decision.before = until, before.dump()
+    if decision.tone == "reject":
+        decision.reason = reasons.given_in(approval.workflow, answer.value, comment)
     decision.save()
     rules = [rule.describe() for rule in approval.rules]
     about = {"comment": comment, "version": approval.version, "rules": rules}
-    record_event(approval, "voted", user, **given.stored(), **about)
+    record_event(approval, "voted", user, **given.stored(), **about, **_authority(decision))
 
     approval.proposal, approval.error = answer.stored(), ""
     approval.show_amount(matching.as_answered(approval, answer.action, answer.value)[1])
@@ -111,6 +130,8 @@ def decide(
         approval.undo_until = until
     approval.save_routing()
     if not settled:
+        turns.announce(approval, begun, user)
+        trouble.check(approval)
         return approval
     delay = {"delayed": True} if until else {}
     record_event(approval, "decided", user, **answer.stored(), sent=resume, **delay)
@@ -122,7 +143,13 @@ def lock_pending(user: User | None, approval_id: UUID) -> Approval:
     """The item, if it is this person's to decide now. It stays so until the transaction ends."""
     if not (approval := lock_item(user, approval_id)).is_pending:
         raise Conflict(why_closed(approval))
+    _require_turn(user, approval)
     return approval
+
+
+def _require_turn(user: User | None, approval: Approval) -> None:
+    if user and approval.has_seats and not may_decide(user, approval):
+        raise Forbidden(_("This item is now at another stage than yours."))
 
 
 def lock_item(user: User | None, approval_id: UUID) -> Approval:
@@ -132,7 +159,7 @@ def lock_item(user: User | None, approval_id: UUID) -> Approval:
     run = local.lock(found[0])
     [approval] = _item(SYSTEM, approval_id=approval_id)
     approval.run = run
-    if user and not may_decide(user, approval):
+    if user and not is_routed(user, approval):
         raise Forbidden(_("You may read this item, but not decide it."))
     return approval
 
@@ -169,29 +196,50 @@ def _clear_votes(approval: Approval, before: Before) -> None:
         votes.update(void=True)
 
 
-def _join_or_propose(approval: Approval, user: User, answer: Answer, before: Before) -> bool:
-    """Make `answer` the item's proposal, and return whether this vote meets all its rules."""
-    if not quorum.may_agree(user, approval):
-        raise Forbidden(_("You started this run, so someone else must approve it."))
-    question, proposal = approval.question, quorum.proposal_of(approval)
-    if proposal and quorum.alike(question, proposal, answer):
-        votes = approval.decisions.filter(void=False).select_related("user")
-        voters = [vote.user for vote in votes if vote.user]
-        if user in voters:
-            raise Conflict(_("You have already agreed. Someone else must agree too."))
-        return not any(each.missing for each in quorum.standings(approval, [*voters, user]))
-
-    subjects = matching.subjects_after(approval, answer.action, answer.value)
-    matching.freeze(approval, matching.matches(approval.workflow, approval.node, subjects))
-    settled = not any(each.missing for each in quorum.standings(approval, [user]))
+def _refuse(approval: Approval, user: User | None, decision: Decision, before: Before) -> None:
     _clear_votes(approval, before)
+    if user:
+        capacity.sign(
+            decision, user, approval, next(iter(capacity.capacities(user, approval)), None)
+        )
+
+
+def _join_or_propose(
+    approval: Approval, user: User, answer: Answer, decision: Decision, before: Before
+) -> tuple[bool, list[Rule]]:
+    """Make `answer` the proposal. Returns whether all rules are met, and the stages begun."""
+    question, proposal = approval.question, quorum.proposal_of(approval)
+    joins = proposal is not None and quorum.alike(question, proposal, answer)
+    votes, begun = quorum.live_votes(approval) if joins else [], []
+    delegation = capacity.choose(user, approval, votes)
+    if not joins:
+        _clear_votes(approval, before)
+        subjects = matching.subjects_after(approval, answer.action, answer.value)
+        matching.freeze(approval, matching.matches(approval.workflow, approval.node, subjects))
+        # With the votes gone, every chain is back at its start.
+        begun = turns.move(approval, quorum.standings(approval, []))
+    capacity.sign(decision, user, approval, delegation)
+    decision.idle = "" if decision.counted else Decision.Idle.EARLY
+    found = quorum.standings(approval, [*votes, decision])
+    if moved := [each for each in capacity.note_counts(found, [*votes, decision]) if each.pk]:
+        Decision.objects.bulk_update(moved, ["counted"])
+    begun = [rule for rule in [*begun, *turns.move(approval, found)] if rule.turn == "now"]
+    settled = not any(each.missing for each in found)
     # From now on "Approve" agrees to this answer. A new version makes the forms that are already
     # open, which show something else, out of date.
     offers_approve = any(action.name == "approve" for action in question.actions)
     departs = offers_approve and not quorum.alike(question, Answer("approve"), answer)
-    if proposal or (departs and not settled):
+    if not joins and (proposal or (departs and not settled)):
         approval.version += 1
-    return settled
+    return settled, begun
+
+
+def _authority(vote: Decision) -> dict[str, Any]:
+    """For the audit trail."""
+    lent = {"for": vote.for_name, "delegation": vote.delegation} if vote.for_name else {}
+    return {"counted": vote.counted or [], **lent} | (
+        {"reason": vote.reason} if vote.reason else {}
+    )
 
 
 def _draft(
@@ -212,7 +260,6 @@ def _draft(
         tone="approve" if agrees else _chosen(approval.question, answer).tone,
         value=None if given.value is NOTHING else given.value,
         comment=comment,
-        version=approval.version,
     )
 
     def label() -> dict[str, str]:

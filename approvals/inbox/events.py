@@ -32,6 +32,17 @@ Event = Literal[
     "reminded",
     "escalated",
     "overdue",
+    # It is the turn of another stage.
+    "passed_on",
+    # A vote stopped counting, as its voter has gone.
+    "vote_lapsed",
+    # Too few people are left to decide it, or there are enough again.
+    "stuck",
+    "freed",
+    "rerouted",
+    # A question to the requester, and their reply.
+    "info_requested",
+    "info_given",
 ]
 
 

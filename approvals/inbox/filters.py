@@ -24,13 +24,14 @@ from workflows.db.user_model import User
 from workflows.lib.values import column_text
 from workflows.models import BatchRow
 
-DECIDED, MINE = "decided", "mine"
+DECIDED, MINE, SNOOZED = "decided", "mine", "snoozed"
 VIEWS = {
     "": _("All"),
     MINE: _("Mine"),
     "unclaimed": _("Unclaimed"),
     "overdue": _("Overdue"),
     DECIDED: _("Decided"),
+    SNOOZED: _("Snoozed"),
 }
 SORTS = {
     "": _("Priority, then oldest"),
@@ -114,7 +115,7 @@ class Listing:
         return listing if view == DECIDED else replace(listing, outcome="", by="")
 
     def items(self, user: User) -> ApprovalQuerySet:
-        items = Approval.objects.visible_to(user).defer("search").filter(self._searched(user))
+        items = Approval.objects.listed_for(user).defer("search").filter(self._searched(user))
         if self.batch:
             imported = BatchRow.objects.filter(batch=UUID(self.batch))
             items = items.filter(run__in=imported.values("run"))
@@ -126,6 +127,7 @@ class Listing:
             # Priority and due time only order what is still to do.
             items = items.archive()
             return items.order_by(*ORDERS["amount"]) if self.sort == "amount" else items
+        items = items.snoozed_by(user, snoozed=self.view == SNOOZED)
         if self.view == MINE:
             items = items.claimed_by(user)
         elif self.view == "unclaimed":
@@ -139,7 +141,7 @@ class Listing:
         """The next item down the list that this person can answer, or else the first."""
         if self.view == DECIDED:
             return None
-        items = self.items(user).routed_to(user).not_answered_by(user).exclude(pk=done.pk)
+        items = self.items(user).decidable_by(user).not_answered_by(user).exclude(pk=done.pk)
         items = items.unclaimed() | items.claimed_by(user)
         return items.filter(self._below(done)).first() or items.first()
 

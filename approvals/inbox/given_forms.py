@@ -36,7 +36,7 @@ def own_kind(approval: Approval) -> str:
 def may_define(user: Visitor, approval: Approval) -> bool:
     """Whether to offer it on the item's page, which is where the buttons may well be wrong."""
     is_guessed = bool(approval.form) or kind_of(approval.kind).is_made_up
-    return is_guessed and roles_of(user).is_admin
+    return is_guessed and roles_of(user).sets_rules
 
 
 def give_form(approval: Approval, forms: Sequence[NodeForm]) -> bool:

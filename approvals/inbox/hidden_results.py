@@ -52,6 +52,8 @@ def is_secret(user: Visitor, approval: Approval) -> bool:
     if not kind_of(approval.kind).hides_result or roles_of(user).reads_everything:
         return False
     routed = roles_of(user).group_ids & {group.pk for group in approval.groups.all()}
+    if approval.has_seats and not routed:
+        return not Approval.objects.routed_to(user).filter(pk=approval.pk).exists()
     return approval.admins_only or not routed
 
 

@@ -10,6 +10,7 @@ from django.dispatch import receiver
 from django.utils import timezone
 
 from approvals.conf import GROUPS
+from approvals.inbox import quorum, turns
 from approvals.inbox.events import record_event
 from approvals.inbox.given_forms import forms_of, give_form, takes_a_form
 from approvals.models import Approval
@@ -26,11 +27,7 @@ from workflows.models import Pause
 def open_item(pause: Pause, **kwargs: Any) -> None:
     approval = Approval(run=pause.run, pause=pause, workflow=pause.run.workflow)
     question = read(approval.asked)
-    if kind_of(question.kind).starts_fork:
-        found = matching.matches(pause.run.workflow, None, matching.subjects_of_fork(pause.payload))
-    else:
-        subjects = matching.subjects_of(pause.payload, question)
-        found = matching.matches(pause.run.workflow, pause.node, subjects)
+    found = matching.matches_for(approval, question)
     kind = next((each.policy.kind for each in found if each.policy.kind and not each.problem), None)
     if kind and not kind_of(question.kind).is_ours:
         question = read(approval.asked, kind)
@@ -38,6 +35,7 @@ def open_item(pause: Pause, **kwargs: Any) -> None:
     _fill_columns(approval, question)
     approval.show_amount(question)
     matching.freeze(approval, found)
+    turns.move(approval, quorum.standings(approval, []))
     approval.save_routing()
     rules = [rule.describe() for rule in approval.rules]
     about: dict[str, Any] = {"title": approval.title, "kind": question.kind, "node": pause.node}
@@ -66,7 +64,7 @@ def reopen_item(pause: Pause, reason: str, **kwargs: Any) -> None:
     approval.status, approval.closed_at = Approval.Status.PENDING, None
     approval.error, approval.proposal = reason, None
     approval.show_amount(approval.question)
-    approval.save_routing()
+    turns.catch_up(approval)
     record_event(approval, "reopened", reason=reason)
 
 

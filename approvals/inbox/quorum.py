@@ -2,21 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice, product
 from typing import Any
 
-from django.db.models import Q, QuerySet
-
-from approvals.models import Approval
+from approvals.models import Approval, Decision
 from approvals.models.rules import Rule
 from approvals.questions import NOTHING, Question, kind_of
-from approvals.users import accounts
-from approvals.users.accounts import name_of
 from approvals.users.roles import load_roles, roles_of
 from workflows.db.user_model import User
 from workflows.lib.values import same
 
-# For each rule: the ids of its groups, and the requester's id if they may not approve.
-GroupsByRule = tuple[tuple[tuple[int, ...], Any], ...]
+# Each person in the groups of two policies can be counted for either. This many ways are tried.
+MOST_WAYS = 4096
 
 
 @dataclass(frozen=True)
@@ -24,15 +21,19 @@ class Standing:
     """How far one rule is met."""
 
     rule: Rule
-    agreed: list[str]
+    votes: list[Decision]
+
+    @property
+    def agreed(self) -> list[str]:
+        return [vote.by for vote in self.votes]
 
     @property
     def missing(self) -> int:
-        return max(0, self.rule.needed - len(self.agreed))
+        return max(0, self.rule.needed - len(self.votes))
 
     @property
     def counted(self) -> int:
-        return min(len(self.agreed), self.rule.needed)
+        return min(len(self.votes), self.rule.needed)
 
 
 @dataclass(frozen=True)
@@ -50,55 +51,83 @@ def proposal_of(approval: Approval) -> Answer | None:
     return Answer(stored["action"], stored.get("value", NOTHING)) if stored else None
 
 
-def counts_for(user: User, rule: Rule, requester_id: Any) -> bool:
-    roles = roles_of(user)
-    member = roles.is_admin or bool(roles.group_ids & rule.groups.keys())
-    return member and (rule.allow_self or user.pk != requester_id)
+def counts_for(user: User, rule: Rule, requester_id: Any, acting_for: User | None = None) -> bool:
+    """Whether this person's agreement meets the rule, by the groups that they are in now."""
+    roles = roles_of(person := acting_for or user)
+    may_be_own = rule.allow_self and not (acting_for or roles.is_separated)
+    if not (user.is_active and person.is_active):
+        return False
+    if requester_id in (user.pk, person.pk) and not may_be_own:
+        return False
+    if str(person.pk) in rule.people or roles.own_group_ids & rule.groups.keys():
+        return True
+    is_for_admins = not (rule.deciders or rule.problem)
+    return not acting_for and (roles.decides_everything or (roles.is_admin and is_for_admins))
 
 
-def may_agree(user: User, approval: Approval) -> bool:
-    """False for someone who may only reject, because the run is their own."""
-    return any(counts_for(user, rule, approval.run.requester_id) for rule in approval.rules)
+def live_votes(approval: Approval) -> list[Decision]:
+    return list(approval.decisions.filter(void=False, idle="").select_related("user", "acted_for"))
 
 
-def standings(approval: Approval, voters: Iterable[User] | None = None) -> list[Standing]:
-    """How far each of the item's rules is met, by these people or else by those who have voted."""
-    if voters is None:
-        votes = approval.decisions.filter(void=False, user__isnull=False).select_related("user")
-        voters = [vote.user for vote in votes if vote.user]
-    return count_votes(approval.rules, list(voters), approval.run.requester_id)
+def standings(approval: Approval, votes: Iterable[Decision] | None = None) -> list[Standing]:
+    """How far each of the item's rules is met, by these votes or else by those that it has."""
+    votes = live_votes(approval) if votes is None else votes
+    return count_votes(approval.rules, list(votes), approval.run.requester_id)
 
 
-def count_votes(rules: Iterable[Rule], voters: Sequence[User], requester_id: Any) -> list[Standing]:
-    """The voters who count for each rule, by the groups that they are in now.
+def count_votes(
+    rules: Sequence[Rule], votes: Sequence[Decision], requester_id: Any
+) -> list[Standing]:
+    """A vote counts for one additional policy, or else for all the other rules that it meets.
 
-    So a vote stops counting when its voter leaves the group.
+    In a chain it counts only for the stage at which it was given.
     """
-    load_roles(voters)
+    load_roles(each for vote in votes for each in (vote.user, vote.acted_for) if each)
+    choices = []
+    for vote in votes:
+        by_policy: dict[str | None, set[int]] = {}
+        for place in places_for(vote, rules, requester_id):
+            by_policy.setdefault(
+                rules[place].policy if rules[place].additional else None, set()
+            ).add(place)
+        choices.append(list(by_policy.values()) or [set()])
+
+    def counted(way: Sequence[set[int]]) -> list[Standing]:
+        pairs = list(zip(votes, way, strict=True))
+        return [
+            Standing(rule, [vote for vote, places in pairs if place in places])
+            for place, rule in enumerate(rules)
+        ]
+
+    ways = map(counted, islice(product(*choices), MOST_WAYS))
+    return min(ways, key=lambda way: sum(each.missing for each in way))
+
+
+def tally(found: Sequence[Standing]) -> dict[str, int]:
+    """How many people have agreed, and the fewest that will have by the end."""
+    agreed = len({id(vote) for each in found for vote in each.votes[: each.rule.needed]})
+    stages: dict[tuple[str | None, int], int] = {}
+    for each in found:
+        place = each.rule.policy, each.rule.stage
+        stages[place] = max(stages.get(place, 0), each.missing)
+    missing = {
+        policy: sum(n for (p, _s), n in stages.items() if p == policy) for policy, _s in stages
+    }
+    apart = {each.rule.policy for each in found if each.rule.additional}
+    together = max((n for policy, n in missing.items() if policy not in apart), default=0)
+    return {"agreed": agreed, "needed": agreed + together + sum(missing[each] for each in apart)}
+
+
+def places_for(vote: Decision, rules: Sequence[Rule], requester_id: Any) -> list[int]:
+    """The rules that it could count for."""
+    if vote.idle or not vote.user or (vote.for_name and not vote.acted_for):
+        return []
     return [
-        Standing(rule, [name_of(each) for each in voters if counts_for(each, rule, requester_id)])
-        for rule in rules
+        place
+        for place, rule in enumerate(rules)
+        if (not rule.stage or place in (vote.stages or ()))
+        and counts_for(vote.user, rule, requester_id, vote.acted_for)
     ]
-
-
-def still_needed(approval: Approval) -> QuerySet[User]:
-    """The people whose agreement would bring the item closer. Admins only where no group would."""
-    unmet = [standing.rule for standing in standings(approval) if standing.missing]
-    voted = approval.decisions.filter(void=False, user__isnull=False).values("user")
-    return members(groups_by_rule(approval, unmet)).exclude(pk__in=voted)
-
-
-def groups_by_rule(approval: Approval, rules: Iterable[Rule]) -> GroupsByRule:
-    requester_id = approval.run.requester_id
-    return tuple((tuple(rule.groups), None if rule.allow_self else requester_id) for rule in rules)
-
-
-def members(groups_by_rule: GroupsByRule) -> QuerySet[User]:
-    wanted = Q(pk__in=[])
-    for groups, barred in groups_by_rule:
-        who = Q(groups__in=groups) if groups else Q(is_superuser=True)
-        wanted |= who & ~Q(pk=barred) if barred is not None else who
-    return accounts.active().filter(wanted).distinct()
 
 
 def meant(approval: Approval, given: Answer) -> Answer:

@@ -69,7 +69,8 @@ class Overview:
         # If there were too many decisions to count, the time of the earliest one that was counted.
         self.counted_from: datetime | None = None
         self._count_backlog(items, now)
-        self._count_decisions(items, timezone.make_aware(datetime.combine(first, time.min)), now)
+        self.start = timezone.make_aware(datetime.combine(first, time.min))
+        self._count_decisions(items, self.start, now)
         for figures in (self.total, *self.workflows.values()):
             figures.waits.sort()  # Once, which makes each later sort quick.
 
@@ -110,14 +111,14 @@ class Overview:
             if self.total.decided == MOST_DECISIONS:
                 self.counted_from = earliest
                 break
-            outcome, earliest = _outcome(kind, action, tone), at
+            outcome, earliest = outcome_of(kind, action, tone), at
             self.days[at.astimezone(zone).date()][outcome] += 1
             for figures in (self.total, self.workflows[workflow]):
                 figures.outcomes[outcome] += 1
                 figures.waits.append(max(at - opened, timedelta()))
 
 
-def _outcome(kind: str, action: str, tone: str) -> str:
+def outcome_of(kind: str, action: str, tone: str) -> str:
     if kind_of(kind).is_debugging:
         return "other"
     if action == "edit" and not kind_of(kind).actions_are_options:

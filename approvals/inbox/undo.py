@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from approvals import conf
-from approvals.inbox import quorum
+from approvals.inbox import quorum, trouble, turns
 from approvals.inbox.before_decision import Before
 from approvals.inbox.decide import lock_item, why_closed
 from approvals.inbox.events import record_event
@@ -63,9 +63,11 @@ def undo(user: User, approval_id: UUID, decision_id: int | None = None) -> Appro
         approval.status, approval.closed_at = Approval.Status.PENDING, None
         approval.undo_until = None
         local.take_back(approval)
-    approval.save_routing()
+    turns.catch_up(approval, user)
     about = {"cleared": [each.by for each in cleared], "restored": [each.by for each in restored]}
     record_event(approval, "undone", user, action=vote.action, version=approval.version, **about)
+    if approval.is_pending and approval.trouble:
+        trouble.check(approval)
     return approval
 
 
@@ -123,7 +125,7 @@ def latest_undoable(user: User) -> list[Approval]:
 def _own_vote(
     user: User, approval: Approval, votes: list[Decision], decision_id: int | None
 ) -> Decision:
-    for vote in votes:
+    for vote in reversed(votes):
         if vote.user_id == user.pk and decision_id in (None, vote.pk):
             return vote
     if votes and not approval.decisions.filter(user=user).exists():

@@ -1,18 +1,27 @@
+from approvals.models.absences import Delegation, Snooze
 from approvals.models.approvals import Approval
 from approvals.models.audit import AuditEntry
-from approvals.models.decisions import Comment, Decision
+from approvals.models.decisions import Attachment, Comment, Decision
 from approvals.models.node_forms import NodeForm
-from approvals.models.policies import Policy, Priority
+from approvals.models.policies import GroupInUse, Policy, Priority, ReasonList, Switch
 from approvals.models.search import ItemText, RunText
+from approvals.models.seats import Seat
 
 __all__ = [
     "Approval",
+    "Attachment",
     "AuditEntry",
     "Comment",
     "Decision",
+    "Delegation",
+    "GroupInUse",
     "ItemText",
     "NodeForm",
     "Policy",
     "Priority",
+    "ReasonList",
     "RunText",
+    "Seat",
+    "Snooze",
+    "Switch",
 ]

@@ -11,10 +11,12 @@ from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from approvals.models.absences import Snooze
 from approvals.models.decisions import Decision
 from approvals.models.policies import Priority
 from approvals.models.rules import Rule
 from approvals.models.search import fold
+from approvals.models.seats import Seat, replace_seats, seating
 from approvals.models.translated import Translated, translated
 from approvals.questions import Asked, Question, read
 from approvals.questions.translation import reworded
@@ -38,10 +40,32 @@ class ApprovalQuerySet(models.QuerySet["Approval"]):
         return self.filter(theirs, admins_only=False)
 
     def routed_to(self, user: Visitor | Roles) -> Self:
-        """The items that are this person's to decide, whatever their status."""
-        if roles_of(user).is_admin:
+        """The items that have come to this person to decide, whatever their status or stage."""
+        if (roles := roles_of(user)).decides_everything:
             return self
-        return self.filter(_routed_to(user), admins_only=False)
+        theirs = _routed_to(user) & Q(admins_only=False)
+        return self.filter(theirs | Q(admins_only=True) if roles.is_admin else theirs)
+
+    def decidable_by(self, user: Visitor | Roles) -> Self:
+        """Of those, the ones that do not wait for another stage."""
+        items = self.routed_to(user)
+        return items if roles_of(user).decides_everything else items.filter(_has_turn(user))
+
+    def listed_for(self, user: Visitor | Roles) -> Self:
+        """What lists show. An item that has moved on to another stage can still be opened."""
+        if (roles := roles_of(user)).reads_everything:
+            return self
+        own = Q(run__requester=roles.requester_id) if roles.is_requester else Q()
+        return self.visible_to(user).filter(_has_turn(user) | own)
+
+    def snoozed_by(self, user: Visitor | Roles, *, snoozed: bool = True) -> Self:
+        if (sleeper := roles_of(user).snoozer_id) is None:
+            return self.filter(pk__in=[]) if snoozed else self
+        own = Snooze.objects.filter(approval=OuterRef("pk"), user=sleeper, until__gt=timezone.now())
+        return self.filter(Exists(own) if snoozed else ~Exists(own))
+
+    def in_trouble(self) -> Self:
+        return self.filter(trouble__gt="")
 
     def pending(self) -> Self:
         return self.filter(status=Approval.Status.PENDING)
@@ -59,8 +83,8 @@ class ApprovalQuerySet(models.QuerySet["Approval"]):
         return self.pending().filter(due_at__lte=timezone.now())
 
     def not_answered_by(self, user: Visitor) -> Self:
-        votes = Decision.objects.filter(approval=OuterRef("pk"), user=user.pk, void=False)
-        return self.filter(~Exists(votes))
+        votes = Decision.objects.filter(approval=OuterRef("pk"), void=False, idle="")
+        return self.filter(~Exists(votes.filter(Q(user=user.pk) | Q(acted_for=user.pk))))
 
     def matching(self, words: str) -> Self:
         """By the question's words, with no index. Lists use `approvals.search`, which has one."""
@@ -73,7 +97,17 @@ class ApprovalQuerySet(models.QuerySet["Approval"]):
 def _routed_to(user: Visitor | Roles) -> Q:
     # No group has the id 0. With an empty list Django would make no SQL for `compiled` to keep.
     links = Approval.groups.through.objects.filter(group__in=roles_of(user).group_ids or [0])
-    return Q(Exists(links.filter(approval=OuterRef("pk"))))
+    theirs = Q(Exists(links.filter(approval=OuterRef("pk"))))
+    if people := roles_of(user).person_ids:
+        theirs |= Q(Exists(Seat.objects.filter(approval=OuterRef("pk"), user__in=people)))
+    return theirs
+
+
+def _has_turn(user: Visitor | Roles) -> Q:
+    roles = roles_of(user)
+    theirs = Q(group__in=roles.group_ids or [0]) | Q(user__in=roles.person_ids)
+    seat = Seat.objects.filter(theirs, approval=OuterRef("pk"), is_now=True)
+    return Q(has_seats=False) | Q(closed_at__isnull=False) | Q(admins_only=True) | Q(Exists(seat))
 
 
 @compiled
@@ -89,6 +123,10 @@ class Approval(Translated):
         DECIDED = "decided", _("Decided")
         SUPERSEDED = "superseded", _("Superseded")
         CANCELLED = "cancelled", _("Cancelled")
+
+    class Trouble(models.TextChoices):
+        NOBODY = "nobody", _("Too few people are left who may decide it.")
+        DEFAULT_FAILED = "default_failed", _("The answer that its deadline was to give failed.")
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     run = models.ForeignKey(Run, models.CASCADE, related_name="approvals")
@@ -121,6 +159,14 @@ class Approval(Translated):
     # Who gave it to `claimed_by`. Empty if they took it themselves.
     assigned_by = models.CharField(max_length=150, blank=True, default="", db_default="")
     admins_only = models.BooleanField(default=False)
+    # Whether `Seat` says whose turn it is.
+    has_seats = models.BooleanField(default=False, db_default=False)
+    # Why a pending item needs an admin.
+    trouble = models.CharField(
+        max_length=20, choices=Trouble, blank=True, default="", db_default=""
+    )
+    # Who waits for the requester to answer a question of theirs.
+    info_wanted_by = models.CharField(max_length=150, blank=True, default="", db_default="")
     # Why the graph refused the last answer.
     error = models.TextField(_("error"), blank=True)
     created_at = models.DateTimeField(_("created at"), default=timezone.now)
@@ -164,6 +210,7 @@ class Approval(Translated):
                 fields=["timer_at"], condition=Q(timer_at__isnull=False), name="approval_timers"
             ),
             models.Index(fields=["-closed_at", "-id"], name="approval_archive"),
+            models.Index(fields=["trouble"], condition=Q(trouble__gt=""), name="approval_trouble"),
         ]
 
     def __str__(self) -> str:
@@ -213,16 +260,26 @@ class Approval(Translated):
 
     def save_routing(self) -> None:
         """Save the item with what follows from its rules and status. Hold the run's lock."""
-        had = {key for stored in self.frozen_rules for key, _name in stored["groups"]}
+        before = [Rule.load(stored) for stored in self.frozen_rules]
         self.frozen_rules = [rule.dump() for rule in self.rules]
-        self.due_at = min(filter(None, (rule.due_at for rule in self.rules)), default=None)
+        self.has_seats = (seats := seating(self.rules)) is not None
+        if self.is_pending:
+            deadlines = (rule.due_at for rule in self.rules if rule.turn == "now")
+            self.due_at = min(filter(None, deadlines), default=None)
+        else:
+            self.trouble = self.info_wanted_by = ""
         timers = [*(at for rule in self.rules for at in rule.timers), self.claim_expires_at]
         next_due = min(filter(None, timers), default=None)
         self.timer_at = next_due if self.is_pending else self.undo_until
         save(self)
         if self.status == self.Status.SUPERSEDED:
             self.decisions.filter(void=False).update(void=True)
-        has = {key for rule in self.rules for key in rule.groups}
+        if seats != seating(before):
+            replace_seats(self.pk, seats)
+        had, has = (
+            {key for rule in rules if rule.has_had_turn for key in rule.groups}
+            for rules in (before, self.rules)
+        )
         if gone := had - has:
             self.groups.remove(*gone)
         if new := has - had:
@@ -238,7 +295,7 @@ class Approval(Translated):
     def holder(self) -> User | None:
         """Who has claimed the item, unless that has lapsed."""
         live = self.claim_expires_at and self.claim_expires_at > timezone.now()
-        return self.claimed_by if live else None
+        return self.claimed_by if live and self.claimed_by and self.claimed_by.is_active else None
 
     @property
     def seconds_to_undo(self) -> float:
@@ -266,6 +323,10 @@ class Approval(Translated):
         It reads `decisions.all()`, so prefetch that for a list.
         """
         return [decision for decision in self.decisions.all() if not decision.void]
+
+    @property
+    def stage_now(self) -> Rule | None:
+        return next((rule for rule in self.rules if rule.stage and rule.turn == "now"), None)
 
     @property
     def outcome(self) -> Decision | None:

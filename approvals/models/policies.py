@@ -35,6 +35,12 @@ class Policy(models.Model):
     # {"action": …}, with a "value" if it takes one.
     default_action = JSONText()
 
+    # Whether it applies as well as the first ordinary policy that matches.
+    additional = models.BooleanField(default=False, db_default=False)
+    approver_field = models.CharField(max_length=200, blank=True, default="", db_default="")
+    # As the API writes them, but with groups by id. With any, the policy's own `groups` are empty.
+    stages = JSONText()
+
     class Meta:
         verbose_name = _("policy")
         verbose_name_plural = _("policies")
@@ -44,6 +50,42 @@ class Policy(models.Model):
                 condition=models.Q(approvals_needed__gte=1), name="policy_needs_a_person"
             )
         ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class GroupInUse(models.Model):
+    """Keeps a group from being deleted while a policy names it, in any admin and any script."""
+
+    policy = models.ForeignKey(Policy, models.CASCADE, related_name="groups_in_use")
+    group = models.ForeignKey(Group, models.PROTECT, related_name="+")
+
+    class Meta:
+        verbose_name = _("use by a policy")
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.policy.name
+
+
+class ReasonList(models.Model):
+    """The reasons that reviewers can choose from when they reject one workflow's items."""
+
+    workflow = models.CharField(max_length=200, unique=True)
+    reasons = JSONText(default=list)
+
+    class Meta:
+        ordering = ["workflow"]
+
+    def __str__(self) -> str:
+        return self.workflow
+
+
+class Switch(models.Model):
+    """A desk-wide switch is on while it has a row."""
+
+    name = models.CharField(max_length=50, primary_key=True)
 
     def __str__(self) -> str:
         return self.name

@@ -48,6 +48,10 @@ def literals(workflow: str, node: str) -> list[str]:
     return list(dict.fromkeys(map(strict_json.dumps, values)))
 
 
+def warnings_for(form: Any) -> list[str]:
+    return warnings(form["workflow"], form["node"] or "", form)
+
+
 def warnings(workflow: str, node: str, definition: dict[str, Any]) -> list[str]:
     names = {"workflow": workflow, "node": node}
     if not (served := registry.workflows().get(workflow)):

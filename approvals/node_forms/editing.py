@@ -1,5 +1,6 @@
 """Saves and deletes forms, for the API and the pages alike, and updates the items that wait."""
 
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -23,8 +24,8 @@ ITEMS_AT_ONCE = 100
 
 
 def readable_forms(user: Visitor) -> QuerySet[NodeForm]:
-    if not roles_of(user).reads_everything:
-        raise Forbidden(_("Forms are for admins and auditors."))
+    if not roles_of(user).reads_rules:
+        raise Forbidden(_("Forms are for policy managers, admins and auditors."))
     return NodeForm.objects.all()
 
 
@@ -34,14 +35,22 @@ def get_form(user: Visitor, name: str) -> NodeForm:
     raise NotFound(_("There is no such form."))
 
 
-def require_editor(user: Visitor) -> None:
-    if not roles_of(user).is_admin:
-        raise Forbidden(_("Only admins can change forms."))
+def read_all() -> dict[str, dict[str, Any]]:
+    return {each.name: describe(each) for each in NodeForm.objects.all()}
 
 
-def save_form(user: User, name: str, data: Any) -> NodeForm:
-    """Create or replace it. Call this outside a transaction, as it may lock many runs in turn."""
-    require_editor(user)
+def as_stored(name: str, data: Any) -> dict[str, Any]:
+    """What `describe` would give once this is saved. Raises `Invalid`."""
+    spec = check_form(name, data)
+    return {"name": name, "workflow": spec.workflow, "node": spec.node} | spec.definition()
+
+
+def write(name: str, document: dict[str, Any] | None, user: User | None) -> object:
+    return save_form(user, name, document) if document else delete_form(user, name)
+
+
+def save_form(user: User | None, name: str, data: Any) -> NodeForm:
+    """Create or replace it. `approvals.config` says who may."""
     spec = check_form(name, data)
     before = NodeForm.objects.filter(name=name).values_list("workflow", flat=True).first()
     try:
@@ -50,20 +59,18 @@ def save_form(user: User, name: str, data: Any) -> NodeForm:
         taken = NodeForm.objects.filter(workflow=spec.workflow, node=spec.node or "").first()
         message = _("The form “%(name)s” is for the same questions. Change or delete that one.")
         raise Conflict(message % {"name": taken or name}) from None
+    # Afterwards, as this locks many runs in turn.
     for workflow in {form.workflow, before or form.workflow}:
-        _update_waiting(user, workflow)
+        transaction.on_commit(partial(_update_waiting, user, workflow))
     return form
 
 
-def delete_form(user: User, name: str) -> dict[str, Any]:
-    """Returns the form as it was."""
-    require_editor(user)
-    with transaction.atomic():
-        was = describe(form := get_form(user, name))
+@transaction.atomic
+def delete_form(user: User | None, name: str) -> None:
+    if form := NodeForm.objects.filter(name=name).first():
+        audit.record("form.deleted", user, workflow=form.workflow, data=describe(form))
         form.delete()
-        audit.record("form.deleted", user, workflow=form.workflow, data=was)
-    _update_waiting(user, form.workflow)
-    return was
+        transaction.on_commit(partial(_update_waiting, user, form.workflow))
 
 
 def describe(form: NodeForm) -> dict[str, Any]:
@@ -72,14 +79,14 @@ def describe(form: NodeForm) -> dict[str, Any]:
 
 
 @transaction.atomic
-def _store(user: User, name: str, spec: FormSpec) -> NodeForm:
+def _store(user: User | None, name: str, spec: FormSpec) -> NodeForm:
     fields = {"workflow": spec.workflow, "node": spec.node or "", "definition": spec.definition()}
     form, _created = NodeForm.objects.update_or_create(name=name, defaults=fields)
     audit.record("form.saved", user, workflow=form.workflow, data=describe(form))
     return form
 
 
-def _update_waiting(user: User, workflow: str) -> None:
+def _update_waiting(user: User | None, workflow: str) -> None:
     waiting = Approval.objects.pending().filter(workflow=workflow).order_by("run")
     run_ids = list(dict.fromkeys(waiting.values_list("run", flat=True)))
     for start in range(0, len(run_ids), ITEMS_AT_ONCE):
@@ -87,7 +94,7 @@ def _update_waiting(user: User, workflow: str) -> None:
 
 
 @transaction.atomic
-def _update_items(user: User, workflow: str, run_ids: list[UUID]) -> None:
+def _update_items(user: User | None, workflow: str, run_ids: list[UUID]) -> None:
     for run_id in run_ids:
         local.lock(run_id)
     forms = forms_of(workflow=workflow)
@@ -100,7 +107,7 @@ def _update_items(user: User, workflow: str, run_ids: list[UUID]) -> None:
         pubsub.publish(INBOX, *(pubsub.run_topic(each.run_id) for each in changed))
 
 
-def _entry(user: User, item: Approval) -> AuditEntry:
+def _entry(user: User | None, item: Approval) -> AuditEntry:
     about: dict[str, Any] = {"run_id": item.run_id, "approval_id": item.pk}
     data = {"name": item.form and item.form["name"], "form": item.form}
     return audit.entry("approval.form_changed", user, workflow=item.workflow, data=data, **about)

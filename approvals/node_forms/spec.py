@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from django.utils.translation import gettext as _
 from pydantic import Field, model_validator
 
-from approvals.policies.editing import Name, Strict, checked
+from approvals.policies.spec import Name, Strict, checked
 from approvals.questions.expected import RESERVED
 from approvals.questions.options import MOST_BUTTONS
 from workflows.errors import Invalid, Problem
@@ -69,11 +69,9 @@ class FormSpec(Strict):
 
 
 def check_form(name: str, data: Any) -> FormSpec:
-    """Raises `Invalid`. A form that was read back may still hold its `warnings`."""
+    """Raises `Invalid`."""
     if name in (".", ".."):  # A browser would read these as steps in the address.
         raise Invalid([Problem(("name",), _("A name needs more than dots."))])
-    if isinstance(data, dict):
-        data = {key: value for key, value in data.items() if key != "warnings"}
     return checked(FormSpec, name, data)
 
 

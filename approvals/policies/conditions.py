@@ -11,7 +11,7 @@ ORDERINGS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operat
 
 # The objects in which a field is looked for, in turn.
 Subject = Sequence[Any]
-_ABSENT = object()
+ABSENT = object()
 
 
 class CannotCompare(Exception):
@@ -26,10 +26,8 @@ def all_hold(conditions: Iterable[dict[str, Any]], subject: Subject) -> bool:
     doubt = None
     for condition in conditions:
         field, op, wanted = condition["field"], condition["op"], condition["value"]
-        found = next(
-            (v for each in subject if (v := _look_up(each, field)) is not _ABSENT), _ABSENT
-        )
-        verdict = False if found is _ABSENT else _holds(found, op, wanted)
+        found = value_in(subject, field)
+        verdict = False if found is ABSENT else holds(found, op, wanted)
         if verdict is False:
             return False
         if verdict is None:
@@ -39,7 +37,12 @@ def all_hold(conditions: Iterable[dict[str, Any]], subject: Subject) -> bool:
     return True
 
 
-def _holds(found: Any, op: str, wanted: Any) -> bool | None:
+def value_in(subject: Subject, field: str) -> Any:
+    """`ABSENT` if it is in none of the subject's objects."""
+    return next((v for each in subject if (v := _look_up(each, field)) is not ABSENT), ABSENT)
+
+
+def holds(found: Any, op: str, wanted: Any) -> bool | None:
     """Whether one condition holds. None if the values cannot be compared."""
     if op in ORDERINGS:
         left, right = as_number(found), as_number(wanted)
@@ -65,8 +68,8 @@ def _look_up(value: Any, field: str) -> Any:
     if isinstance(value, list):
         value = {str(index): item for index, item in enumerate(value)}
     if not isinstance(value, dict):
-        return _ABSENT
+        return ABSENT
     head, dot, rest = field.partition(".")
     # The deeper value first: a key named "args.amount" must not stand in for the real one.
-    deeper = _look_up(value.get(head), rest) if dot else _ABSENT
-    return value.get(field, _ABSENT) if deeper is _ABSENT else deeper
+    deeper = _look_up(value.get(head), rest) if dot else ABSENT
+    return value.get(field, ABSENT) if deeper is ABSENT else deeper

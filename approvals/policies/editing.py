@@ -1,154 +1,91 @@
-"""Checks and saves policies, for the API and the admin alike."""
+"""Saves and reads policies. `approvals.config` says who may, and whether a change must wait."""
 
-from typing import Annotated, Any, Literal, Self, TypeVar
+from collections.abc import Callable
+from typing import Any
 
 from django.contrib.auth.models import Group
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
-from pydantic import AfterValidator, BaseModel, Field, ValidationError, model_validator
 
 from approvals import audit
-from approvals.conf import REVIEWERS
-from approvals.models import Policy, Priority
-from approvals.policies.conditions import ORDERINGS
-from approvals.questions import names_where
-from approvals.questions.helpers import as_number
+from approvals.models import GroupInUse, Policy, Priority
+from approvals.policies.spec import OnDue, check_policy, groups_in
+from approvals.users.roles import Visitor, roles_of
 from workflows.db.user_model import User
-from workflows.errors import Invalid, NotFound, Problem
-from workflows.graphs.inputs.type_hints import problems_in
-from workflows.lib import strict_json
+from workflows.errors import Forbidden, NotFound
 from workflows.lib.values import column_text
 
-YEAR = 365 * 24 * 3600
-Scalar = str | bool | int | float | None
+Document = dict[str, Any]
+AS_THEY_ARE = (
+    "workflow",
+    "order",
+    "when",
+    "approvals_needed",
+    "allow_self",
+    "due_in",
+    "additional",
+)
+OPTIONAL_TEXTS = ("node", "kind", "approver_field")
 
 
-def _plain(text: str) -> str:
-    if text != column_text(text).strip() or not text:
-        raise ValueError(_("This must be text with no space at either end."))
-    return text
+def readable_policies(user: Visitor) -> QuerySet[Policy]:
+    if not roles_of(user).reads_rules:
+        raise Forbidden(_("Policies are for policy managers, admins and auditors."))
+    return stored_policies()
 
 
-Name = Annotated[str, Field(max_length=200), AfterValidator(_plain)]
-GroupNames = Annotated[
-    list[Annotated[Name, Field(max_length=150)]], Field(min_length=1, max_length=50)
-]
+def stored_policies() -> QuerySet[Policy]:
+    return Policy.objects.prefetch_related("groups", "escalate_to", "groups_in_use__group")
 
 
-class Strict(BaseModel, extra="forbid", strict=True):
-    pass
+def get_policy(user: Visitor, name: str) -> Policy:
+    if policy := readable_policies(user).filter(name=column_text(name)).first():
+        return policy
+    raise NotFound(_("There is no such policy."))
 
 
-S = TypeVar("S", bound=Strict)
+def as_stored(name: str, data: Any) -> Document:
+    """What `describe` would give once this is saved. Raises `Invalid`."""
+    spec = check_policy(name, data)
 
+    def tidied(part: Any) -> Document:
+        groups = sorted(set(part.groups))
+        return dict(part.model_dump()) | {"groups": groups, "on_due": _on_due(part.on_due)}
 
-class Condition(Strict):
-    field: Name
-    op: Literal["=", "!=", ">", ">=", "<", "<=", "in"]
-    value: Any
-
-    @model_validator(mode="after")
-    def require_a_fitting_value(self) -> Self:
-        if self.op in ORDERINGS and as_number(self.value) is None:
-            raise ValueError(_("“%(op)s” needs a number.") % {"op": self.op})
-        values = self.value if self.op == "in" else [self.value]
-        if not isinstance(values, list) or not values:
-            raise ValueError(_("“in” needs a list of values."))
-        if not all(isinstance(each, Scalar) for each in values):
-            raise ValueError(_("Compare with text, a number, true, false or null."))
-        return self
-
-
-class OnDue(Strict):
-    escalate_to: GroupNames | None = None
-    action: Name | None = None
-    value: Any = None
-
-    @model_validator(mode="after")
-    def require_one_thing(self) -> Self:
-        if bool(self.escalate_to) == bool(self.action) or (
-            self.escalate_to and self.value is not None
-        ):
-            raise ValueError(_("Give either groups to escalate to, or an action."))
-        return self
-
-
-class PolicySpec(Strict):
-    """A policy as the API writes it."""
-
-    workflow: Name
-    node: Name | None = None
-    order: int = Field(0, gt=-(2**31), lt=2**31)
-    when: list[Condition] = Field([], max_length=50)
-    groups: GroupNames = [REVIEWERS]
-    approvals_needed: int = Field(1, ge=1, le=100)
-    allow_self: bool = False
-    priority: Literal["urgent", "high", "normal", "low"] = "normal"
-    due_in: Annotated[int | float, Field(gt=0, le=10 * YEAR)] | None = None
-    on_due: OnDue | None = None
-    kind: str | None = None
-
-    @model_validator(mode="after")
-    def require_sense(self) -> Self:
-        if self.on_due and not self.due_in:
-            raise ValueError(_("What happens when an item is due needs a due time."))
-        if self.on_due and self.approvals_needed > 1 and self.on_due.action not in (None, "reject"):
-            raise ValueError(_("Where several people must agree, a deadline can only reject."))
-        if self.kind is not None and self.kind not in readable_kinds():
-            raise ValueError(
-                _("The kind is one of: %(kinds)s.") % {"kinds": ", ".join(readable_kinds())}
-            )
-        return self
-
-
-def readable_kinds() -> list[str]:
-    return names_where(lambda kind: not (kind.is_ours or kind.is_form))
-
-
-def check_policy(name: str, data: Any) -> PolicySpec:
-    return checked(PolicySpec, name, data)
-
-
-def checked(spec: type[S], name: str, data: Any) -> S:
-    """Raises `Invalid`. What was read back from the API may still hold its `name`."""
-    if not name or name != column_text(name, 100).strip() or "/" in name:
-        message = _("A name is 1 to 100 characters, with no slash.")
-        raise Invalid([Problem(("name",), message)])
-    strict_json.require_storable(data)
-    if isinstance(data, dict) and data.get("name") == name:
-        data = {key: value for key, value in data.items() if key != "name"}
-    try:
-        return spec.model_validate(data)
-    except ValidationError as error:
-        raise Invalid(problems_in(error)) from None
+    unused = {"groups": [], "approvals_needed": 1} if spec.stages else {}
+    return {"name": name} | tidied(spec) | unused | {"stages": list(map(tidied, spec.stages))}
 
 
 @transaction.atomic
 def save_policy(name: str, data: Any, actor: User | None = None) -> Policy:
     """Create or replace it, and any group that it names. Open items keep the rules they have."""
-    spec = check_policy(name, data)
-    on_due = spec.on_due or OnDue.model_construct()
-    fields = spec.model_dump(
-        include={"workflow", "order", "when", "approvals_needed", "allow_self", "due_in"}
-    )
+    given = as_stored(name, data)
+    ids = {
+        each: Group.objects.get_or_create(name=each)[0].pk
+        for each in groups_in(given) + _escalation(given)
+    }
+    on_due = given["on_due"] or {}
     policy, _created = Policy.objects.update_or_create(
         name=name,
         defaults={
-            **fields,
-            "node": spec.node or "",
-            "kind": spec.kind or "",
-            "priority": Priority[spec.priority.upper()],
-            "default_action": on_due.model_dump(exclude_none=True) if on_due.action else None,
+            **{each: given[each] for each in AS_THEY_ARE},
+            **{each: given[each] or "" for each in OPTIONAL_TEXTS},
+            "priority": Priority[given["priority"].upper()],
+            "default_action": on_due if "action" in on_due else None,
+            "stages": [with_groups(each, ids.__getitem__) for each in given["stages"]] or None,
         },
     )
-    policy.groups.set(_groups(spec.groups))
-    policy.escalate_to.set(_groups(on_due.escalate_to or []))
+    policy.groups.set([ids[each] for each in given["groups"]])
+    policy.escalate_to.set([ids[each] for each in _escalation(given)])
+    policy.groups_in_use.all().delete()
+    GroupInUse.objects.bulk_create(GroupInUse(policy=policy, group_id=key) for key in ids.values())
     audit.record("policy.saved", actor, workflow=policy.workflow, data=describe(policy))
     return policy
 
 
 @transaction.atomic
-def delete_policy(name: str, actor: User | None = None) -> dict[str, Any]:
+def delete_policy(name: str, actor: User | None = None) -> Document:
     """Returns the policy as it was."""
     if not (policy := Policy.objects.select_for_update().filter(name=column_text(name)).first()):
         raise NotFound(_("There is no such policy."))
@@ -158,8 +95,13 @@ def delete_policy(name: str, actor: User | None = None) -> dict[str, Any]:
     return was
 
 
-def describe(policy: Policy) -> dict[str, Any]:
+def describe(policy: Policy) -> Document:
     escalate_to = sorted(group.name for group in policy.escalate_to.all())
+    names = (
+        {each.group_id: each.group.name for each in policy.groups_in_use.all()}
+        if policy.stages
+        else {}
+    )
     due_in = policy.due_in
     return {
         "name": policy.name,
@@ -174,8 +116,25 @@ def describe(policy: Policy) -> dict[str, Any]:
         "due_in": int(due_in) if due_in and due_in == int(due_in) else due_in,
         "on_due": {"escalate_to": escalate_to} if escalate_to else policy.default_action,
         "kind": policy.kind or None,
+        "additional": policy.additional,
+        "approver_field": policy.approver_field or None,
+        "stages": [with_groups(each, names.__getitem__) for each in policy.stages or []],
     }
 
 
-def _groups(names: list[str]) -> list[Group]:
-    return [Group.objects.get_or_create(name=name)[0] for name in names]
+def with_groups(stage: Document, turned: Callable[[Any], Any]) -> Document:
+    """The stage with ids for its groups' names, or the reverse."""
+    stage = stage | {"groups": sorted(map(turned, stage["groups"]))}
+    if wider := _escalation(stage):
+        stage["on_due"] = {"escalate_to": sorted(map(turned, wider))}
+    return stage
+
+
+def _escalation(part: Document) -> list[Any]:
+    return list((part["on_due"] or {}).get("escalate_to", []))
+
+
+def _on_due(given: OnDue | None) -> Document | None:
+    if given and given.escalate_to:
+        return {"escalate_to": sorted(set(given.escalate_to))}
+    return given.model_dump(exclude_none=True) if given else None

@@ -2,25 +2,21 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from datetime import timedelta
 from typing import Any
 
 from django.contrib.auth.models import Group
 from django.db.models import QuerySet
-from django.utils import timezone
 
-from approvals.conf import REVIEWERS
+from approvals.conf import CHANGE_WORKFLOW, POLICY_MANAGERS, REVIEWERS
 from approvals.models import Approval, Policy
 from approvals.models.rules import Rule
 from approvals.policies.conditions import CannotCompare, Subject, all_hold
+from approvals.policies.freezing import rules_of
 from approvals.questions import NOTHING, Question, kind_of, read
 from approvals.questions.verdicts import verdicts_of, with_amount_paid
 from workflows.db.compiled import compiled
 from workflows.lib.values import jsonable
 
-# The reminder comes when this share of the time is left, and at most a day ahead.
-REMINDER_SHARE = 0.25
-LONGEST_NOTICE = timedelta(days=1)
 # No condition can be tested on this, so a policy that names its field goes to the admins.
 UNFORESEEN = ["not known until the graph's reducer has run"]
 
@@ -29,6 +25,8 @@ UNFORESEEN = ["not known until the graph's reducer has run"]
 class Match:
     policy: Policy
     problem: str = ""
+    # What it matched, in which its approvers are looked up.
+    subject: Subject = ()
 
 
 def subjects_of(payload: Any, question: Question) -> list[Subject]:
@@ -82,28 +80,64 @@ def as_answered(approval: Approval, action: str, value: Any) -> tuple[Any, Quest
     return payload, with_amount_paid(edited, verdicts_of(approval.question, action, value))
 
 
+def matches_for(approval: Approval, question: Question) -> list[Match]:
+    """For an item as it was asked. A fork meets the policies of every node."""
+    pause = approval.pause
+    if kind_of(question.kind).starts_fork:
+        return matches(approval.workflow, None, subjects_of_fork(pause.payload))
+    return matches(approval.workflow, pause.node, subjects_of(pause.payload, question))
+
+
 def matches(workflow: str, node: str | None, subjects: Iterable[Subject]) -> list[Match]:
-    """The first policy for each subject. With no `node`, the policies of every node apply."""
-    if not (subjects := list(subjects)):
+    # No policy may say who approves a change of policies.
+    if not (subjects := list(subjects)) or workflow == CHANGE_WORKFLOW:
         return []
-    policies = [p for p in _policies(workflow=workflow) if p.node in ("", node or p.node)]
-    return list(dict.fromkeys(filter(None, (_first(policies, each) for each in subjects))))
+    return matches_among(_policies(workflow=workflow), node, subjects)
+
+
+def matches_among(
+    policies: Iterable[Policy], node: str | None, subjects: list[Subject]
+) -> list[Match]:
+    """For each subject the first ordinary policy, and every additional one."""
+    here, found = [each for each in policies if each.node in ("", node or each.node)], []
+    for subject in subjects:
+        ordinary = (_match(each, subject) for each in here if not each.additional)
+        found.append(next(filter(None, ordinary), None))
+    found += [_match(each, subject) for each in here if each.additional for subject in subjects]
+    return list(filter(None, found))
 
 
 def freeze(approval: Approval, found: list[Match]) -> None:
     """Add these policies to the item's rules. Nothing is saved: call `Approval.save_routing`."""
-    had = {(rule.policy, bool(rule.problem)) for rule in approval.rules}
+    rules, is_new = approval.rules, not approval.rules
+    if is_new and all(each.policy.additional for each in found):
+        rules.append(_default_rule(approval))
     for match in found:
-        if (key := (match.policy.name, bool(match.problem))) not in had:
-            first = not approval.rules
-            approval.priority = min(match.policy.priority, 99 if first else approval.priority)
-            approval.rules.append(_rule(match))
-            had.add(key)
-    if not approval.rules:
-        reviewers = _reviewers() or [Group.objects.get_or_create(name=REVIEWERS)[0]]
-        approval.rules.append(Rule(None, _names(reviewers)))
-    for rule in approval.rules if approval.admins_only else []:
-        rule.groups, rule.escalate_to = {}, {}
+        added = rules_of(match.policy, match.problem, match.subject, approval.run.requester_id)
+        if not _are_among(added, rules):
+            approval.priority = min(match.policy.priority, approval.priority if rules else 99)
+            rules += added
+    for rule in rules if approval.admins_only else []:
+        rule.groups, rule.people, rule.escalate_to = {}, {}, {}
+
+
+def _are_among(added: list[Rule], rules: list[Rule]) -> bool:
+    """An edit may name another approver, who must then agree as well."""
+
+    def keys(some: list[Rule]) -> set[Any]:
+        return {(each.policy, bool(each.problem), each.approver) for each in some}
+
+    return keys(added) <= keys(rules)
+
+
+def _default_rule(approval: Approval) -> Rule:
+    if approval.workflow == CHANGE_WORKFLOW:
+        managers, _created = Group.objects.get_or_create(name=POLICY_MANAGERS)
+        # A command has no author, who could then be the one to approve it.
+        needed = 2 if approval.run.requester_id is None else 1
+        return Rule(None, {managers.pk: managers.name}, needed, allow_self=False)
+    [reviewers] = _reviewers() or [Group.objects.get_or_create(name=REVIEWERS)[0]]
+    return Rule(None, {reviewers.pk: reviewers.name})
 
 
 @compiled
@@ -116,29 +150,8 @@ def _reviewers() -> QuerySet[Group]:
     return Group.objects.filter(name=REVIEWERS)
 
 
-def _first(policies: list[Policy], subject: Subject) -> Match | None:
-    for policy in policies:
-        try:
-            if all_hold(policy.when, subject):
-                return Match(policy)
-        except CannotCompare as doubt:
-            return Match(policy, f"The policy “{policy}” could not be applied: {doubt}.")
-    return None
-
-
-def _rule(match: Match) -> Rule:
-    policy = match.policy
-    rule = Rule(policy.name, {}, policy.approvals_needed, policy.allow_self, match.problem)
-    if policy.due_in:
-        allowed = timedelta(seconds=policy.due_in)
-        rule.due_at = timezone.now() + allowed
-        rule.remind_at = rule.due_at - min(allowed * REMINDER_SHARE, LONGEST_NOTICE)
-    if not match.problem:
-        rule.groups = _names(policy.groups.all())
-        rule.escalate_to = _names(policy.escalate_to.all()) if policy.due_in else {}
-        rule.default_action = policy.default_action
-    return rule
-
-
-def _names(groups: Iterable[Group]) -> dict[int, str]:
-    return {group.pk: group.name for group in groups}
+def _match(policy: Policy, subject: Subject) -> Match | None:
+    try:
+        return Match(policy, "", subject) if all_hold(policy.when, subject) else None
+    except CannotCompare as doubt:
+        return Match(policy, f"The policy “{policy}” could not be applied: {doubt}.")

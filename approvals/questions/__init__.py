@@ -12,6 +12,7 @@ from approvals.questions.kinds import form, from_code
 from approvals.questions.kinds.agent_inbox import AGENT_INBOX
 from approvals.questions.kinds.ask import ASK
 from approvals.questions.kinds.breakpoint import BREAKPOINT
+from approvals.questions.kinds.change import CHANGE
 from approvals.questions.kinds.choice import CHOICE
 from approvals.questions.kinds.debug import DEBUG
 from approvals.questions.kinds.fork import FORK
@@ -76,7 +77,7 @@ FORM = Kind(
 KINDS: dict[str, Kind] = {
     kind.name: kind
     for kind in (
-        *(FORK, BREAKPOINT, TOOL_APPROVAL, TOOL_RESULT, ASK, SCHEMA),
+        *(FORK, BREAKPOINT, TOOL_APPROVAL, TOOL_RESULT, ASK, CHANGE, SCHEMA),
         *(ORDER, GATE, REVIEW, VALIDATION, DEBUG, TOOL_CALL, TOOL_BATCH, AGENT_INBOX),
         *(ELICITATION, CHOICE, TEXT, QUESTIONS, CHECKLIST, OPEN, FROM_CODE, FORM),
     )

@@ -42,7 +42,7 @@ def _visible_run(roles: Roles, *, run_id: UUID) -> RunQuerySet:
 
 @compiled
 def _asking(roles: Roles, *, run_id: UUID) -> QuerySet[Approval, UUID]:
-    items = Approval.objects.routed_to(roles).pending().filter(run=run_id)
+    items = Approval.objects.decidable_by(roles).pending().filter(run=run_id)
     return items.order_by().values_list("pk", flat=True)
 
 

@@ -17,6 +17,7 @@ from workflows.models import Run
 WORDLESS = {
     *("claimed", "released", "lapsed", "assigned"),
     *("reminded", "escalated", "overdue", "delivered"),
+    *("passed_on", "vote_lapsed", "stuck", "freed"),
 }
 
 

@@ -149,3 +149,13 @@ def reads_everything(user: Visitor) -> bool:
 @register.filter
 def is_admin(user: Visitor) -> bool:
     return roles_of(user).is_admin
+
+
+@register.filter
+def sets_rules(user: Visitor) -> bool:
+    return roles_of(user).sets_rules
+
+
+@register.filter
+def reads_rules(user: Visitor) -> bool:
+    return roles_of(user).reads_rules

@@ -9,10 +9,13 @@ from django.utils.translation import gettext
 
 from approvals import conf
 from approvals.display.last_answer import answers_to
+from approvals.display.sentences import policy_sentence
 from approvals.inbox.filters import DECIDED, MOST_TYPED, PRIORITIES, SORTS, Listing
 from approvals.inbox.quorum import proposal_of
 from approvals.inbox.undo import latest_undoable
-from approvals.models import Approval
+from approvals.models import Approval, Decision
+from approvals.models.rules import Rule
+from approvals.policies.reasons import listed_for
 from approvals.questions import KINDS, NOTHING, kind_of
 from approvals.questions.helpers import one_line
 from approvals.questions.tool_calls import summarise
@@ -25,6 +28,7 @@ from workflows.lib import strict_json
 from workflows.lib.values import column_text
 
 register = template.Library()
+register.filter(policy_sentence)
 
 MOST_BATCHES = 20
 
@@ -106,3 +110,31 @@ def last_answer(context: Context, in_inbox: bool = True) -> dict[str, Any]:
             answers = answers_to(user, items)
     given = {name: context.get(name) for name in ("user", "listing", "csrf_token")}
     return given | {"last": last, "answers": answers, "elsewhere": not in_inbox}
+
+
+@register.filter
+def stage_label(rule: Rule) -> str:
+    return rule.name or gettext("Stage %(number)d") % {"number": rule.stage}
+
+
+@register.filter
+def counted_under(vote: Decision) -> str:
+    """Its stage and group, where a policy asked for them."""
+    places = [each for each in vote.counted or [] if each["policy"]]
+    stages = (
+        e["name"] or (e["stage"] and gettext("Stage %(number)d") % {"number": e["stage"]})
+        for e in places
+    )
+    return ", ".join(dict.fromkeys(filter(None, [*stages, *(each["group"] for each in places)])))
+
+
+@register.inclusion_tag("hitl/inbox/reasons.html")
+def reasons(workflow: str) -> dict[str, Any]:
+    return {"reasons": listed_for(workflow)}
+
+
+@register.inclusion_tag("hitl/inbox/reasons.html")
+def shared_reasons(reports: list[Any]) -> dict[str, Any]:
+    """Those that every one of these items can be given."""
+    first, *others = map(listed_for, {each.approval.workflow for each in reports})
+    return {"reasons": [each for each in first if all(each in listed for listed in others)]}

@@ -7,10 +7,12 @@ from django.apps import apps
 from django.conf import settings
 from django.contrib.auth import SESSION_KEY, get_user_model
 from django.contrib.auth.models import Group
-from django.db.models.signals import m2m_changed, post_delete, post_save, pre_delete
+from django.core.exceptions import PermissionDenied
+from django.db.models.signals import m2m_changed, post_delete, post_save, pre_delete, pre_save
 from django.dispatch import receiver
 from django.utils import timezone
 
+from approvals.conf import GROUPS
 from approvals.users import accounts
 from workflows import pubsub
 from workflows.db.user_model import User
@@ -23,7 +25,7 @@ def user_topic(user_id: object) -> str:
 @receiver([post_save, post_delete], sender=settings.AUTH_USER_MODEL)
 def account_changed(instance: User, created: bool = False, **kwargs: Any) -> None:
     if not created and kwargs.get("update_fields") != {"last_login"}:
-        _tell([instance.pk])
+        tell([instance.pk])
 
 
 def membership_changed(
@@ -34,27 +36,34 @@ def membership_changed(
     if action not in ("post_add", "post_remove", "pre_clear"):
         return
     if reverse:
-        _tell(_members(instance) if pk_set is None else pk_set)
+        tell(_members(instance) if pk_set is None else pk_set)
     else:
-        _tell([instance.pk])
+        tell([instance.pk])
 
 
 def group_changed(instance: Group, **kwargs: Any) -> None:
-    """A renamed or deleted group changes its members' rights, as roles go by a group's name."""
-    _tell(_members(instance))
+    """A deleted group takes its items from its members, and a new name may give them a role."""
+    tell(_members(instance))
+
+
+def keep_role_groups(instance: Group, signal: Any, **kwargs: Any) -> None:
+    """Roles go by these groups' names. Any admin shows this error as a refusal."""
+    name = Group.objects.filter(pk=instance.pk).values_list("name", flat=True).first()
+    if name in GROUPS and (signal is pre_delete or instance.name != name):
+        raise PermissionDenied(f"HITL Desk needs the group “{name}”, under that name.")
 
 
 def session_ended(instance: Any, **kwargs: Any) -> None:
     """Hears of a deleted session. At `user_logged_out` a socket would still find it there."""
     if instance.expire_date > timezone.now() and (key := instance.get_decoded().get(SESSION_KEY)):
-        _tell([key])
+        tell([key])
 
 
 def _members(group: Group) -> Iterable[Any]:
     return accounts.everyone().filter(groups=group).values_list("pk", flat=True)
 
 
-def _tell(user_ids: Iterable[object]) -> None:
+def tell(user_ids: Iterable[object]) -> None:
     if topics := [user_topic(key) for key in user_ids]:
         pubsub.publish(*topics)
 
@@ -62,6 +71,8 @@ def _tell(user_ids: Iterable[object]) -> None:
 # Without groups the desk cannot work, and a system check says so.
 if accounts.has_field("groups"):
     m2m_changed.connect(membership_changed, get_user_model().groups.through)
+    pre_save.connect(keep_role_groups, Group)
+    pre_delete.connect(keep_role_groups, Group)
     post_save.connect(group_changed, Group)
     pre_delete.connect(group_changed, Group)
 

@@ -1,20 +1,27 @@
-"""Claiming an item, assigning it and commenting on it."""
+"""Working on an item without answering it: claims, comments, snoozing and routing it again."""
 
+from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
+from django.contrib.auth.models import Group
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.views.decorators.http import require_http_methods, require_safe
 from django_htmx.http import trigger_client_event
 
-from approvals.inbox import claims
-from approvals.inbox.decide import get_approval
+from approvals.display.files import inert_file
+from approvals.inbox import claims, discussion, snoozing, staffing
+from approvals.inbox.decide import get_approval, may_decide
 from approvals.inbox.filters import DECIDED, MINE
-from approvals.views.base import Request, by_script, post_only_page, typed_text
-from approvals.views.inbox import item_url, listing_of, open_item
-from workflows.errors import Invalid
+from approvals.users.roles import roles_of
+from approvals.views.base import Request, by_script, go_to, page, post_only_page, typed_text
+from approvals.views.inbox import discussion_context, item_url, listing_of, open_item
+from workflows.errors import Forbidden, Invalid
 
 
 @post_only_page
@@ -37,9 +44,45 @@ def assign(request: Request, approval_id: UUID) -> HttpResponse:
 
 @post_only_page
 def comment(request: Request, approval_id: UUID) -> HttpResponse:
-    added = claims.add_comment(request.user, approval_id, typed_text(request, "text"))
-    context = {"approval": added.approval, "listing": listing_of(request)}
+    post = discussion.request_info if "ask" in request.POST else discussion.add_comment
+    sent = request.FILES.getlist("files")[: discussion.MOST_FILES + 1]
+    files = [(each.name or "", each.read(discussion.MOST_BYTES + 1)) for each in sent]
+    approval = post(request.user, approval_id, typed_text(request, "text"), files).approval
+    context: dict[str, Any] = {"approval": approval, "listing": listing_of(request)}
+    context |= discussion_context(request, approval, may_decide(request.user, approval))
     return _stay(request, approval_id, render(request, "hitl/inbox/discuss.html", context))
+
+
+@page
+@require_safe
+def attachment(request: Request, approval_id: UUID, attachment_id: UUID) -> HttpResponse:
+    file = discussion.get_attachment(request.user, approval_id, attachment_id)
+    return inert_file(file.name, bytes(file.content))
+
+
+@post_only_page
+def snooze(request: Request, approval_id: UUID) -> HttpResponse:
+    """With no `hours`, it wakes the item."""
+    if (hours := request.POST.get("hours")) is None:
+        snoozing.snooze(request.user, approval_id, None)
+        return _stay(request, approval_id, HttpResponse(status=204))
+    span = timedelta(hours=int(hours) if hours.isdecimal() and len(hours) < 5 else 0)
+    snoozing.snooze(request.user, approval_id, timezone.now() + span)
+    return _stay(request, approval_id, HttpResponse(status=204))
+
+
+@page
+@require_http_methods(["GET", "HEAD", "POST"])
+def route_again(request: Request, approval_id: UUID) -> HttpResponse:
+    approval = get_approval(request.user, approval_id)
+    if not roles_of(request.user).is_admin:
+        raise Forbidden(_("Only admins can do this."))
+    if request.method == "POST":
+        staffing.route_again(request.user, approval_id, request.POST.getlist("group"))
+    if request.method == "POST" or not approval.trouble:
+        return go_to(request, reverse("hitl:item", args=[approval_id]))
+    groups = Group.objects.order_by("name").values_list("name", flat=True)
+    return render(request, "hitl/inbox/route_again.html", {"approval": approval, "groups": groups})
 
 
 @post_only_page

@@ -14,8 +14,8 @@ from django.views.decorators.http import require_safe
 from django_htmx.http import push_url, reswap, retarget, trigger_client_event
 
 from approvals.forms.actions import actions_template, from_proposal, offers_of
-from approvals.inbox import claims, proposals
-from approvals.inbox.decide import get_approval, may_decide
+from approvals.inbox import claims, discussion, proposals
+from approvals.inbox.decide import get_approval, is_routed, may_decide
 from approvals.inbox.filters import Listing
 from approvals.inbox.given_forms import may_define
 from approvals.inbox.hidden_results import question_for
@@ -34,7 +34,9 @@ MOST_ASSIGNEES = 500
 def home(request: Request) -> HttpResponse:
     roles = roles_of(request.user)
     only_asks = roles.is_requester and not roles.reads_everything
-    if only_asks and not Approval.objects.routed_to(request.user).pending().exists():
+    waiting = Approval.objects.pending()
+    asked = waiting.visible_to(request.user).exclude(info_wanted_by="")
+    if only_asks and not (waiting.decidable_by(request.user).exists() or asked.exists()):
         return redirect("hitl:runs")
     return redirect("hitl:inbox")
 
@@ -123,7 +125,8 @@ def _context(request: Request, approval: Approval, **posted: Any) -> dict[str, A
         "body_template": [question.template, "hitl/inbox/parts.html"],
         "listing": listing_of(request),
         "seen": f"{approval.pk}?seen={proposals.stamp(approval)}",
-        "may_comment": theirs,
+        **discussion_context(request, approval, theirs),
+        "may_snooze": approval.is_pending and theirs,
         "may_define_form": approval.is_pending and may_define(request.user, approval),
     }
     if approval.is_pending and theirs:
@@ -138,6 +141,16 @@ def _context(request: Request, approval: Approval, **posted: Any) -> dict[str, A
                 label = _("Approve the proposed answer")
                 offer.action = replace(offer.action, label=label, help="")
     return context | posted | {"actions_template": actions_template(question), "offers": offers}
+
+
+def discussion_context(request: Request, approval: Approval, may_answer: bool) -> dict[str, bool]:
+    routed = may_answer or (approval.has_seats and is_routed(request.user, approval))
+    asks = may_answer and approval.is_pending and approval.run.requester_id != request.user.pk
+    return {
+        "is_routed": routed,
+        "may_comment": routed or discussion.is_requester(request.user, approval),
+        "may_ask": asks and discussion.can_be_asked(approval),
+    }
 
 
 def _render(request: Request, context: dict[str, Any]) -> HttpResponse:

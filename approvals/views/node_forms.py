@@ -10,6 +10,8 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_safe
 
+from approvals.config import changing
+from approvals.config.sections import FORMS
 from approvals.forms.actions import offers_of
 from approvals.forms.node_form import NodeFormEditor
 from approvals.inbox.decide import get_approval
@@ -21,6 +23,7 @@ from approvals.questions import FORM, Question
 from approvals.questions.kinds.form import actions_of
 from approvals.users.roles import roles_of
 from approvals.views.base import Request, go_to, page, post_only_page, show_again
+from approvals.views.policies import say_outcome
 from workflows.errors import Conflict, Invalid, Problem, TooLarge
 from workflows.lib import strict_json
 from workflows.lib.json_schema import problems
@@ -38,7 +41,7 @@ def form_list(request: Request) -> HttpResponse:
 @require_http_methods(["GET", "HEAD", "POST"])
 def new_form(request: Request) -> HttpResponse:
     """With `item` in the query, it starts from that item's node, and goes back there."""
-    editing.require_editor(request.user)
+    changing.require_editor(request.user)
     item = _item(request)
     workflow, node = (item.workflow, item.node) if item else ("", "")
     if request.method != "POST" and item:
@@ -63,8 +66,8 @@ def edit_form(request: Request, name: str) -> HttpResponse:
 
 @post_only_page
 def delete_form(request: Request, name: str) -> HttpResponse:
-    editing.delete_form(request.user, name)
-    messages.success(request, _("Deleted “%(name)s”.") % {"name": name})
+    result = changing.change(request.user, FORMS, editing.get_form(request.user, name).name, None)
+    say_outcome(request, result, _("Deleted “%(name)s”.") % {"name": name})
     return go_to(request, reverse("hitl:forms"))
 
 
@@ -81,7 +84,7 @@ def _edit(
         )
     context |= _preview(editor) | {
         "is_new": is_new,
-        "may_change": roles_of(request.user).is_admin,
+        "may_change": roles_of(request.user).sets_rules,
         "literals": advice.literals(start["workflow"], start["node"] or ""),
     }
     if previews and request.headers.get("HX-Target") == "form-preview":
@@ -97,14 +100,14 @@ def _save(request: Request, editor: NodeFormEditor, is_new: bool) -> bool:
         # The same post twice is no clash.
         if is_new and stored and (stored.workflow, stored.node or None) != _target(given):
             raise Invalid([Problem(("name",), _("Another form has this name."))])
-        form = editing.save_form(request.user, name, given)
+        result = changing.change(request.user, FORMS, name, given)
     except (Invalid, Conflict, TooLarge) as error:
         editor.add_problems(_problems(error))
         return False
-    messages.success(
-        request, _("Saved “%(name)s”. It applies to waiting items too.") % {"name": name}
+    say_outcome(
+        request, result, _("Saved “%(name)s”. It applies to waiting items too.") % {"name": name}
     )
-    for warning in advice.warnings(form.workflow, form.node, form.definition):
+    for warning in advice.warnings_for(result.document):
         messages.warning(request, warning)
     return True
 

@@ -10,6 +10,7 @@ from django.db import transaction
 from django.http import HttpResponse
 
 from approvals.audit.admin_route import AuditedAdmin
+from approvals.conf import GROUPS
 from hitl_site.accounts.audit import record_change, snapshot
 
 if TYPE_CHECKING:
@@ -53,4 +54,10 @@ class UserAdmin(Recorded, StockUserAdmin):
 
 
 class GroupAdmin(Recorded, stock.GroupAdmin):
-    pass
+    """The groups that give roles keep their names."""
+
+    def get_readonly_fields(self, request: Any, obj: Group | None = None) -> list[str]:
+        return ["name"] if obj and obj.name in GROUPS else []
+
+    def has_delete_permission(self, request: Any, obj: Group | None = None) -> bool:
+        return not (obj and obj.name in GROUPS) and super().has_delete_permission(request, obj)

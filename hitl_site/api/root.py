@@ -15,7 +15,17 @@ from ninja.renderers import JSONRenderer
 from ninja.security import HttpBearer
 
 from approvals import audit
-from approvals.api import approvals, claims, history, node_forms, policies, runs, workflows
+from approvals.api import (
+    approvals,
+    claims,
+    comments,
+    delegations,
+    history,
+    node_forms,
+    policies,
+    runs,
+    workflows,
+)
 from hitl_site.api.middleware import ACCOUNT, database_is_away, error, no_route
 from hitl_site.installation import DISTRIBUTION
 from workflows.errors import Problem, Refused
@@ -52,7 +62,17 @@ api = NinjaAPI(
     docs=Swagger({"validatorUrl": None}),
 )
 api.add_decorator(audit.via("api"), mode="view")
-for routes in (workflows, runs, history, approvals, claims, policies, node_forms):
+for routes in (
+    workflows,
+    runs,
+    history,
+    approvals,
+    claims,
+    comments,
+    delegations,
+    policies,
+    node_forms,
+):
     api.add_router("", routes.router)
 
 

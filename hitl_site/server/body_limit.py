@@ -4,6 +4,7 @@ from django.conf import settings
 from django.urls import reverse
 
 from approvals.api.asgi_types import Application, Message, Receive, Scope, Send
+from approvals.inbox import discussion
 from hitl_site.api.middleware import is_api
 from workflows.imports.tables import MOST_BYTES
 from workflows.lib.strict_json import MAX_BYTES
@@ -21,6 +22,8 @@ class BodyLimit:
         limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
         if scope["path"] == reverse("hitl:imports"):
             limit = MOST_BYTES + MAX_BYTES
+        elif scope["path"].endswith("/comment"):
+            limit = discussion.MOST_BYTES + MAX_BYTES
         size = 0
 
         # Bytes are counted as they come, as a chunked body declares no length.

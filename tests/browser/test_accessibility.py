@@ -124,6 +124,5 @@ def test_the_history_and_the_admin(site, visit, hold, approve, inspect):
     for path in [
         f"workflows/run/?q={run}",
         f"workflows/run/{run}/change/",
-        "approvals/policy/add/",
     ]:
         inspect(page, f"/admin/{path}")

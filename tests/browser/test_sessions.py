@@ -92,13 +92,13 @@ def test_a_start_form_and_a_chat_message_are_sent_after_signing_in(visit, sign_i
 
 
 def test_an_admins_form_stays_until_it_can_be_sent(visit, sign_in):
-    page = visit("admin", "/admin/approvals/policy/add/")
-    page.locator("#id_name").fill("Half written")
+    page = visit("admin", "/admin/auth/user/add/")
+    page.locator("#id_username").fill("half-written")
     page.context.clear_cookies(name="hitl_session")
     button(page, "Save").click()
     expect(page.get_by_role("alert")).to_contain_text("Your session has ended")
     sign_in(page, "admin")
     follow(button(page, "Save"))
-    # It names no workflow, which the server can only say once it has heard the form.
-    expect(page.get_by_role("alert")).to_contain_text("Nothing was saved")
-    expect(page.locator("#id_name")).to_have_value("Half written")
+    # It has no password, which the server can only say once it has heard the form.
+    expect(page.locator(".errornote")).to_contain_text("Please correct")
+    expect(page.locator("#id_username")).to_have_value("half-written")

@@ -11,12 +11,13 @@ from approvals.delivery.email import message as letters
 from approvals.delivery.email import sender
 from approvals.delivery.links import remember_address
 from approvals.delivery.models import Mailbox, Notice
-from approvals.inbox import claims
+from approvals.inbox import claims, discussion
 from approvals.inbox.deadlines import fire_due
 from approvals.inbox.undo import undo
 from approvals.policies.editing import save_policy
 from approvals.services import decide
 from hitl_site.accounts.services import set_mail
+from tests.approvals.policies.voting import stand_in, vote
 from tests.delivery.servers import text_of, twice_at_once
 from tests.driving import chain, later
 from tests.pages import asking
@@ -312,3 +313,25 @@ def test_news_of_an_edit_waits_for_the_time_to_undo(person, reviewer, refund, po
         undo(reviewer, item.pk)
     with later(seconds=601):
         assert list(post()) == ([] if undone else ["finance"])
+
+
+def test_a_stage_and_its_deputies_are_mailed_when_their_turn_comes(person, refund, post):
+    save_policy("chain", {"workflow": "ask", "stages": [{"groups": ["one"]}, {"groups": ["two"]}]})
+    first, second = person("first", "one"), person("second", "two")
+    person("other", "one")
+    stand_in(person("deputy", "Requesters"), second), stand_in(person("early", "Requesters"), first)
+    item = refund(100).item
+    assert post().keys() == {"first", "other", "early"}
+    vote(item, first)
+    assert subjects(post()) == dict.fromkeys(["second", "deputy"], "It is now your turn: Refund?")
+
+
+def test_a_question_goes_to_the_requester_and_the_reply_to_the_asker(person, refund, post):
+    reviewer, shop = person("reviewer", "Reviewers"), person("shop", "Requesters")
+    item = refund(100, requester=shop).item
+    post()
+    discussion.request_info(reviewer, item.pk, "Which customer?")
+    [(name, message)] = post().items()
+    assert (name, "Which customer?" in text_of(message)) == ("shop", True)
+    discussion.add_comment(shop, item.pk, "A new one")
+    assert subjects(post()) == {"reviewer": "The requester has replied: Refund?"}

@@ -1,13 +1,18 @@
 """Every role against every page and live region. The API's table is in test_api_rights.py."""
 
+from datetime import timedelta
+
 import pytest
 from django.contrib import admin as django_admin
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.test import Client
 from django.urls import reverse
+from django.utils import timezone
 
 from approvals import urls
+from approvals.inbox.delegations import delegate
+from approvals.inbox.discussion import add_comment
 from approvals.live import registry
 from approvals.node_forms.editing import save_form
 from approvals.policies.editing import save_policy
@@ -27,12 +32,14 @@ GROUPS = {
     "requester": ["Requesters"],
     "other requester": ["Requesters"],
     "auditor": ["Auditors"],
+    "policy manager": ["Policy managers"],
     "staff": [],
     "admin": [],
 }
 EVERYONE = set(GROUPS)
 ADMINS = {"admin"}
 READ_ALL = ADMINS | {"auditor"}
+SETTERS = ADMINS | {"policy manager"}
 DECIDERS = ADMINS | {"finance"}
 OWNERS = ADMINS | {"requester"}
 STARTERS = OWNERS | {"other requester"}
@@ -46,7 +53,7 @@ PAGES = {
     "item": ("get", ["item"], READERS),
     "run": ("get", ["run"], READERS),
     **dict.fromkeys(
-        ["decide", "preview", "cancel-item", "agree", "reload", "assign", "comment", "claim"],
+        ["decide", "preview", "cancel-item", "agree", "reload", "assign", "claim", "snooze"],
         ("post", ["item"], DECIDERS),
     ),
     **dict.fromkeys(["take-next", "bulk", "bulk-apply"], ("post", [], EVERYONE)),
@@ -65,10 +72,19 @@ PAGES = {
     "confirm-batch": ("post", ["batch"], {"requester"}),
     **dict.fromkeys(["audit", "audit-export", "audit-verify"], ("get", [], READ_ALL)),
     "audit-entry": ("get", ["number"], READ_ALL),
-    "forms": ("get", [], READ_ALL),
-    "form": ("get", ["form"], READ_ALL),
-    "new-form": ("get", [], ADMINS),
-    "delete-form": ("post", ["form"], ADMINS),
+    **dict.fromkeys(["forms", "policies"], ("get", [], READ_ALL | SETTERS)),
+    "form": ("get", ["form"], READ_ALL | SETTERS),
+    "policy": ("get", ["policy"], READ_ALL | SETTERS),
+    **dict.fromkeys(["new-form", "new-policy"], ("get", [], SETTERS)),
+    "delete-form": ("post", ["form"], SETTERS),
+    "delete-policy": ("post", ["policy"], SETTERS),
+    "reasons": ("post", [], SETTERS),
+    "separation": ("post", [], ADMINS),
+    "comment": ("post", ["item"], DECIDERS | OWNERS),
+    "attachment": ("get", ["item", "file"], READERS),
+    "route-again": ("get", ["item"], ADMINS),
+    "deputies": ("get", [], EVERYONE),
+    "end-delegation": ("post", ["delegation"], DECIDERS),
     "account": ("get", [], EVERYONE),
     **dict.fromkeys(["account-mail", "account-password", "create-token"], ("post", [], EVERYONE)),
     "token-language": ("post", [], EVERYONE),
@@ -109,6 +125,7 @@ def things(people, drive):
     issue_token(User.objects.create(username="holder"), "theirs")
     save_policy("all", {"workflow": "order_risk", "groups": ["finance"]})
     run, owner = drive("order_risk", ORDER, requester=people["requester"]), people["requester"]
+    now = timezone.now()
     upload, table = uploads.receive(
         owner, "order_risk", "a.csv", b"order_id,amount\nA,1", Options()
     )
@@ -117,6 +134,9 @@ def things(people, drive):
         "item": run.item.pk,
         "checkpoint": timeline.read_page(run.id).entries[1].id,
         "upload": upload.pk,
+        "policy": "all",
+        "file": add_comment(owner, run.item.pk, "", [("a.txt", b"Hm")]).attachments.get().pk,
+        "delegation": delegate(people["finance"], "holder", now, now + timedelta(1)).pk,
         "batch": uploads.check(upload, table, Options()).pk,
         "workflow": "order_risk",
         "form": save_form(people["admin"], "any", {"workflow": "other", "schema": {}}).name,

@@ -135,7 +135,8 @@ def _blocked_runs() -> dict[tuple[str, str], set[UUID]]:
 
 # These two read only the columns that they need, as a check comes before a release's migrations.
 def _not_served() -> Iterator[tuple[str, str, UUID]]:
-    runs = Run.objects.filter(status__in=UNFINISHED).exclude(workflow__in=registry.workflows())
+    served = [*registry.workflows(), *registry.INTERNAL]
+    runs = Run.objects.filter(status__in=UNFINISHED).exclude(workflow__in=served)
     for workflow, run_id in runs.values_list("workflow", "pk").order_by().iterator():
         state = "could not be loaded" if workflow in registry.failures() else "is no longer served"
         yield workflow, f"The workflow {state}.", run_id

@@ -1,6 +1,7 @@
 """The workflows that this process serves. They are loaded once, on first use."""
 
 import contextlib
+import functools
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -27,6 +28,9 @@ class Loaded:
     set_up_django: list[str] = field(default_factory=list)
 
 
+# The paths of the desk's own workflows, by name. They are not listed, and nobody can start one.
+INTERNAL: dict[str, str] = {}
+
 _lock = threading.Lock()
 _loaded: Loaded | None = None
 
@@ -48,6 +52,8 @@ def setting_up_django() -> list[str]:
 def get(name: str) -> Workflow:
     if found := workflows().get(name):
         return found
+    if name in INTERNAL:
+        return _internal(name)
     if name in failures():
         raise Invalid(failures()[name])
     words = {"name": name[:80], "known": ", ".join(workflows()) or "—"}
@@ -63,6 +69,11 @@ def serving(workflow: Workflow) -> Iterator[None]:
         yield
     finally:
         loaded.workflows = before
+
+
+@functools.cache
+def _internal(name: str) -> Workflow:
+    return Workflow.load(name, INTERNAL[name], None)
 
 
 def _load() -> Loaded:

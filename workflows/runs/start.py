@@ -32,6 +32,8 @@ def check_start(
     workflow: str, input: Any, *, key: str | None = None, context: Any = None, config: Any = None
 ) -> None:
     """Raise `Invalid` or `TooLarge` unless a run can start with these."""
+    if workflow in registry.INTERNAL:
+        raise Invalid(_("Only the desk itself starts this workflow."))
     found = registry.get(workflow)
     found.inputs.check(input)
     check_settings(workflow, context, config)

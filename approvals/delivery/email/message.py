@@ -95,6 +95,9 @@ def _entry(kind: Notice.Kind, item: Approval) -> Entry:
     elif item.due_at:
         due = dateformat.format(timezone.localtime(item.due_at), _("j M Y, H:i T"))
         facts.append((_("Due"), due))
+    if kind in (Kind.ASKED, Kind.REPLIED):
+        said = item.comments.filter(kind="question" if kind == Kind.ASKED else "reply").last()
+        facts[:0] = [(said.by, said.text)] if said else []
     if kind == Kind.STUCK:
         words = _("%(status)s. The decision is kept, and an admin can retry the run.")
         facts.insert(0, (_("Run"), words % {"status": item.run.get_status_display()}))
@@ -121,7 +124,12 @@ def _outcome(item: Approval) -> list[tuple[str, str]]:
     first = counted[0]
     facts = [
         (_("Decision"), first.shown_label),
-        (_("By"), ", ".join(each.by or _("the system, at the deadline") for each in counted)),
+        (
+            _("By"),
+            ", ".join(
+                each.by or _("the system, at the deadline") for each in counted if not each.idle
+            ),
+        ),
     ]
     if kind_of(item.kind).hides_result:  # A reviewer's words may quote the result.
         return facts

@@ -99,13 +99,16 @@ def _send(user_id: Any, lease: uuid.UUID) -> None:
 
 
 def _still_true(user: User) -> Q:
-    theirs = Approval.objects.routed_to(user).pending().not_answered_by(user)
+    theirs = Approval.objects.decidable_by(user).pending().not_answered_by(user)
+    waiting = Approval.objects.visible_to(user).pending()
     decided = Approval.objects.visible_to(user).filter(
         status=Approval.Status.DECIDED, undo_until=None
     )
     return (
         Q(kind__lt=Kind.ASSIGNED, approval__in=theirs)
         | Q(kind=Kind.ASSIGNED, approval__in=theirs.claimed_by(user))
+        | Q(kind=Kind.REPLIED, approval__in=waiting)
+        | Q(kind=Kind.ASKED, approval__in=waiting.exclude(info_wanted_by=""))
         | Q(kind=Kind.DECIDED, approval__in=decided)
         | Q(kind=Kind.STUCK, approval__in=decided.filter(run__status__in=Run.STUCK))
     )

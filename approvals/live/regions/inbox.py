@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from typing import Any, cast
+from typing import Any
 
 from django.db.models import Count, F, Prefetch
 from django.http import QueryDict
@@ -10,8 +10,8 @@ from django.utils import timezone
 
 from approvals.display.pagination import Page, capped_count, page_of, shown_count
 from approvals.inbox.events import INBOX
-from approvals.inbox.filters import DECIDED, MINE, VIEWS, Listing
-from approvals.inbox.quorum import count_votes
+from approvals.inbox.filters import DECIDED, MINE, SNOOZED, VIEWS, Listing
+from approvals.inbox.quorum import count_votes, tally
 from approvals.inbox.shared_reads import alone, shared
 from approvals.live.regions.runs import BRIEF_DECISIONS
 from approvals.live.registry import Content, region
@@ -32,16 +32,18 @@ def queue(user: User, query: str) -> Content:
     page, rows, counts, claims = shared(key, lambda: alone(lambda: _read(user, listing)))
     counts = counts | {MINE: shown_count(claims.get(user.pk, 0))}
     rows = [_as_seen_by(user, row) for row in rows]
+    snoozes = roles.snoozer_id is not None or listing.view == SNOOZED
+    views = {view: name for view, name in VIEWS.items() if view != SNOOZED or snoozes}
     context = {
         "listing": listing,
         "page": page,
         "rows": rows,
         "count": counts.get(listing.view),
-        "tabs": [(listing.in_view(view), name, counts.get(view)) for view, name in VIEWS.items()],
+        "tabs": [(listing.in_view(view), name, counts.get(view)) for view, name in views.items()],
         "decided": listing.in_view(DECIDED),
         "viewer": user,
         "current": None,
-        "has_role": roles.is_admin or bool(roles.group_ids),
+        "has_role": roles.is_admin or bool(roles.group_ids or roles.person_ids),
     }
     return Content(context, [INBOX], look=(key, counts[MINE], *(row["look"] for row in rows)))
 
@@ -87,25 +89,23 @@ def _page(user: User, listing: Listing) -> Page:
 def _rows(user: User, items: list[Approval]) -> list[Row]:
     pending = [item.pk for item in items if item.is_pending]
     theirs = set(
-        Approval.objects.routed_to(user).filter(pk__in=pending).values_list("pk", flat=True)
+        Approval.objects.decidable_by(user).filter(pk__in=pending).values_list("pk", flat=True)
     )
-    votes = Decision.objects.filter(approval__in=pending, void=False, user__isnull=False)
-    votes = votes.select_related("user").only("approval", "user")
-    voters, requesters = defaultdict(list), {}
-    for vote in votes.annotate(requester_id=F("approval__run__requester")):
-        voters[vote.approval_id].append(cast(User, vote.user))
+    live = Decision.objects.filter(approval__in=pending, void=False, idle="")
+    live = live.select_related("user", "acted_for").defer("value", "comment", "before")
+    votes, requesters = defaultdict(list), {}
+    for vote in live.annotate(requester_id=F("approval__run__requester")):
+        votes[vote.approval_id].append(vote)
         requesters[vote.approval_id] = vote.requester_id
-    load_roles(voter for people in voters.values() for voter in people)
+    load_roles(
+        who for given in votes.values() for v in given for who in (v.user, v.acted_for) if who
+    )
     return [
         {
             "item": item,
             "selectable": item.pk in theirs,
-            "needed": sum(rule.needed for rule in item.rules),
-            "agreed": sum(
-                each.counted
-                for each in count_votes(item.rules, voters[item.pk], requesters.get(item.pk))
-            ),
-            "voters": {voter.pk for voter in voters[item.pk]},
+            **tally(count_votes(item.rules, votes[item.pk], requesters.get(item.pk))),
+            "voters": {key for v in votes[item.pk] for key in (v.user_id, v.acted_for_id)},
         }
         for item in items
     ]

@@ -1,5 +1,6 @@
 """The regions of one item. Their argument is its id, and may go on with `?` and a query."""
 
+import contextlib
 from typing import Any
 from uuid import UUID
 
@@ -8,10 +9,12 @@ from django.http import QueryDict
 from django.utils.translation import gettext as _
 
 from approvals.display.transcripts import text_of
-from approvals.inbox import proposals, quorum
-from approvals.inbox.decide import may_decide, why_closed
+from approvals.inbox import capacity, proposals, quorum
+from approvals.inbox.decide import is_routed, may_decide, why_closed
+from approvals.inbox.discussion import is_requester, readable_comments
 from approvals.inbox.filters import Listing
 from approvals.inbox.hidden_results import is_secret
+from approvals.inbox.people import still_needed
 from approvals.inbox.shared_reads import shared
 from approvals.live.regions.runs import progress_of, shown_run
 from approvals.live.registry import Content, as_id, region
@@ -20,7 +23,7 @@ from approvals.users import accounts
 from approvals.users.roles import Roles, roles_of
 from workflows.db.compiled import compiled
 from workflows.db.user_model import User
-from workflows.errors import NotFound
+from workflows.errors import NotFound, Refused
 from workflows.langgraph_internals import MODEL_HOOKS
 from workflows.models import Step
 from workflows.pubsub import run_topic
@@ -47,6 +50,7 @@ def claim(user: User, argument: str) -> Content:
         viewer=user,
         may_decide=approval.is_pending and may_decide(user, approval),
         is_admin=roles_of(user).is_admin,
+        snooze=roles_of(user).snoozer_id and approval.snoozes.filter(user=user).first(),
     )
 
 
@@ -56,6 +60,9 @@ def item(user: User, argument: str) -> Content:
     approval = _find(user, argument)
     context = _progress(user, approval, argument) | {
         "may_decide": may_decide(user, approval),
+        "is_routed": approval.has_seats and is_routed(user, approval),
+        "is_asked": approval.info_wanted_by and is_requester(user, approval),
+        "is_admin": roles_of(user).is_admin,
         "secret": is_secret(user, approval),
         "cleared": [decision for decision in approval.decisions.all() if decision.void],
     }
@@ -90,7 +97,11 @@ def standing(user: User, argument: str) -> Content:
         changed=QueryDict(argument.partition("?")[2]).get("seen") != proposals.stamp(approval),
         rival=approval.holder if approval.holder != user else None,
         own_vote=_own_vote(user, approval),
-        own_run=not quorum.may_agree(user, approval),
+        own_run="" if capacity.may_agree(user, approval) else capacity.why_not(user, approval),
+        stands_in=_stands_in(user, approval),
+        by_deputy=next(
+            (v.by for v in approval.backers if v.acted_for_id == user.pk and not v.idle), ""
+        ),
         departs=departs,
         offers_agree=departs and not proposals.approve_backs_it(approval.question),
     )
@@ -99,9 +110,7 @@ def standing(user: User, argument: str) -> Content:
 @region("comments")
 def comments(user: User, argument: str) -> Content:
     approval = _find(user, argument)
-    # Comments on a hidden result may quote it.
-    readable = approval.comments.none() if is_secret(user, approval) else approval.comments.all()
-    latest = list(readable.order_by("-id")[: MOST_COMMENTS + 1])
+    latest = list(readable_comments(user, approval).order_by("-id")[: MOST_COMMENTS + 1])
     shown = latest[:MOST_COMMENTS][::-1]
     return _content(approval, comments=shown, has_earlier=len(latest) > MOST_COMMENTS)
 
@@ -112,7 +121,18 @@ def _is_routine(step: Step) -> bool:
 
 
 def _own_vote(user: User, approval: Approval) -> Decision | None:
-    return next((each for each in approval.backers if each.user_id == user.pk), None)
+    own = (each for each in reversed(approval.backers) if each.user_id == user.pk)
+    return next((each for each in own if each.idle in ("", Decision.Idle.EARLY)), None)
+
+
+def _stands_in(user: User, approval: Approval) -> str:
+    """The name of the person for whom their agreement would count."""
+    with contextlib.suppress(Refused):
+        if roles_of(user).is_deputy and (
+            lent := capacity.choose(user, approval, quorum.live_votes(approval))
+        ):
+            return accounts.name_of(lent.person)
+    return ""
 
 
 def _progress(user: User, approval: Approval, argument: str) -> dict[str, Any]:
@@ -122,12 +142,10 @@ def _progress(user: User, approval: Approval, argument: str) -> dict[str, Any]:
     }
     if approval.is_pending:
         standings = quorum.standings(approval)
-        needed = sum(each.rule.needed for each in standings)
-        agreed = sum(each.counted for each in standings)
-        context |= {"standings": standings, "needed": needed, "agreed": agreed}
+        context |= {"standings": standings, **quorum.tally(standings)}
         # Where any one reviewer will do, there is nothing to explain.
-        if needed > 1 or any(rule.policy for rule in approval.rules):
-            wanted = accounts.names_of(quorum.still_needed(approval))
+        if context["needed"] > 1 or any(rule.policy for rule in approval.rules):
+            wanted = accounts.names_of(still_needed(approval))
             context |= {"governed": True, "wanted": wanted[:9]}
         return context
     asks = Approval.objects.visible_to(user).inbox().filter(run=approval.run_id)

@@ -1,6 +1,6 @@
 """The regions around every page."""
 
-from approvals.display.pagination import capped_count
+from approvals.display.pagination import MOST_COUNTED, capped_count, count_up_to, shown_count
 from approvals.inbox.events import INBOX
 from approvals.inbox.shared_reads import shared
 from approvals.live.registry import Content, region
@@ -31,7 +31,13 @@ def workers(user: User, argument: str) -> Content:
 
 
 def _counts(roles: Roles) -> dict[str, str]:
+    stuck = [
+        visible_runs(roles).needing_attention(),
+        Approval.objects.visible_to(roles).in_trouble(),
+    ]
     return {
-        "pending": capped_count(Approval.objects.visible_to(roles).pending()),
-        "stuck": capped_count(visible_runs(roles).needing_attention()),
+        "pending": capped_count(
+            Approval.objects.listed_for(roles).pending().snoozed_by(roles, snoozed=False)
+        ),
+        "stuck": shown_count(sum(count_up_to(each, MOST_COUNTED + 1) for each in stuck)),
     }

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from approvals.display.pagination import PAGE_SIZE, capped_count, page_of
 from approvals.display.transcripts import last_reply, split_conversation
+from approvals.inbox.events import INBOX
 from approvals.inbox.shared_reads import shared
 from approvals.live.registry import Content, as_id, region
 from approvals.models import Approval, Decision
@@ -28,8 +29,8 @@ MOST_STEPS = 100
 BRIEF_DECISIONS = Decision.objects.defer("value", "comment")
 
 
-def filtered_runs(user: User, query: QueryDict) -> RunQuerySet:
-    runs, status = visible_runs(user), query.get("status")
+def filtered_runs(user: User, query: QueryDict, *, any_status: bool = False) -> RunQuerySet:
+    runs, status = visible_runs(user), None if any_status else query.get("status")
     if status == ATTENTION:
         runs = runs.needing_attention()
     elif status in Run.Status.values:
@@ -56,7 +57,14 @@ def run_list(user: User, argument: str) -> Content:
         "filtered": any(map(query.get, ("status", "workflow", "q"))),
         "may_start": roles_of(user).may_start,
     }
-    return Content(context, [RUNS], rest_seconds=1)
+    if context["attention"]:
+        items = (
+            Approval.objects.visible_to(user)
+            .in_trouble()
+            .filter(run__in=filtered_runs(user, query, any_status=True))
+        )
+        context["stuck_items"] = items.defer("search").order_by("created_at")[:PAGE_SIZE]
+    return Content(context, [RUNS, INBOX] if context["attention"] else [RUNS], rest_seconds=1)
 
 
 @region("run-status")

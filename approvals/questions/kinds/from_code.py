@@ -114,7 +114,7 @@ def _offered(expects: Expectation) -> list[Any]:
     if expects["is_tested"] and not any(map(words.sense, values)) and not expects["keeps_other"]:
         values += [each for each in (True, False) if not way_for(expects, each)]
     yeses, noes = ([v for v in values if words.sense(v) is side] for side in (True, False))
-    if yeses and (way := way_for(expects, yeses[0])) and way["group"] == expects["other"]["group"]:
+    if yeses and (yes := way_for(expects, yeses[0])) and yes["group"] == expects["other"]["group"]:
         yeses = [True]  # As in `answer == "yes" or answer`, where any word at all is a yes.
     # Where any other text is content, a word that we made up would be published or acted on.
     if yeses and not noes and (isinstance(yeses[0], bool) or not expects["other_is_content"]):

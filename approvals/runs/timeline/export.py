@@ -22,7 +22,10 @@ STEP = (
     "input_tokens output_tokens"
 )
 QUESTION = "id kind title node status version amount currency created_at due_at closed_at"
-DECISION = "id approval by route action label value comment version void at undone_at"
+DECISION = (
+    "id approval by route action label value comment version void at undone_at "
+    "for_name delegation counted idle reason"
+)
 
 
 def whole_history(run: Run) -> Iterator[bytes]:
@@ -46,7 +49,7 @@ def _pieces(run: Run) -> Iterator[str]:
         "steps": (_row(each, STEP) for each in _in_batches(run.steps.all())),
         "questions": (_question(each) for each in _in_batches(approvals)),
         "decisions": (_row(each, DECISION) for each in _in_batches(decisions)),
-        "comments": (_row(c, "id approval by text at") for c in _in_batches(comments)),
+        "comments": (_row(c, "id approval by kind text at") for c in _in_batches(comments)),
         "audit": (each.content() | {"hash": each.hash} for each in _in_batches(trail)),
     }
     about = {

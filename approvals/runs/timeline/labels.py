@@ -22,6 +22,10 @@ ITEM_EVENTS = {
     "approval.superseded": (_("The question was superseded"), "superseded"),
     "approval.form_changed": (_("An admin gave the question other answers"), "pending"),
     "approval.assigned": (_("The question was assigned"), "pending"),
+    "approval.passed_on": (_("The question went to another stage"), "pending"),
+    "approval.vote_lapsed": (_("A vote stopped counting"), "superseded"),
+    "approval.stuck": (_("Too few people were left to decide"), "blocked"),
+    "approval.rerouted": (_("An admin routed the question again"), "pending"),
     "approval.escalated": (_("The question was escalated"), "blocked"),
     "approval.overdue": (_("The question became overdue"), "blocked"),
 }

@@ -4,7 +4,7 @@
   const forms = () => [...document.querySelectorAll("#pane form[data-unsent]")];
   // To the reviewer there is one comment, and it goes with whichever answer is sent.
   const SHARED = ["csrfmiddlewaretoken", "comment", "confirmed"];
-  const contentOf = (form) => JSON.stringify([...new FormData(form)].filter(([name, value]) => !SHARED.includes(name) && value.trim()));
+  const contentOf = (form) => JSON.stringify([...new FormData(form)].filter(([name, value]) => !SHARED.includes(name) && (value.size ?? value.trim())));
   // By id, as a form is replaced when it gains a row or shows a fault.
   let drawn = new Map();
   const remember = () => (drawn = new Map(forms().map((form) => [form.getAttribute("id"), contentOf(form)])));

@@ -14,7 +14,7 @@ from langgraph.graph import MessagesState
 from langgraph.types import interrupt
 
 from approvals import audit
-from approvals.inbox import claims
+from approvals.inbox import discussion
 from approvals.models import AuditEntry
 from approvals.policies.editing import save_policy
 from approvals.runs import forks
@@ -64,7 +64,7 @@ def test_one_page_says_why_an_order_went_through(drive, reviewer, reviewer2, aud
     run = drive("order_risk", ORDER)
     item = run.item.pk
     decide(item, reviewer, "approve", comment="<b>Phoned</b>")
-    claims.add_comment(reviewer2, item, "Which number?")
+    discussion.add_comment(reviewer2, item, "Which number?")
     decide(item, reviewer2, "approve")
     run.work()
     settings.HITL_GRAPHS = {}

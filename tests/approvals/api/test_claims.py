@@ -41,9 +41,11 @@ def refund(drive):
 
 def test_a_policy_is_written_read_back_and_deleted_with_an_audit_entry_each_time(admin):
     api, stored = Api(admin), {"name": "大额 refunds", **BIG}
-    for method, body in [("PUT", BIG), ("GET", b""), ("PUT", stored)]:
-        response = api.call(method, "/policies/大额 refunds", body)
-        assert (response.status_code, response.json()) == (200, stored)
+    stored |= {"additional": False, "approver_field": None, "stages": []}
+    for method, body in [("PUT", BIG), ("GET", b""), ("PUT", stored | {"warnings": []})]:
+        answer = (response := api.call(method, "/policies/大额 refunds", body)).json()
+        assert bool(answer.pop("warnings", None)) == (method == "PUT")
+        assert (response.status_code, answer) == (200, stored)
     assert api.get("/policies").json() == {"items": [stored], "count": 1}
     assert api.get("/policies?workflow=other").json()["count"] == 0
     assert api.call("DELETE", "/policies/大额 refunds").json() == stored
@@ -75,7 +77,7 @@ def test_an_approval_says_who_agreed_to_what_and_how_many_are_missing(refund, ma
     one, two = (Api(make_user(name, "finance")) for name in ("finance", "finance2"))
     item, edit = refund(60000), {"action": "edit", "value": {"amount": 55000}}
     rule = {"policy": "big", "groups": ["finance"], "approvals_needed": 2, "allow_self": False}
-    rule["problem"] = None
+    rule |= dict.fromkeys(["problem", "stage", "name", "approver"]) | {"turn": "now"}
     shown = one.get(item).json()
     assert shown["rules"] == [{**rule, "agreed": [], "missing": 2}]
     assert (shown["priority"], shown["overdue"], shown["proposal"]) == ("high", False, None)
@@ -86,7 +88,9 @@ def test_an_approval_says_who_agreed_to_what_and_how_many_are_missing(refund, ma
     assert shown["rules"] == [{**rule, "agreed": ["finance"], "missing": 1}]
     assert (shown["status"], shown["proposal"], shown["version"]) == ("pending", edit, 2)
     shown = two.post(f"{item}/decisions", {"action": "approve", "version": 2}).json()
-    assert shown["rules"] == [{**rule, "agreed": ["finance", "finance2"], "missing": 0}]
+    assert shown["rules"] == [
+        {**rule, "agreed": ["finance", "finance2"], "missing": 0, "turn": "over"}
+    ]
 
     rejected = two.post(f"{refund(70000)}/decisions", {"action": "reject"}).json()
     assert rejected["rules"] == [{**rule, "agreed": [], "missing": 0}]

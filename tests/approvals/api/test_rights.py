@@ -1,11 +1,17 @@
 """Every role against every route."""
 
+from datetime import timedelta
+from uuid import UUID
+
 import pytest
 from django.db import transaction
+from django.utils import timezone
 from langchain_core.messages import AIMessage
 from langgraph.graph import MessagesState
 from langgraph.types import interrupt
 
+from approvals.inbox.delegations import delegate
+from approvals.inbox.discussion import add_comment
 from approvals.node_forms.editing import save_form
 from approvals.policies.editing import save_policy
 from hitl_site.api.root import api
@@ -17,6 +23,9 @@ TURN = {"input": {"messages": [{"role": "user", "content": "Hello"}]}}
 NEW = {"workflow": "order_risk", "input": ORDER}
 APPROVE = {"action": "approve"}
 FORM = {"workflow": "other", "schema": {}}
+TRIAL = {"name": "any", "policy": {"workflow": "ask"}}
+SPAN = timezone.now(), timezone.now() + timedelta(9)
+AWAY = {"to": "deputy", "starts_at": SPAN[0].isoformat(), "ends_at": SPAN[1].isoformat()}
 # The runs are the requester's. The stranger is another requester.
 TABLE = [
     ("GET", "/workflows", b"", [401, 200, 200, 200, 200, 200, 200]),
@@ -44,7 +53,26 @@ TABLE = [
     ("POST", "/approvals/{item}/release", b"", [401, 404, 404, 403, 200, 403, 200]),
     ("POST", "/approvals/{item}/assign", {"to": "reviewer"}, [401, 404, 404, 403, 200, 403, 200]),
     ("GET", "/approvals/{item}/comments", b"", [401, 404, 404, 200, 200, 200, 200]),
-    ("POST", "/approvals/{item}/comments", {"text": "Hm"}, [401, 404, 404, 403, 201, 403, 201]),
+    ("POST", "/approvals/{item}/comments", {"text": "Hm"}, [401, 404, 404, 201, 201, 403, 201]),
+    (
+        "POST",
+        "/approvals/{item}/request-info",
+        {"text": "Why?"},
+        [401, 404, 404, 403, 200, 403, 200],
+    ),
+    ("POST", "/approvals/{item}/files?name=a.txt", b"Hm", [401, 404, 404, 201, 201, 403, 201]),
+    ("GET", "/approvals/{item}/files/{file}", b"", [401, 404, 404, 200, 200, 200, 200]),
+    ("POST", "/approvals/{item}/snooze", {"until": None}, [401, 404, 404, 403, 200, 403, 200]),
+    ("POST", "/approvals/{item}/route-again", {}, [401, 404, 404, 403, 403, 403, 409]),
+    ("GET", "/delegations", b"", [401, 200, 200, 200, 200, 200, 200]),
+    ("POST", "/delegations", AWAY, [401, 201, 201, 201, 201, 201, 201]),
+    ("POST", "/delegations", AWAY | {"for": "reviewer"}, [401, 403, 403, 403, 201, 403, 201]),
+    ("DELETE", "/delegations/{delegation}", b"", [401, 404, 404, 404, 200, 403, 200]),
+    ("POST", "/policies/rehearsal", TRIAL, [401, 403, 403, 403, 403, 403, 200]),
+    ("GET", "/reasons/{workflow}", b"", [401, 200, 200, 200, 200, 200, 200]),
+    ("PUT", "/reasons/{workflow}", {"reasons": ["Fraud"]}, [401, 403, 403, 403, 403, 403, 200]),
+    ("GET", "/separation-of-duties", b"", [401, 200, 200, 200, 200, 200, 200]),
+    ("PUT", "/separation-of-duties", {"on": False}, [401, 403, 403, 403, 403, 403, 200]),
     ("GET", "/policies", b"", [401, 403, 403, 403, 403, 200, 200]),
     ("GET", "/policies/{policy}", b"", [401, 403, 403, 403, 403, 200, 200]),
     ("PUT", "/policies/{policy}", {"workflow": "ask"}, [401, 403, 403, 403, 403, 403, 200]),
@@ -72,7 +100,8 @@ def callers(outsider, make_user, requester, reviewer, auditor, admin):
 
 
 @pytest.fixture
-def ids(callers, admin, serve_graphs, work):
+def ids(callers, admin, reviewer, make_user, serve_graphs, work):
+    make_user("deputy")
     serve_graphs(chat=chain(reply, state=MessagesState), failing=chain(fail_once_answered))
     requester = callers["requester"]
     ids = {
@@ -85,11 +114,15 @@ def ids(callers, admin, serve_graphs, work):
     answer = {"action": item["actions"][0]["name"], "value": "yes"}
     assert callers["admin"].post(f"/approvals/{item['id']}/decisions", answer).status_code == 201
     work()
+    waiting = requester.item_of(ids["waiting"])["id"]
     return {
         **ids,
+        "workflow": "order_risk",
+        "delegation": delegate(reviewer, "deputy", *SPAN).pk,
+        "file": add_comment(admin, UUID(waiting), "", [("a.txt", b"Hm")]).attachments.get().pk,
         "policy": save_policy("any", {"workflow": "other"}).name,
         "form": save_form(admin, "any", FORM).name,
-        "item": requester.item_of(ids["waiting"])["id"],
+        "item": waiting,
     }
 
 
@@ -105,6 +138,16 @@ def test_each_role_may_do_what_the_table_says_and_a_refusal_changes_nothing(call
         assert found == dict(zip(ROLES, expected, strict=True)), (method, route)
 
 
+def test_a_policy_manager_gains_the_rules_and_nothing_else(callers, ids, make_user):
+    manager = Api(make_user("manager", "Policy managers"))
+    for method, route, body, expected in TABLE:
+        like = "admin" if route.startswith(("/policies", "/forms", "/reasons")) else "outsider"
+        with transaction.atomic():
+            found = manager.call(method, route.format(**ids), body).status_code
+            transaction.set_rollback(True)
+        assert found == expected[ROLES.index(like)], (method, route)
+
+
 def test_lists_hold_only_what_each_role_may_see(callers, ids):
     for route, expected in {"/runs": [0, 0, 3, 2, 3, 3], "/approvals": [0, 0, 2, 2, 2, 2]}.items():
         pages = [callers[role].get(route).json() for role in ROLES[1:]]
@@ -114,7 +157,11 @@ def test_lists_hold_only_what_each_role_may_see(callers, ids):
 
 def test_the_table_covers_every_route():
     def shape(route):
-        return [part for part in route.removeprefix("/api/v1").split("/") if "{" not in part]
+        return [
+            part
+            for part in route.removeprefix("/api/v1").partition("?")[0].split("/")
+            if "{" not in part
+        ]
 
     covered = [(method, shape(route), "{" in route) for method, route, *_ in TABLE]
     for route, methods in api.get_openapi_schema()["paths"].items():

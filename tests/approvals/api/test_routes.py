@@ -54,7 +54,11 @@ def test_an_order_is_started_decided_and_finished(requester, reviewer, reviewer2
     assert (decided.status_code, decided.json()["status"]) == (201, "decided")
     (decision,) = decided.json()["decisions"]
     assert decision.pop("at").endswith("Z")
-    assert decision == {"by": "reviewer", "action": "reject", "value": "太贵", "comment": "Seen"}
+    assert decision.pop("counted") == [
+        {"policy": None, "stage": None, "name": None, "group": "Reviewers"}
+    ]
+    said = {"by": "reviewer", "action": "reject", "value": "太贵", "comment": "Seen"}
+    assert decision == said | dict.fromkeys(["for", "idle", "reason"])
     late = Api(reviewer2).post(route, {"action": "approve"})
     assert (late.status_code, late.json()["detail"]) == (
         409,

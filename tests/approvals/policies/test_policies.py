@@ -11,8 +11,9 @@ from django.db import connection
 from django.utils import timezone
 from langgraph.types import interrupt
 
-from approvals.inbox import bulk, claims, quorum
+from approvals.inbox import bulk, claims, discussion, quorum
 from approvals.inbox.deadlines import fire_due
+from approvals.inbox.people import still_needed
 from approvals.models import Approval, AuditEntry, Priority
 from approvals.policies.conditions import CannotCompare, all_hold
 from approvals.policies.editing import delete_policy, describe, save_policy
@@ -177,7 +178,7 @@ def test_two_different_people_must_agree(refund, finance, admin):
     with pytest.raises(Conflict, match="already agreed"):
         decide(item.pk, admin, "approve")
     assert [(each.agreed, each.missing) for each in quorum.standings(item)] == [(["admin"], 1)]
-    assert (run.status, set(quorum.still_needed(item))) == ("waiting", set(finance))
+    assert (run.status, set(still_needed(item))) == ("waiting", set(finance))
     decide(item.pk, finance[0], "approve")
     assert run.work().state["approved"] is True
     assert events(item) == ["created", "voted", "voted", "decided", "consumed"]
@@ -394,7 +395,7 @@ def test_an_item_is_assigned_only_to_someone_who_can_move_it_on(refund, finance,
             claims.assign(finance[0], item.pk, name)
     assert claims.assign(finance[0], item.pk, "finance-1").holder == finance[1]
     with pytest.raises(NotFound):
-        claims.add_comment(reviewer, item.pk, "Hello")
+        discussion.add_comment(reviewer, item.pk, "Hello")
 
 
 def test_bulk_actions_report_on_each_item(refund, asking, reviewer, reviewer2):

@@ -9,7 +9,7 @@ from langgraph.config import get_config
 from langgraph.types import interrupt
 
 from approvals.agents import ReviewResults
-from approvals.inbox.claims import add_comment
+from approvals.inbox.discussion import add_comment
 from approvals.policies.editing import save_policy
 from approvals.questions import KINDS, NOTHING, Asked, read
 from approvals.services import decide

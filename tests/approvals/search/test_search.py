@@ -13,7 +13,7 @@ from django.utils import timezone
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from approvals.inbox import claims
+from approvals.inbox import discussion
 from approvals.models import Approval, ItemText, RunText
 from approvals.policies.editing import save_policy
 from approvals.runs import actions as run_actions
@@ -169,8 +169,8 @@ def test_a_decided_item_is_found_by_what_was_decided(
     decide(b.pk, zoe, "reject", "地址可疑")
     decide(answered.pk, zoe, "submit", "Northwards")
     run_actions.cancel(admin, c.run_id)
-    claims.add_comment(reviewer, b.pk, "Refunded later")
-    claims.add_comment(reviewer, waiting.pk, "Phoned twice")
+    discussion.add_comment(reviewer, b.pk, "Refunded later")
+    discussion.add_comment(reviewer, waiting.pk, "Phoned twice")
     expected = {
         "q=phoned": [a],
         "q=可疑": [b],
@@ -246,7 +246,7 @@ def test_an_import_links_to_its_items(hold, requester, reviewer, work):
 
 def test_a_search_tells_nothing_of_a_hidden_result(drive, requester, reviewer, auditor, each_way):
     edited, stopped = (drive(asking(RESULT), requester=requester).item for _ in range(2))
-    claims.add_comment(reviewer, edited.pk, "mentions bonus")
+    discussion.add_comment(reviewer, edited.pk, "mentions bonus")
     decide(edited.pk, reviewer, "edit", "wages removed", comment="was 9000x")
     decide(stopped.pk, reviewer, "reject", "Wrong file")
 
@@ -310,7 +310,7 @@ def test_the_migration_writes_what_is_missing_as_the_product_does(
 ):
     migration = import_module("approvals.migrations.0004_search_stored_rows")
     first, secret = hold("A", key="k").decide("reject", "No"), drive(asking(RESULT))
-    claims.add_comment(reviewer, secret.item.pk, "Hm")
+    discussion.add_comment(reviewer, secret.item.pk, "Hm")
     fork(admin, first, {"order_id": "B"})
     hold("C")
 

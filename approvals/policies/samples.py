@@ -1,0 +1,91 @@
+"""A workflow's questions as policies see them: its latest items, or else what its code shows."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from approvals.models import Approval
+from approvals.policies.conditions import Subject
+from approvals.policies.matching import subjects_of
+from approvals.policies.overlap import When
+from approvals.questions import Asked, Question, kind_of, names_where, read
+from workflows import conf
+from workflows.graphs import registry
+from workflows.graphs.answers.questions import questions_in
+
+MOST_ITEMS = 2000
+MOST_FIELDS = 200
+DEEPEST = 3
+
+# By a graph's path: what always holds when it asks, as an order is always above the limit.
+ASKS_ONLY_WHEN: dict[str, Callable[[], When]] = {}
+
+
+@dataclass(frozen=True)
+class Sample:
+    node: str
+    question: Question
+    subjects: list[Subject]
+    # None for one that was read from the code.
+    item: Approval | None = None
+
+
+class Samples:
+    def __init__(self, workflow: str, most: int = MOST_ITEMS) -> None:
+        self.workflow, self._most = workflow, most
+
+    @cached_property
+    def items(self) -> list[Sample]:
+        """Newest first. A fork asks nothing of its own."""
+        found = Approval.objects.filter(workflow=self.workflow).select_related("pause")
+        found = found.exclude(kind__in=names_where(lambda kind: kind.starts_fork))
+        latest = found.defer("search", "pause__messages").order_by("-pause_id")[: self._most]
+        return [
+            Sample(e.node, e.question, subjects_of(e.pause.payload, e.question), e) for e in latest
+        ]
+
+    @cached_property
+    def foreseen(self) -> list[Sample]:
+        served, samples = registry.workflows().get(self.workflow), []
+        for found in questions_in(served.graph) if served else []:
+            payload = _with_numbers(found.sketch)
+            question = read(Asked(payload, node=found.path[-1], expects=found.expects))
+            if not (found.is_ask or found.has_schema or kind_of(question.kind).is_unrecognised):
+                samples.append(Sample(found.path[-1], question, subjects_of(payload, question)))
+        return samples
+
+    @property
+    def always(self) -> When:
+        entry = conf.GRAPHS.value.get(self.workflow)
+        path = entry.get("path") if isinstance(entry, dict) else entry
+        return ASKS_ONLY_WHEN.get(str(path), list)()
+
+    def at(self, node: str | None) -> list[Sample]:
+        def here(samples: list[Sample]) -> list[Sample]:
+            return [each for each in samples if each.node == (node or each.node)]
+
+        return here(self.items) or here(self.foreseen)
+
+    def fields(self, node: str | None = None) -> list[str]:
+        """Those that a condition can test, the least deep first."""
+        parts = (part for each in self.at(node) for subject in each.subjects for part in subject)
+        found = dict.fromkeys(path for part in parts for path in _paths(part, DEEPEST))
+        return sorted(found, key=lambda path: path.count("."))[:MOST_FIELDS]
+
+    def actions(self, node: str | None = None) -> dict[str, str]:
+        """Each one's label, by its name."""
+        return {a.name: str(a.label) for each in self.at(node) for a in each.question.actions}
+
+
+def _paths(value: Any, depth: int, above: str = "") -> Iterator[str]:
+    for key, each in value.items() if isinstance(value, dict) and depth else ():
+        if isinstance(each, dict):
+            yield from _paths(each, depth - 1, f"{above}{key}.")
+        elif not isinstance(each, list):
+            yield f"{above}{key}"
+
+
+def _with_numbers(sketch: Any) -> Any:
+    """Some kinds are only recognised with an amount, which the code does not show."""
+    return sketch | {"amount": 1} if isinstance(sketch, dict) and "amount" in sketch else sketch
