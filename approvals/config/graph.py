@@ -11,6 +11,7 @@ from approvals import audit
 from approvals.config import sections
 from approvals.models import Approval, Switch
 from approvals.questions.kinds.change import TYPE
+from workflows.errors import Conflict
 from workflows.lib.current_run import current_run
 
 
@@ -34,7 +35,11 @@ def apply(state: State) -> State:
         return {"result": "Nothing was changed."}
     # So that of two changes to one policy, the second sees the first.
     list(Switch.objects.select_for_update())
-    if changes := sections.still_to_write(item.pause.payload["changes"]):
+    try:
+        changes = sections.still_to_write(item.pause.payload["changes"])
+    except Conflict as error:
+        return {"result": str(error)}
+    if changes:
         sections.write(changes, item.run.requester)
         data = {"name": item.run.title, "approved_by": [each.by for each in item.backers]}
         audit.record(

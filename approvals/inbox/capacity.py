@@ -17,6 +17,9 @@ from workflows.errors import Conflict, Forbidden
 def capacities(user: User, approval: Approval) -> list[Delegation | None]:
     """Each way in which they may agree at this stage. None is in their own name."""
     lent = Delegation.objects.in_force().filter(deputy=user).select_related("person")
+    if roles_of(user).is_separated:
+        # An admin must not choose who approves their own run.
+        lent = lent.exclude(named_by=str(approval.run.requester_id))
     ways = [None, *(lent if roles_of(user).is_deputy else ())]
     return [each for each in ways if rules_met(user, approval, each)]
 
@@ -46,23 +49,59 @@ def choose(user: User, approval: Approval, votes: Sequence[Decision]) -> Delegat
             _("%(name)s has agreed for you. Someone else must agree too.") % {"name": deputy}
         )
     if user.pk in taken:
+        if _could_count_again(user, approval, votes):
+            raise Conflict(
+                _(
+                    "You agreed before this stage began. Withdraw your vote and agree again, so "
+                    "that it counts for both policies."
+                )
+            )
         raise Conflict(_("You have already agreed. Someone else must agree too."))
     if not (free := [each for each in ways if not (each and each.person_id in taken)]):
         raise Conflict(
             _("The person whose deputy you are has agreed. Someone else must agree too.")
         )
-    if len(free) == 1:
+    requester_id = approval.run.requester_id
+    comes_later = any(
+        rule.turn == "later" and counts_for(user, rule, requester_id) for rule in approval.rules
+    )
+    if len(free) == 1 and not comes_later:
         return free[0]
     unmet = {place for place, each in enumerate(standings(approval, votes)) if each.missing}
-    return max(free, key=lambda each: bool(unmet & rules_met(user, approval, each).keys()))
+    useful = [each for each in free if unmet & rules_met(user, approval, each).keys()]
+    if comes_later and not useful:
+        # Their one vote would be spent where it adds nothing.
+        raise Conflict(_("Your agreement is not needed yet. Give it when your stage comes."))
+    return (useful or free)[0]
+
+
+def _could_count_again(user: User, approval: Approval, votes: Sequence[Decision]) -> bool:
+    """An edit can put an item in two chains, where one person's stages come at different times."""
+    found = standings(approval, votes)
+    counted = {each.rule.policy for each in found if any(v.user_id == user.pk for v in each.votes)}
+    met = rules_met(user, approval, None)
+    return not any(each.rule.additional for each in found) and any(
+        each.missing and each.rule.stage and each.rule.policy not in counted and place in met
+        for place, each in enumerate(found)
+    )
 
 
 def why_not(user: User, approval: Approval) -> str:
-    if user.pk != approval.run.requester_id and roles_of(user).is_deputy:
+    requester_id = approval.run.requester_id
+    if user.pk == requester_id:
+        return _("You started this run, so someone else must approve it.")
+    if any(str(user.pk) in rule.barred for rule in approval.rules):
+        return _("You routed this item to your own group, so someone else must approve it.")
+    lent = Delegation.objects.in_force().filter(deputy=user)
+    if requester_id is not None and lent.filter(person=requester_id).exists():
         return _(
             "The person whose deputy you are started this run, so someone else must approve it."
         )
-    return _("You started this run, so someone else must approve it.")
+    if lent.filter(named_by=str(requester_id)).exists():
+        return _(
+            "The person who made you a deputy started this run, so someone else must approve it."
+        )
+    return _("You no longer have the right to approve this.")
 
 
 def is_needed(user: User, approval: Approval) -> bool:

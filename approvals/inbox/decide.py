@@ -97,7 +97,7 @@ def decide(
         require_unclaimed(user, approval)
     require_comment(comment)
     if approval.proposal and leavers.mark_lapsed(approval):
-        turns.catch_up(approval)
+        turns.catch_up(approval, more_time=True)
         _require_turn(user, approval)
     given, question = Answer(action, value), approval.question
     name = name_of(user) if user else None
@@ -217,7 +217,7 @@ def _join_or_propose(
         subjects = matching.subjects_after(approval, answer.action, answer.value)
         matching.freeze(approval, matching.matches(approval.workflow, approval.node, subjects))
         # With the votes gone, every chain is back at its start.
-        begun = turns.move(approval, quorum.standings(approval, []))
+        begun = turns.move(approval, quorum.standings(approval, []), more_time=True)
     capacity.sign(decision, user, approval, delegation)
     decision.idle = "" if decision.counted else Decision.Idle.EARLY
     found = quorum.standings(approval, [*votes, decision])

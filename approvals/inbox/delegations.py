@@ -58,7 +58,8 @@ def delegate(
     when = {"starts_at": starts_at, "ends_at": ends_at}
     if same := Delegation.objects.filter(person=person, deputy=deputy, **when).first():
         return same
-    delegation = Delegation.objects.create(person=person, deputy=deputy, **when)
+    named_by = "" if person == user else str(user.pk)
+    delegation = Delegation.objects.create(person=person, deputy=deputy, named_by=named_by, **when)
     audit.record("delegation.created", user, data=describe(delegation))
     tell([deputy.pk])
     return delegation

@@ -59,7 +59,12 @@ def counts_for(user: User, rule: Rule, requester_id: Any, acting_for: User | Non
         return False
     if requester_id in (user.pk, person.pk) and not may_be_own:
         return False
-    if str(person.pk) in rule.people or roles.own_group_ids & rule.groups.keys():
+    if str(user.pk) in rule.barred or str(person.pk) in rule.barred:
+        return False
+    is_named = str(person.pk) in rule.people and (
+        not rule.people_from or not roles.own_group_ids.isdisjoint(rule.people_from)
+    )
+    if is_named or roles.own_group_ids & rule.groups.keys():
         return True
     is_for_admins = not (rule.deciders or rule.problem)
     return not acting_for and (roles.decides_everything or (roles.is_admin and is_for_admins))

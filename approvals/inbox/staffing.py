@@ -73,7 +73,7 @@ def _bring_up_to_date(approval_id: UUID) -> None:
         approval.claimed_by = approval.claim_expires_at = None
         record_event(approval, "lapsed", holder=name, reason="inactive")
     leavers.mark_lapsed(approval)
-    turns.catch_up(approval)
+    turns.catch_up(approval, more_time=True)
     trouble.check(approval)
 
 
@@ -93,7 +93,7 @@ def route_again(user: User, approval_id: UUID, groups: Sequence[str] = ()) -> Ap
     if not approval.trouble or approval.workflow == CHANGE_WORKFLOW or approval.admins_only:
         raise Conflict(_("This item does not need to be routed again."))
     if groups:
-        _widen(approval, groups)
+        _widen(user, approval, groups)
     else:
         _start_again(approval)
     approval.trouble, approval.claimed_by, approval.claim_expires_at = "", None, None
@@ -104,13 +104,19 @@ def route_again(user: User, approval_id: UUID, groups: Sequence[str] = ()) -> Ap
     return approval
 
 
-def _widen(approval: Approval, names: Sequence[str]) -> None:
+def _widen(admin: User, approval: Approval, names: Sequence[str]) -> None:
     """It never takes fewer people than before."""
     added = dict(Group.objects.filter(name__in=names).values_list("pk", "name"))
     if unknown := set(names) - set(added.values()):
         raise Invalid(_("There is no group named “%(name)s”.") % {"name": min(unknown)[:150]})
-    short = trouble.Directory().short_rules(approval)
+    short, roles = (
+        trouble.unrouted(approval) + trouble.Directory().short_rules(approval),
+        roles_of(admin),
+    )
     for rule in short or [each for each in approval.rules if each.turn == "now"]:
+        if roles.is_separated and not roles.group_ids.isdisjoint(added.keys() - rule.groups.keys()):
+            # Otherwise an admin could send any stuck item to themselves.
+            rule.barred.append(str(admin.pk))
         rule.groups |= added
 
 

@@ -1,4 +1,4 @@
-"""Finds the items that too few people are left to decide."""
+"""Finds the items that too few people are left to decide, or that a policy could not route."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -29,7 +29,9 @@ class Directory:
         return not accounts.active().filter(is_superuser=False).exists()
 
     def having(self, name: str, values: Iterable[Any]) -> set[Any]:
-        if (key := (name, frozenset(values))) not in self._members:
+        if not (key := (name, frozenset(values)))[1]:
+            return set()
+        if key not in self._members:
             found = accounts.active().filter(**{f"{name}__in": key[1]})
             self._members[key] = set(found.values_list("pk", flat=True))
         return self._members[key]
@@ -42,7 +44,10 @@ class Directory:
         return [s.rule for s in found if len(self._may_meet(approval, s.rule) - voted) < s.missing]
 
     def _may_meet(self, approval: Approval, rule: Rule) -> set[Any]:
-        people = self.having("groups", rule.groups) | self.having("pk", rule.people)
+        named = self.having("pk", rule.people)
+        if rule.people_from:
+            named = named & self.having("groups", rule.people_from)
+        people = (self.having("groups", rule.groups) | named) - self.having("pk", rule.barred)
         is_for_admins = not rule.deciders or (not rule.policy and self.has_only_admins)
         if approval.admins_only or (is_for_admins and not self.is_separated):
             people |= self.having("is_superuser", [True])
@@ -50,9 +55,18 @@ class Directory:
         return people - {approval.run.requester_id} if is_barred else people
 
 
+def unrouted(approval: Approval) -> list[Rule]:
+    """The rules that went to admins because their policy could not be applied."""
+    return [
+        rule for rule in approval.rules if rule.problem and not rule.groups and rule.turn != "over"
+    ]
+
+
 def verdict(approval: Approval, directory: Directory) -> str:
     if approval.trouble == Trouble.DEFAULT_FAILED:
         return approval.trouble
+    if unrouted(approval):
+        return Trouble.UNROUTED
     return Trouble.NOBODY if directory.short_rules(approval) else ""
 
 

@@ -11,8 +11,12 @@ from approvals.models.rules import Rule
 from workflows.db.user_model import User
 
 
-def move(approval: Approval, found: Sequence[Standing]) -> list[Rule]:
-    """Returns the stages whose turn has just come. Nothing is saved."""
+def move(approval: Approval, found: Sequence[Standing], *, more_time: bool = False) -> list[Rule]:
+    """Returns the stages whose turn has just come. Nothing is saved.
+
+    With `more_time`, a rule that is no longer met gets its whole time again. That is for an edit
+    or a lapsed vote, which its people could not help. Taking one's own vote back gives no more.
+    """
     now, begun = timezone.now(), []
     unmet = [each.rule for each in found if each.missing and each.rule.stage]
     for standing in found:
@@ -23,18 +27,19 @@ def move(approval: Approval, found: Sequence[Standing]) -> list[Rule]:
             rule.turn, rule.due_at, rule.remind_at, rule.met_at = "later", None, None, None
         else:
             rule.turn, rule.met_at = "now", None
+        if more_time and was == "over" and rule.turn == "now":
+            rule.start_clock()
         if rule.stage and rule.turn == "now" and was != "now":
             begun.append(rule)
             rule.opened_at = now
-            # Taking a vote back gives no more time, but a chain that starts again needs some.
             if not rule.due_at or rule.due_at <= now:
                 rule.start_clock()
     return begun
 
 
-def catch_up(approval: Approval, actor: User | None = None) -> None:
+def catch_up(approval: Approval, actor: User | None = None, *, more_time: bool = False) -> None:
     """After its votes have changed: move the item, save it, and tell those whose turn it is."""
-    begun = move(approval, standings(approval)) if approval.is_pending else []
+    begun = move(approval, standings(approval), more_time=more_time) if approval.is_pending else []
     if begun and not any(holds(approval, rule) for rule in approval.rules):
         approval.claimed_by = approval.claim_expires_at = None
     approval.save_routing()

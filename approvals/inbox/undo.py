@@ -28,7 +28,7 @@ from workflows.models import Run
 
 @transaction.atomic
 def undo(user: User, approval_id: UUID, decision_id: int | None = None) -> Approval:
-    """Withdraw this person's vote, while the item is pending or its delivery still waits.
+    """Withdraw their vote, or their deputy's, while the item is pending or its delivery waits.
 
     With `decision_id`, only that vote: a request that comes twice must not take back another.
     """
@@ -64,7 +64,11 @@ def undo(user: User, approval_id: UUID, decision_id: int | None = None) -> Appro
         approval.undo_until = None
         local.take_back(approval)
     turns.catch_up(approval, user)
-    about = {"cleared": [each.by for each in cleared], "restored": [each.by for each in restored]}
+    about: dict[str, Any] = {
+        "cleared": [each.by for each in cleared],
+        "restored": [each.by for each in restored],
+    }
+    about |= {} if vote.user_id == user.pk else {"deputy": vote.by}
     record_event(approval, "undone", user, action=vote.action, version=approval.version, **about)
     if approval.is_pending and approval.trouble:
         trouble.check(approval)
@@ -126,7 +130,7 @@ def _own_vote(
     user: User, approval: Approval, votes: list[Decision], decision_id: int | None
 ) -> Decision:
     for vote in reversed(votes):
-        if vote.user_id == user.pk and decision_id in (None, vote.pk):
+        if user.pk in (vote.user_id, vote.acted_for_id) and decision_id in (None, vote.pk):
             return vote
     if votes and not approval.decisions.filter(user=user).exists():
         raise Forbidden(_("Only the person who gave an answer can take it back or send it."))

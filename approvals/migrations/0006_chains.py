@@ -47,6 +47,7 @@ class Migration(migrations.Migration):
                 ),
                 ("starts_at", models.DateTimeField()),
                 ("ends_at", models.DateTimeField()),
+                ("named_by", models.CharField(blank=True, max_length=150)),
             ],
             options={
                 "ordering": ["starts_at", "id"],
@@ -134,6 +135,7 @@ class Migration(migrations.Migration):
                 blank=True,
                 choices=[
                     ("nobody", "Too few people are left who may decide it."),
+                    ("unrouted", "Its policy could not be applied, so no group has it."),
                     ("default_failed", "The answer that its deadline was to give failed."),
                 ],
                 db_default="",

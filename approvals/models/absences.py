@@ -18,6 +18,8 @@ class Delegation(models.Model):
     deputy = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     starts_at = models.DateTimeField()
     ends_at = models.DateTimeField()
+    # The key of the admin who arranged it for someone else. Otherwise empty.
+    named_by = models.CharField(max_length=150, blank=True)
 
     objects = DelegationQuerySet.as_manager()
 

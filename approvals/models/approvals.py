@@ -126,6 +126,7 @@ class Approval(Translated):
 
     class Trouble(models.TextChoices):
         NOBODY = "nobody", _("Too few people are left who may decide it.")
+        UNROUTED = "unrouted", _("Its policy could not be applied, so no group has it.")
         DEFAULT_FAILED = "default_failed", _("The answer that its deadline was to give failed.")
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)

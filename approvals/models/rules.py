@@ -33,6 +33,10 @@ class Rule:
 
     # The approver whom the payload names, by the account's key as text.
     people: dict[str, str] = field(default_factory=dict)
+    # The groups, by id, in one of which they must be. Empty if the policy names none.
+    people_from: list[int] = field(default_factory=list)
+    # The keys of admins who added their own group to it while duties were separated.
+    barred: list[str] = field(default_factory=list)
     # Whether it needs people of its own, who count for no other policy.
     additional: bool = False
     # Its place in its policy's chain, from 1. A rule outside a chain has 0.

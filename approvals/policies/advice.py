@@ -1,38 +1,30 @@
 """Why a policy would do nothing, or less than it seems to."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
-from django.contrib.auth.models import Group
 from django.utils.translation import gettext as _
 
-from approvals.conf import POLICY_MANAGERS
-from approvals.policies import separation
+from approvals.conf import REVIEWERS
 from approvals.policies.conditions import ABSENT, value_in
 from approvals.policies.default_answers import default_answer
 from approvals.policies.editing import Document
+from approvals.policies.finding import Finding
 from approvals.policies.overlap import can_hold, covers
+from approvals.policies.people_advice import people_findings
 from approvals.policies.samples import Samples
-from approvals.policies.spec import groups_in, steps_of
-from approvals.users import accounts
+from approvals.policies.spec import steps_of
 from workflows.errors import Refused
 from workflows.graphs import registry
 from workflows.graphs.structure import node_names
 
 
-@dataclass(frozen=True)
-class Finding:
-    message: str
-    # Where in the policy, if it cannot work as written. The form then refuses it.
-    fatal_at: tuple[str | int, ...] | None = None
-
-
 def findings(policy: Document, others: Sequence[Document], samples: Samples) -> list[Finding]:
     """`others` are the workflow's other policies."""
     found = [*_place(policy), *_conditions(policy, samples), *_fields(policy, samples)]
-    found += [*_rivals(policy, others, samples), *_people(policy), *_deadlines(policy, samples)]
+    found += [*_rivals(policy, others, samples), *people_findings(policy, others, samples)]
+    found += _deadlines(policy, samples)
     return list(dict.fromkeys(found))
 
 
@@ -86,6 +78,10 @@ def _fields(policy: Document, samples: Samples) -> Iterator[Finding]:
         # The code does not show what is inside a value.
         if not seen[0].item and field.partition(".")[0] in known:
             continue
+        if not seen[0].item and "details" in known:
+            message = _("No item has the field “%(field)s”. Did you mean “%(likely)s”?")
+            yield Finding(message % {"field": field, "likely": f"details.{field}"})
+            continue
         same = [
             each
             for each in known
@@ -132,45 +128,30 @@ def _rivals(policy: Document, others: Sequence[Document], samples: Samples) -> I
                 "needs fewer people."
             )
             yield Finding(message % words)
+        elif not covers(second["when"], [*first["when"], *samples.always]) and (
+            dropped := _dropped(first, second)
+        ):
+            message = _(
+                "Some items can match both it and “%(other)s”. “%(first)s” then applies, and "
+                "nobody from %(groups)s has to agree."
+            )
+            yield Finding(message % (words | {"groups": ", ".join(dropped)}))
+
+
+def _dropped(first: Document, second: Document) -> list[str]:
+    """The groups that `second` needs, and that `first` can do without."""
+    sure = [set(each["groups"]) for each in steps_of(first) if each["groups"]]
+    needed = (each["groups"] for each in steps_of(second) if each["groups"] != [REVIEWERS])
+    return [g for groups in needed if not any(s <= set(groups) for s in sure) for g in groups]
 
 
 def _people_in(policy: Document) -> int:
     return sum(each["approvals_needed"] for each in steps_of(policy))
 
 
-def _people(policy: Document) -> Iterator[Finding]:
-    def count(groups: Sequence[str]) -> int:
-        return accounts.active().filter(groups__name__in=groups).distinct().count()
-
-    names, steps = groups_in(policy), [each for each in steps_of(policy) if each["groups"]]
-    existing = set(Group.objects.filter(name__in=names).values_list("name", flat=True))
-    for name in (each for each in names if not count([each])):
-        empty = (
-            _("Nobody is in “%(name)s”.")
-            if name in existing
-            else _("“%(name)s” is a new group, with nobody in it.")
-        )
-        yield Finding(empty % {"name": name})
-    needs = [(each["groups"], each["approvals_needed"]) for each in steps]
-    needs.append((sorted({g for each in steps for g in each["groups"]}), sum(n for _g, n in needs)))
-    for groups, needed in needs:
-        if 0 < (there := count(groups)) < needed:
-            message = _(
-                "It needs %(needed)d different people from %(groups)s, where there are only "
-                "%(count)d."
-            )
-            yield Finding(message % {"needed": needed, "groups": ", ".join(groups), "count": there})
-    if POLICY_MANAGERS in names:
-        yield Finding(_("It lets the people who edit policies decide items too."))
-    if policy["allow_self"] and separation.is_on():
-        yield Finding(_("While duties are separated, nobody may approve their own run."))
-
-
 def _deadlines(policy: Document, samples: Samples) -> Iterator[Finding]:
     for place, step in enumerate(steps_of(policy)):
         on_due = step["on_due"] or {}
-        if (wider := on_due.get("escalate_to")) and set(wider) <= set(step["groups"]):
-            yield Finding(_("It escalates only to groups that can already decide."))
         if "action" not in on_due:
             continue
         faults, seen = [], samples.at(policy["node"])[:200]

@@ -62,4 +62,5 @@ def _named(rule: Rule, field: str | None, subject: Subject, requester_id: Any) -
         problem = f"The policy “{rule.policy}” found nobody who may decide: “{field}” is {given}."
         return [replace(rule, groups={}, problem=problem, escalate_to={}, default_action=None)]
     named = replace(rule, groups={}, people={str(person.pk): name_of(person)}, needed=1)
+    named.people_from = list(rule.groups)
     return [named, rule] if rule.needed > 1 else [named]

@@ -9,8 +9,9 @@ from django.utils.translation import gettext as _
 
 from approvals.conf import REVIEWERS
 from approvals.models import Approval, Policy
-from approvals.policies.advice import Finding, findings
+from approvals.policies.advice import findings
 from approvals.policies.editing import Document, describe, stored_policies
+from approvals.policies.finding import Finding
 from approvals.policies.matching import Match, matches_among
 from approvals.policies.samples import Sample, Samples
 from approvals.policies.spec import steps_of

@@ -8,6 +8,7 @@ from django.utils.html import format_html
 from django.utils.translation import gettext
 
 from approvals import conf
+from approvals.config.foresight import cautions_for, effect_of
 from approvals.display.last_answer import answers_to
 from approvals.display.sentences import policy_sentence
 from approvals.inbox.filters import DECIDED, MOST_TYPED, PRIORITIES, SORTS, Listing
@@ -29,6 +30,8 @@ from workflows.lib.values import column_text
 
 register = template.Library()
 register.filter(policy_sentence)
+register.filter(cautions_for)
+register.filter(effect_of)
 
 MOST_BATCHES = 20
 
@@ -134,7 +137,7 @@ def reasons(workflow: str) -> dict[str, Any]:
 
 
 @register.inclusion_tag("hitl/inbox/reasons.html")
-def shared_reasons(reports: list[Any]) -> dict[str, Any]:
+def shared_reasons(items: list[Approval]) -> dict[str, Any]:
     """Those that every one of these items can be given."""
-    first, *others = map(listed_for, {each.approval.workflow for each in reports})
+    first, *others = map(listed_for, {each.workflow for each in items})
     return {"reasons": [each for each in first if all(each in listed for listed in others)]}

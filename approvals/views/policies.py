@@ -17,6 +17,7 @@ from approvals.forms.fields.base import RESHAPE
 from approvals.forms.policy import PolicyEditor
 from approvals.models import Approval
 from approvals.policies import editing, reasons, separation
+from approvals.policies.finding import Finding
 from approvals.policies.rehearsal import Rehearsal, rehearse
 from approvals.policies.samples import Samples
 from approvals.views.base import Request, go_to, page, post_only_page, show_again, typed_text
@@ -122,12 +123,20 @@ def _edit(request: Request, stored: dict[str, Any] | None) -> HttpResponse:
         "editor": editor,
         "stored": stored,
         "known_fields": editor.samples.fields(),
+        "opened": request.POST.get("opened", digest(stored)),
     }
     if checks := posted and RESHAPE not in request.POST:
         policy, found = _rehearsed(editor)
         context["refused"] = policy is None
         if found:
+            if stored and context["opened"] != digest(stored):
+                message = _(
+                    "Someone has changed this since you opened it, and saving replaces their "
+                    "change. It now says: %(sentence)s"
+                )
+                found.findings.insert(0, Finding(message % {"sentence": policy_sentence(stored)}))
             context |= _shown(request, found)
+            context["warned"] += digest(stored)
         # Warnings must have been on screen before they can be passed over.
         has_seen = found and (not found.warnings or request.POST.get("warned") == context["warned"])
         if policy and has_seen and "rehearse" not in request.POST:

@@ -134,11 +134,13 @@ def test_every_page_that_can_be_reached_by_links_opens(company, name):
         assert any(page in kind for kind in seen), page
 
 
-def test_a_policy_is_saved_on_the_projects_admin_site_and_routes_to_its_people(company):
+def test_a_policy_is_saved_from_the_projects_admin_site_and_routes_to_its_people(company):
     with company.signed_in("admin") as admin:
-        form = admin.get("/office/approvals/policy/add/")
-        saved = submit(admin, form, "Sichern", name="All", workflow="async", groups=["Finance"])
-        assert saved.url.path == "/office/approvals/policy/"
+        form = admin.get("/office/approvals/policy/add/", follow_redirects=True)
+        typed = {"name": "All", "workflow": "async", "stages-0-groups": ["Finance"]}
+        warned = submit(admin, form, "Sichern", **typed)
+        assert "Nobody is in" in warned.text
+        assert submit(admin, warned, "Save all the same").url.path == f"{DESK}/policies"
     assert company.python(
         """
         from django.contrib.auth.models import Group

@@ -76,6 +76,10 @@ def _item(approval: Approval) -> dict[str, Any]:
                 "value": None if secret else each.value,
                 "comment": "" if secret else each.comment,
                 "at": jsonable(each.at),
+                "for": each.for_name or None,
+                "counted": each.counted,
+                "idle": each.idle or None,
+                "reason": each.reason or None,
             }
             for each in approval.decisions.filter(void=False)
         ],

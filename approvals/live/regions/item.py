@@ -121,7 +121,9 @@ def _is_routine(step: Step) -> bool:
 
 
 def _own_vote(user: User, approval: Approval) -> Decision | None:
-    own = (each for each in reversed(approval.backers) if each.user_id == user.pk)
+    own = (
+        each for each in reversed(approval.backers) if user.pk in (each.user_id, each.acted_for_id)
+    )
     return next((each for each in own if each.idle in ("", Decision.Idle.EARLY)), None)
 
 

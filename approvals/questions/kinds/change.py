@@ -25,7 +25,7 @@ def read_change(asked: Asked) -> Question | None:
         if len(changes) == 1
         else _("%(count)d changes") % {"count": len(changes)},
         summary=_("Asked for by %(name)s") % {"name": asked.fields["by"] or _("a command")},
-        parts={"changes": changes},
+        parts={"changes": changes, "asked": listed},
         actions=(
             Action("approve", _("Approve"), always("approve"), tone="approve"),
             Action(

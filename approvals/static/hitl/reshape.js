@@ -20,7 +20,8 @@
   });
 
   document.addEventListener("htmx:beforeSend", ({ detail: { elt, xhr, requestConfig } }) => {
-    if (!isOurs(elt) || !requestConfig.formData.has(":reshape")) return;
+    // A rehearsal redraws the form too, and Save is often pressed before it is back.
+    if (!isOurs(elt) || ![":reshape", "rehearse"].some((name) => requestConfig.formData.has(name))) return;
     const own = (waiting = { form: elt, typed: new Set(), press: null });
     xhr.addEventListener("loadend", () => {
       waiting = null;

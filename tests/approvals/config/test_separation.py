@@ -93,11 +93,12 @@ def test_forms_reasons_deletions_and_the_switch_itself_wait_too(leads, admin, wo
 def test_a_diff_that_is_no_longer_true_is_not_applied(leads, work):
     api = Api(leads[0])
     items = [waiting(api.call("PUT", "/policies/p", ONE | {"order": n}), work) for n in (1, 2)]
-    for item in items:
+    for item, said in zip(items, ("“finance” is a new group", "would apply nothing"), strict=True):
+        assert said in words(signed_in(leads[1]).get(f"/inbox/{item.pk}"))
         vote(item, leads[1])
         work()
     assert Policy.objects.get().order == 1
-    assert "has changed since" in Run.objects.get(pk=items[1].run_id).error
+    assert "has changed since" in Run.objects.get(pk=items[1].run_id).state["result"]
 
 
 def test_nobody_can_start_or_route_such_a_change_themselves(leads, admin, make_user, work):

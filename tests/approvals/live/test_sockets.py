@@ -7,8 +7,10 @@ import pytest
 from asgiref.sync import async_to_sync, sync_to_async
 from channels.testing import WebsocketCommunicator
 from django.conf import settings as django_settings
+from django.contrib.auth.models import Group
 
 from approvals.live import consumer
+from approvals.policies.editing import delete_policy, save_policy
 from hitl_site.asgi import application
 from tests.pages import ORDER, signed_in, words
 from workflows.pubsub import hub
@@ -155,8 +157,12 @@ ENDING = {
 
 @pytest.mark.parametrize("how", LEAVING)
 def test_leaving_a_group_empties_an_open_page_at_once(drive, reviewer, no_recheck, how):
+    # A group that gives a role cannot be deleted, nor can one that a policy still names.
+    save_policy("own", {"workflow": "order_risk", "groups": ["risk"]})
     item = f"item:{drive('order_risk', ORDER).item.pk}"
-    client, group = signed_in(reviewer), reviewer.groups.get()
+    delete_policy("own")
+    reviewer.groups.set([group := Group.objects.get(name="risk")])
+    client = signed_in(reviewer)
 
     async def check():
         async with watching(client, "queue", item) as socket:

@@ -62,7 +62,7 @@ def test_each_fault_is_accepted_by_the_api_with_a_warning(put):
 
 def test_the_code_shows_fields_and_actions_before_there_is_any_item(put):
     assert put(when=above(50000) + when(("details.country", "=", "Peru"))) == ""
-    assert "the field “country”" in put(when=when(("country", "=", "Peru")))
+    assert "Did you mean “details.country”" in put(when=when(("country", "=", "Peru")))
     assert "is not offered" in put(due_in=5, on_due={"action": "deny"})
 
 
@@ -128,3 +128,25 @@ def test_a_policy_may_still_be_called_rehearsal(put, admin):
         Api(admin).call(each, "/policies/rehearsal").status_code
         for each in ("GET", "DELETE", "GET")
     ] == [200, 200, 404]
+
+
+def test_people_who_cannot_meet_it_or_can_do_so_too_easily_are_pointed_out(put, orders):
+    cfo, finance = {"groups": ["cfo"]}, {"groups": ["finance"]}
+    escalating = finance | {"due_in": 60, "on_due": {"escalate_to": ["cfo"]}}
+    for policy, said in [
+        ({"groups": ["Reviewers", "cfo"]}, "with nobody from cfo"),
+        ({"stages": [cfo, finance, cfo]}, "2 different people from cfo"),
+        ({"stages": [escalating, cfo]}, "would be left short"),
+        ({"approver_field": "details.country"}, "can name any account"),
+        ({"approver_field": "details.country", **cfo}, "does “details.country” name an account"),
+    ]:
+        assert said in put(**policy), policy
+    assert put(**cfo) == ""
+    assert "2 different people from cfo" in put("also", additional=True, **cfo)
+
+
+def test_a_policy_that_lets_items_past_another_ones_group_is_pointed_out(put, orders):
+    put("large", when=above(50000), groups=["cfo"], order=2)
+    abroad = when(("details.country", "=", "Peru"))
+    assert "nobody from cfo has to agree" in put(when=abroad, groups=["export"], order=1)
+    assert put(when=above(400000), groups=["finance"], order=1) == ""

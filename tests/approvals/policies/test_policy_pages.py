@@ -175,3 +175,14 @@ def test_an_auditor_reads_a_policy_and_cannot_post_it(auditor):
     client = signed_in(auditor)
     assert "Rehearse" not in words(client.get("/policies/one"))
     assert client.post("/policies/one", TYPED).status_code == 403
+
+
+def test_a_form_that_was_open_while_another_saved_warns_before_it_replaces_that(client, staff):
+    save_policy("one", {"workflow": "ask", "groups": ["finance"]})
+    page = client.get("/policies/one")
+    save_policy("one", {"workflow": "ask", "groups": ["cfo"]})
+    page = press(client, page, "Save")
+    assert "It now says: Every item needs 1 person from cfo." in words(page)
+    assert describe(Policy.objects.get())["groups"] == ["cfo"]
+    press(client, page, "Save all the same")
+    assert describe(Policy.objects.get())["groups"] == ["finance"]

@@ -139,7 +139,7 @@ def test_any_payload_shows_all_of_its_text(checked, value):
 
 
 @pytest.mark.parametrize("sample", SAMPLES)
-def test_any_change_to_a_kinds_payload_shows_all_of_its_text(checked, sample):
+def test_any_change_to_a_kinds_payload_shows_all_of_its_text(db, checked, sample):
     value = {"": [None, 1.5, HOSTILE]}
     for path, old in places(SAMPLES[sample]):
         for change in ["text", {"key": value}, [value, "text"]] if "digest" not in path else []:

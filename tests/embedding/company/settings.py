@@ -24,6 +24,9 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
 ]
 DATABASES["default"]["ATOMIC_REQUESTS"] = True
+if "sqlite" in DATABASES["default"]["ENGINE"]:
+    # As the system check advises. Its own sign-in could otherwise fail while the worker writes.
+    DATABASES["default"]["OPTIONS"] = {"transaction_mode": "IMMEDIATE"}
 
 LANGUAGE_CODE, LANGUAGES = "de", [("de", "Deutsch"), ("fr", "Français")]
 TIME_ZONE = "Europe/Berlin"
