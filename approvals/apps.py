@@ -28,5 +28,10 @@ class ApprovalsConfig(AppConfig):
             "audit.receivers",
             "search.receivers",
             "users.receivers",
+            # After the audit trail's receivers. `orders.records` says why.
+            "orders.records",
+            "orders.assessing",
+            "orders.late",
+            "config.blocking",
         ):
             import_module(f"approvals.{module}")

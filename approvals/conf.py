@@ -12,6 +12,8 @@ GROUPS = (REVIEWERS, REQUESTERS, AUDITORS, POLICY_MANAGERS)
 # The name of the desk-wide switch, and of the workflow by which it makes a change wait.
 SEPARATION = "separation_of_duties"
 CHANGE_WORKFLOW = "hitl_change"
+# The workflow that asks about an order which has already passed.
+SECOND_LOOK_WORKFLOW = "hitl_second_look"
 
 MOST_UNDO_SECONDS = 3600
 
@@ -26,6 +28,12 @@ UNDO_SECONDS: Setting[float] = Setting(
     5,
     f"a number from 0 to {MOST_UNDO_SECONDS}",
     lambda value: is_number(value) and 0 <= value <= MOST_UNDO_SECONDS,
+)
+ORDER_SETTLE_SECONDS: Setting[float] = Setting(
+    "HITL_ORDER_SETTLE_SECONDS",
+    1,
+    "a number from 0 to 60",
+    lambda value: is_number(value) and 0 <= value <= 60,
 )
 CLAIM_SECONDS: Setting[float] = seconds("HITL_CLAIM_SECONDS", 900)
 EMAIL_DIGEST_SECONDS: Setting[float] = seconds("HITL_EMAIL_DIGEST_SECONDS", 180)

@@ -6,5 +6,9 @@ from django.dispatch import Signal
 # `approvals.inbox.events` lists the events.
 item_changed = Signal()
 
+# Arguments: approval, question. An item is being made, and is not saved yet. A receiver may set its
+# `known`, which policies and its page then see.
+item_drafted = Signal()
+
 # Argument: request. One of the desk's pages was drawn for it.
 page_shown = Signal()

@@ -12,4 +12,3 @@ class SiteConfig(AppConfig):
         import_module("hitl_site.run_log")
         import_module("hitl_site.accounts.locale_middleware")
         phrases.register()
-        import_module("hitl_site.examples.limits")

@@ -1,23 +1,29 @@
-"""Accounts, a policy and sample runs for a first look."""
+"""Accounts, a policy, order rules and sample runs for a first look."""
 
 import contextlib
 import functools
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.hashers import check_password, make_password
 from django.contrib.auth.models import User  # noqa: TID251
 from django.db import transaction
 from django.db.models import Q
+from django.utils import timezone
 
 from approvals.conf import AUDITORS, REQUESTERS, REVIEWERS
-from approvals.models import Policy
+from approvals.models import OrderRules, Policy
+from approvals.orders import versions
+from approvals.orders.records import order_workflows, takes_orders
+from approvals.orders.spec import as_stored
 from approvals.policies.editing import save_policy
 from hitl_site.accounts.services import add_account
 from hitl_site.config.environment import kept_secret
-from hitl_site.examples.samples import SAMPLES
+from hitl_site.examples.samples import ORDER_RULES, SAMPLES, past_orders
 from hitl_site.models import DemoPart
 from workflows.errors import Refused
 from workflows.graphs import registry
+from workflows.models import Run
 from workflows.runs.start import start_run
 
 ACCOUNTS = {
@@ -91,7 +97,16 @@ def _accounts_with(password: str) -> dict[str, User]:
 @transaction.atomic
 def _add_samples(workflow: str, requester: User | None) -> None:
     if _claim(f"runs of {workflow}"):
-        for key, input in SAMPLES[workflow].items():
+        history = _add_order_rules() if takes_orders(workflow) else {}
+        for key, input in (history | SAMPLES[workflow]).items():
             # The key may be taken, or the workflow be the user's own, of the same name.
             with contextlib.suppress(Refused):
                 start_run(workflow, input, key=key, requester=requester)
+
+
+def _add_order_rules() -> dict[str, Any]:
+    """Returns the history that goes with them. A desk with orders or rules of its own gets none."""
+    if OrderRules.objects.exists() or Run.objects.filter(workflow__in=order_workflows()).exists():
+        return {}
+    versions.save(as_stored(ORDER_RULES), None)
+    return past_orders(timezone.now())

@@ -14,7 +14,7 @@ from tests.support import Desk  # noqa: E402
 from tests.support.browser import launch_chromium, open_page  # noqa: E402
 
 # By file: the browser's language, and the order to open.
-PICTURES = {"inbox.png": ("en-US", "ORD-006"), "inbox.zh.png": ("zh-CN", "ORD-003")}
+PICTURES = {"inbox.png": ("en-US", "ORD-001"), "inbox.zh.png": ("zh-CN", "ORD-003")}
 MOST_BYTES = 250_000
 
 

@@ -28,3 +28,5 @@ SERVESTATIC_USE_FINDERS = SERVESTATIC_USE_STATIC_ROOT = False
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 # A test that decides on a page goes straight on to its run. Those of undoing set their own.
 HITL_UNDO_SECONDS = 0
+# Likewise, only the test of orders that arrive together waits for them.
+HITL_ORDER_SETTLE_SECONDS = 0

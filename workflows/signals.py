@@ -6,7 +6,8 @@ writes commit or roll back with it.
 
 from django.dispatch import Signal
 
-# Arguments: runs, actor. New runs were queued.
+# Arguments: runs, actor, and for an import's rows `arrived_at`, when their file was confirmed. New
+# runs were queued.
 runs_started = Signal()
 
 # Arguments: run, event, actor, note. `event` is the new status, or one of "retried", "asked_again",

@@ -12,13 +12,13 @@ from approvals.admin import base
 from approvals.admin.base import ReadOnlyAdmin, in_a_row, link
 from approvals.audit.labels import EVENTS, ROUTES
 from approvals.audit.queries import about_run
-from approvals.display.formats import money
 from approvals.models import Approval, AuditEntry, Decision
 from approvals.models.translated import translated
 from approvals.search.queries import find_items, find_items_by_any_decision
 from approvals.search.words import MOST_WORDS
 from approvals.users import accounts
 from approvals.users.roles import Roles
+from workflows.lib.money import money
 
 SYSTEM = _("the system")
 

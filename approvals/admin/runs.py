@@ -14,13 +14,14 @@ from approvals import audit
 from approvals.admin import base, forks, history
 from approvals.admin.actions import RUN_ACTIONS
 from approvals.admin.base import ReadOnlyAdmin, in_a_row, link
-from approvals.display.formats import explained, money
+from approvals.display.formats import explained
 from approvals.runs.outcomes import lines_of
 from approvals.search.queries import find_runs
 from approvals.users import accounts
 from approvals.users.roles import roles_of
 from approvals.views.base import page
 from workflows.langgraph_internals import path_of
+from workflows.lib.money import money
 from workflows.models import Checkpoint, Run
 
 

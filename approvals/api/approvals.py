@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 
 from approvals.api.approval_objects import ApprovalOut, describe, describe_all, with_details
 from approvals.api.requests import NO_FIELDS, ApprovalQuery, Fields, NewDecision, Request
+from approvals.config.blocking import reject_and_block
 from approvals.inbox import undo as undoing
 from approvals.inbox.decide import decide as decide_item
 from approvals.inbox.decide import get_approval as get_item
@@ -63,7 +64,7 @@ def get_approval(request: Request, approval_id: UUID) -> ApprovalOut:
 @router.post("/approvals/{uuid:approval_id}/decisions", response={201: ApprovalOut})
 def decide(request: Request, approval_id: UUID, body: NewDecision) -> ApprovalOut:
     """Of simultaneous decisions one is accepted. The others get 409, with who decided what."""
-    approval = decide_item(
+    approval = (reject_and_block if body.block_customer else decide_item)(
         approval_id,
         request.auth,
         body.action,

@@ -68,6 +68,7 @@ class NewDecision(Fields):
     undo_seconds: float = Field(
         0, ge=0, le=MOST_UNDO_SECONDS, description="How long the decision can be taken back."
     )
+    block_customer: bool = Field(False, description="With the rejection of an order.")
 
 
 class Claim(Fields):

@@ -19,6 +19,7 @@ from approvals.api.requests import (
     RunQuery,
     RunStatus,
 )
+from approvals.orders.records import assessment_of
 from approvals.runs import actions as run_actions
 from approvals.search.queries import find_runs
 from workflows.db.user_model import User
@@ -53,6 +54,8 @@ class RunSummary(TypedDict):
 
 class RunOut(RunSummary):
     state: Any
+    # For an order: how it was judged.
+    assessment: dict[str, Any] | None
 
 
 class RunList(TypedDict):
@@ -77,7 +80,8 @@ def summarise(run: Run) -> RunSummary:
 
 
 def describe(user: User, run: Run) -> RunOut:
-    return {**summarise(run), "state": run_actions.state_for(user, run)}
+    state = run_actions.state_for(user, run)
+    return {**summarise(run), "state": state, "assessment": assessment_of(run)}
 
 
 @router.post("/runs", response={201: RunOut, 200: RunOut})

@@ -43,8 +43,8 @@ EVENTS = {
     "approval.form_changed": _("Given other answers"),
     "approval.passed_on": _("Passed to a stage"),
     "approval.vote_lapsed": _("Vote lapsed"),
-    "approval.stuck": _("Too few can decide"),
-    "approval.freed": _("Enough can decide again"),
+    "approval.stuck": _("Needs attention"),
+    "approval.freed": _("No longer needs attention"),
     "approval.rerouted": _("Routed again"),
     "approval.info_requested": _("Requester asked"),
     "approval.info_given": _("Requester replied"),
@@ -54,6 +54,10 @@ EVENTS = {
     "policy.deleted": _("Policy deleted"),
     "form.saved": _("Form saved"),
     "form.deleted": _("Form deleted"),
+    "order_rules.saved": _("Order rules saved"),
+    "order_limit.changed": _("Order limit changed"),
+    "order.judged": _("Order judged"),
+    "order.block_failed": _("Customer could not be blocked"),
     "reasons.saved": _("Reasons saved"),
     "separation.on": _("Separation of duties switched on"),
     "separation.off": _("Separation of duties switched off"),
@@ -90,13 +94,14 @@ TOPICS = {
     "items": (_("Items"), Q(approval_id__isnull=False)),
     "runs": (_("Runs"), Q(event__startswith="run.") | Q(event="import.stopped")),
     "policies": (_("Policies"), Q(event__regex=r"^(policy|reasons|separation|change)\.")),
+    "orders": (_("Order rules"), Q(event__startswith="order")),
     "forms": (_("Forms"), Q(event__startswith="form.")),
     "accounts": (_("Accounts"), Q(event__regex=r"^(account|group|token|delegation)\.")),
 }
 # The parts of an entry's data that say the most in one line.
 TELLING = (
     *("account", "group", "name", "key", "title", "node", "action", "value"),
-    *("to", "for", "comment", "text", "reason", "note"),
+    *("verdict", "to", "for", "comment", "text", "reason", "note"),
 )
 
 

@@ -69,21 +69,26 @@ def append(entries: Sequence[AuditEntry]) -> None:
     This locks the trail until the transaction ends. To avoid deadlocks, lock any run first.
     """
     with transaction.atomic(savepoint=False):
-        if connection.vendor == "postgresql":
-            # The time-out keeps a frozen process from holding up every decision for good.
-            patience = str(max(1000, int(engine_conf.LEASE_SECONDS.value * 1000)))
-            with connection.cursor() as cursor:
-                cursor.execute(
-                    "SELECT set_config('idle_in_transaction_session_timeout', %s, true),"
-                    " pg_advisory_xact_lock(%s)",
-                    [patience, CHAIN_LOCK],
-                )
+        lock()
         number, previous = (_latest() or [(0, START)])[0]
         for each in entries:
             each.number = number = number + 1
             each.at = timezone.now()
             each.hash = previous = each.hash_after(previous)
         insert(entries)
+
+
+def lock() -> None:
+    """Nobody else adds to the trail until this transaction ends. SQLite has one writer anyway."""
+    if connection.vendor == "postgresql":
+        # The time-out keeps a frozen process from holding up every decision for good.
+        patience = str(max(1000, int(engine_conf.LEASE_SECONDS.value * 1000)))
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT set_config('idle_in_transaction_session_timeout', %s, true),"
+                " pg_advisory_xact_lock(%s)",
+                [patience, CHAIN_LOCK],
+            )
 
 
 @compiled

@@ -4,19 +4,22 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from approvals.config.sections import POLICIES, SECTIONS, SWITCHES, Change
+from approvals.config.sections import BLOCKED, ORDER_RULES, POLICIES, SECTIONS, SWITCHES, Change
+from approvals.orders import advice as order_advice
+from approvals.orders.rehearsal import rehearse
 from approvals.policies.advice import findings
 from approvals.policies.samples import Samples
 from workflows.errors import Invalid
 from workflows.lib.values import same
 
 # A file must not be a way round the switch that guards changes.
-IN_A_FILE = [name for name in SECTIONS if name != SWITCHES]
+IN_A_FILE = [name for name in SECTIONS if name not in (SWITCHES, BLOCKED)]
 
 
 def export() -> dict[str, Any]:
     found = {section: SECTIONS[section].read_all() for section in IN_A_FILE}
-    return {section: [each[name] for name in sorted(each)] for section, each in found.items()}
+    listed = {section: [each[name] for name in sorted(each)] for section, each in found.items()}
+    return listed | {ORDER_RULES: found[ORDER_RULES].get(ORDER_RULES, {})}
 
 
 def changes_in(file: Any) -> list[Change]:
@@ -42,7 +45,7 @@ def changes_in(file: Any) -> list[Change]:
 
 
 def warnings_of(changes: list[Change]) -> list[str]:
-    """For the policies as they would stand together."""
+    """For the order rules, and for the policies as they would stand together."""
     changed = {each["name"]: each["after"] for each in changes if each["section"] == POLICIES}
     then = [each for each in (SECTIONS[POLICIES].read_all() | changed).values() if each]
     samples, said = {each["workflow"]: Samples(each["workflow"]) for each in then}, []
@@ -50,10 +53,14 @@ def warnings_of(changes: list[Change]) -> list[str]:
         others = [e for e in then if e is not policy and e["workflow"] == policy["workflow"]]
         found = findings(policy, others, samples[policy["workflow"]])
         said += [f"{policy['name']}: {each.message}" for each in found]
+    for rules in (each["after"] or {} for each in changes if each["section"] == ORDER_RULES):
+        said += [each.message for each in order_advice.findings(rehearse(rules))]
     return said
 
 
 def _by_name(section: str, listed: Any) -> dict[str, Any]:
+    if section == ORDER_RULES:
+        return {} if listed is None else {ORDER_RULES: listed}
     are_named = isinstance(listed, list) and all(
         isinstance(e, dict) and isinstance(e.get("name"), str) for e in listed
     )

@@ -1,4 +1,4 @@
-"""Policies, forms, reasons and switches, each as named documents that can be compared."""
+"""Policies, forms, order rules and the like, each as named documents that can be compared."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,10 @@ from django.utils.translation import gettext as _
 from typing_extensions import TypedDict
 
 from approvals.conf import SEPARATION
+from approvals.models import OrderRules
 from approvals.node_forms import editing as forms
+from approvals.orders import block_list, versions
+from approvals.orders import spec as order_spec
 from approvals.policies import editing as policies
 from approvals.policies import reasons, separation
 from workflows.db.user_model import User
@@ -18,6 +21,10 @@ from workflows.lib.values import same
 
 Document = dict[str, Any]
 POLICIES, FORMS, REASONS, SWITCHES = "policies", "forms", "reasons", "switches"
+# The order rules are one document, which has the section's own name.
+ORDER_RULES = "order_rules"
+# Part of the order rules, by customer. One block that waits must not outdate another.
+BLOCKED = "blocked_customers"
 
 
 class Change(TypedDict):
@@ -52,6 +59,16 @@ SECTIONS = {
     ),
     FORMS: Section(forms.read_all, forms.as_stored, forms.write),
     REASONS: Section(reasons.read_all, reasons.checked, reasons.write),
+    ORDER_RULES: Section(
+        lambda: {ORDER_RULES: found} if (found := OrderRules.in_force().document) else {},
+        lambda name, given: order_spec.as_stored(given) or None,
+        lambda name, document, actor: versions.save(document or {}, actor),
+    ),
+    BLOCKED: Section(
+        lambda: {name: {"blocked": True} for name in block_list.customers()},
+        lambda name, given: {"blocked": True},
+        lambda name, document, actor: block_list.add(name, actor),
+    ),
     SWITCHES: Section(
         lambda: {SEPARATION: {"on": True}} if separation.is_on() else {},
         lambda name, on: {"on": True} if on else None,

@@ -20,6 +20,12 @@ TESTS = {
     "=": gettext_lazy("is"),
     "!=": gettext_lazy("is not"),
     "in": gettext_lazy("is one of"),
+    "in_list": gettext_lazy("is on the list"),
+}
+RULE_ACTIONS = {
+    "review": gettext_lazy("Hold for review"),
+    "block": gettext_lazy("Block"),
+    "allow": gettext_lazy("Allow"),
 }
 
 

@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from approvals.display.sentences import TESTS
 from approvals.forms.rows import Rows
 from approvals.forms.typed_values import TYPES, read_value, write_value
-from approvals.policies.conditions import ORDERINGS
+from approvals.policies.conditions import IN_LIST, ORDERINGS
 from workflows.errors import Refused
 
 MOST_CONDITIONS = 50
@@ -38,7 +38,8 @@ class ConditionForm(forms.Form):
         if not self.errors:
             many = given["op"] == "in"
             try:
-                value = read_value(given["type"], given["value"], many=many, bound=bound)
+                kind = "text" if given["op"] == IN_LIST else given["type"]
+                value = read_value(kind, given["value"], many=many, bound=bound)
                 given["condition"] = {"field": given["field"], "op": given["op"], "value": value}
             except Refused as error:
                 self.add_error("value", str(error))

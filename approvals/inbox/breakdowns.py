@@ -7,9 +7,9 @@ from decimal import MAX_PREC, Decimal, localcontext
 
 from django.db.models import Count, Exists, OuterRef, Q, Subquery
 
-from approvals.conf import CHANGE_WORKFLOW
+from approvals.conf import CHANGE_WORKFLOW, SECOND_LOOK_WORKFLOW
 from approvals.inbox.statistics import MOST_DECISIONS, Figures, outcome_of
-from approvals.models import Approval, Decision
+from approvals.models import Approval, Decision, Order
 from approvals.models.approvals import ApprovalQuerySet
 from approvals.models.rules import Rule
 from workflows.models import Run
@@ -100,9 +100,10 @@ class Breakdowns:
 
 
 def unreviewed(runs: RunQuerySet, start: datetime) -> dict[str, int]:
-    """Of the finished runs that started since then: "all", and those that asked "nobody"."""
+    """Of the finished runs that started since then: "all", and those that "nobody" stopped."""
     done = runs.filter(status=Run.Status.DONE, created_at__gte=start).exclude(
-        workflow=CHANGE_WORKFLOW
+        workflow__in=[CHANGE_WORKFLOW, SECOND_LOOK_WORKFLOW]
     )
     asked = Exists(Approval.objects.filter(run=OuterRef("pk")))
-    return done.order_by().aggregate(all=Count("pk"), nobody=Count("pk", filter=~asked))
+    blocked = Exists(Order.objects.filter(run=OuterRef("pk"), verdict="block"))
+    return done.order_by().aggregate(all=Count("pk"), nobody=Count("pk", filter=~asked & ~blocked))

@@ -13,11 +13,12 @@ from approvals.conf import GROUPS
 from approvals.inbox import quorum, turns
 from approvals.inbox.events import record_event
 from approvals.inbox.given_forms import forms_of, give_form, takes_a_form
-from approvals.models import Approval
+from approvals.models import Approval, Priority
 from approvals.policies import matching
 from approvals.questions import Question, kind_of, read
 from approvals.questions.helpers import one_line
 from approvals.search.words import search_text
+from approvals.signals import item_drafted
 from workflows import signals
 from workflows.lib.values import column_text
 from workflows.models import Pause
@@ -27,6 +28,11 @@ from workflows.models import Pause
 def open_item(pause: Pause, **kwargs: Any) -> None:
     approval = Approval(run=pause.run, pause=pause, workflow=pause.run.workflow)
     question = read(approval.asked)
+    item_drafted.send(Approval, approval=approval, question=question)
+    if approval.known:
+        question = read(approval.asked)
+    if kind_of(question.kind).holds_nothing_up:
+        approval.priority = Priority.LOW
     found = matching.matches_for(approval, question)
     kind = next((each.policy.kind for each in found if each.policy.kind and not each.problem), None)
     if kind and not kind_of(question.kind).is_ours:

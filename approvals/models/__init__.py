@@ -3,6 +3,7 @@ from approvals.models.approvals import Approval
 from approvals.models.audit import AuditEntry
 from approvals.models.decisions import Attachment, Comment, Decision
 from approvals.models.node_forms import NodeForm
+from approvals.models.orders import Order, OrderRules, OrderSource
 from approvals.models.policies import GroupInUse, Policy, Priority, ReasonList, Switch
 from approvals.models.search import ItemText, RunText
 from approvals.models.seats import Seat
@@ -17,6 +18,9 @@ __all__ = [
     "GroupInUse",
     "ItemText",
     "NodeForm",
+    "Order",
+    "OrderRules",
+    "OrderSource",
     "Policy",
     "Priority",
     "ReasonList",

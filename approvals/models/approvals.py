@@ -142,6 +142,8 @@ class Approval(Translated):
     # The admin's form that gives its actions, as that was when it last applied: `name`, `answers`
     # or `schema`, and under `was` the kind that the item would have without it.
     form = JSONText()
+    # What the desk knew of its subject when it was asked. For an order, how it was judged.
+    known = JSONText()
 
     # The policies that matched, as they were then. Use `rules` to read them. `groups`, `due_at` and
     # `timer_at` are worked out from them.
@@ -238,6 +240,7 @@ class Approval(Translated):
             stored,
             pause.expects,
             self.form,
+            self.known,
         )
 
     @property

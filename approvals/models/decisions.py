@@ -66,6 +66,8 @@ class Decision(Translated):
     asked_at = models.DateTimeField(null=True, blank=True)
     # For a rejection: the one of its workflow's listed reasons that it gave.
     reason = models.CharField(max_length=100, blank=True, default="", db_default="")
+    # For the rejection of an order: whether its customer is blocked too, once it is final.
+    blocks_customer = models.BooleanField(default=False, db_default=False)
 
     class Meta:
         verbose_name = _("decision")

@@ -7,7 +7,8 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from approvals.conf import REVIEWERS
-from approvals.policies.conditions import ABSENT, value_in
+from approvals.models import OrderRules
+from approvals.policies.conditions import ABSENT, IN_LIST, value_in
 from approvals.policies.default_answers import default_answer
 from approvals.policies.editing import Document
 from approvals.policies.finding import Finding
@@ -44,6 +45,10 @@ def _place(policy: Document) -> Iterator[Finding]:
 
 def _conditions(policy: Document, samples: Samples) -> Iterator[Finding]:
     when = policy["when"]
+    for place, each in enumerate(when):
+        if each["op"] == IN_LIST and each["value"] not in OrderRules.in_force().lists:
+            message = _("The order rules have no list named “%(value)s”.")
+            yield Finding(message % each, ("when", place, "value"))
     if not can_hold(when):
         yield Finding(_("Its conditions can never all hold."), ("when",))
         return
@@ -71,8 +76,10 @@ def _fields(policy: Document, samples: Samples) -> Iterator[Finding]:
         ("stages", n, "approver_field"): s["approver_field"] for n, s in enumerate(steps_of(policy))
     }
     for at, field in named.items():
-        if not (field and seen) or any(
-            value_in(s, field) is not ABSENT for e in seen for s in e.subjects
+        if (
+            not (field and seen)
+            or field in samples.promised
+            or any(value_in(s, field) is not ABSENT for e in seen for s in e.subjects)
         ):
             continue
         # The code does not show what is inside a value.

@@ -1,9 +1,11 @@
-"""Tests a policy's conditions against a question's values."""
+"""Tests the conditions of a policy or an order rule."""
 
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from approvals.models import OrderRules
+from approvals.order_rules import plain_key
 from approvals.questions.helpers import as_number
 from workflows.lib import strict_json
 
@@ -12,6 +14,9 @@ ORDERINGS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operat
 # The objects in which a field is looked for, in turn.
 Subject = Sequence[Any]
 ABSENT = object()
+IN_LIST = "in_list"
+# The `plain_key` of each entry, by the list's name.
+Lists = Mapping[str, frozenset[str]]
 
 
 class CannotCompare(Exception):
@@ -19,15 +24,23 @@ class CannotCompare(Exception):
         super().__init__(
             f"“{field}” is {strict_json.dumps(value)[:80]}, which cannot be tested by {condition}"
         )
+        self.field = field
 
 
-def all_hold(conditions: Iterable[dict[str, Any]], subject: Subject) -> bool:
-    """Raises `CannotCompare`, unless another condition already rules the policy out."""
+def all_hold(
+    conditions: Iterable[dict[str, Any]], subject: Subject, lists: Lists | None = None
+) -> bool:
+    """Raises `CannotCompare`, unless another condition already rules the policy out.
+
+    Without `lists`, those of the order rules in force are used.
+    """
     doubt = None
     for condition in conditions:
         field, op, wanted = condition["field"], condition["op"], condition["value"]
         found = value_in(subject, field)
-        verdict = False if found is ABSENT else holds(found, op, wanted)
+        if found is ABSENT:
+            return False
+        verdict = _is_listed(found, wanted, lists) if op == IN_LIST else holds(found, op, wanted)
         if verdict is False:
             return False
         if verdict is None:
@@ -52,6 +65,13 @@ def holds(found: Any, op: str, wanted: Any) -> bool | None:
         return True if True in verdicts else None if verdicts == {None} else False
     equal = _equal(found, wanted)
     return None if equal is None else equal == (op == "=")
+
+
+def _is_listed(found: Any, name: str, lists: Lists | None) -> bool | None:
+    entries = (OrderRules.in_force().lists if lists is None else lists).get(name)
+    return (
+        None if entries is None or isinstance(found, dict | list) else plain_key(found) in entries
+    )
 
 
 def _equal(found: Any, wanted: Any) -> bool | None:

@@ -13,6 +13,7 @@ from approvals.models.rules import Rule
 from approvals.policies.conditions import CannotCompare, Subject, all_hold
 from approvals.policies.freezing import rules_of
 from approvals.questions import NOTHING, Question, kind_of, read
+from approvals.questions.kinds.order import facts_of
 from approvals.questions.verdicts import verdicts_of, with_amount_paid
 from workflows.db.compiled import compiled
 from workflows.lib.values import jsonable
@@ -84,7 +85,9 @@ def matches_for(approval: Approval, question: Question) -> list[Match]:
     """For an item as it was asked. A fork meets the policies of every node."""
     pause = approval.pause
     if kind_of(question.kind).starts_fork:
-        return matches(approval.workflow, None, subjects_of_fork(pause.payload))
+        known = facts_of(approval.known)
+        subjects: list[Subject] = [(known, *each) for each in subjects_of_fork(pause.payload)]
+        return matches(approval.workflow, None, subjects)
     return matches(approval.workflow, pause.node, subjects_of(pause.payload, question))
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from decimal import MAX_PREC, Decimal, localcontext
 from typing import Any
 
-from approvals.policies.conditions import holds
+from approvals.policies.conditions import IN_LIST, holds
 from approvals.questions.helpers import as_number
 
 When = Sequence[dict[str, Any]]
@@ -19,11 +19,15 @@ LARGEST_EXPONENT = 400
 
 
 def can_hold(when: When) -> bool:
+    when = _without_lists(when)
     return all(_passing(when, field, when) for field in {each["field"] for each in when})
 
 
 def covers(wider: When, narrower: When) -> bool:
     """Whether all that meets `narrower` also meets `wider`."""
+    if any(each["op"] == IN_LIST and each not in narrower for each in wider):
+        return False
+    wider, narrower = _without_lists(wider), _without_lists(narrower)
     fields = {each["field"] for each in narrower}
     return all(
         each["field"] in fields
@@ -32,6 +36,11 @@ def covers(wider: When, narrower: When) -> bool:
         )
         for each in wider
     )
+
+
+def _without_lists(when: When) -> When:
+    """Lists change, so anything may be on one."""
+    return [each for each in when if each["op"] != IN_LIST]
 
 
 def _passing(when: When, field: str, others: When) -> list[Any]:

@@ -1,16 +1,16 @@
 """A workflow's questions as policies see them: its latest items, or else what its code shows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from approvals.models import Approval
+from approvals.models import Approval, OrderRules
+from approvals.order_rules import review_limit
 from approvals.policies.conditions import Subject
 from approvals.policies.matching import subjects_of
 from approvals.policies.overlap import When
 from approvals.questions import Asked, Question, kind_of, names_where, read
-from workflows import conf
 from workflows.graphs import registry
 from workflows.graphs.answers.questions import questions_in
 
@@ -18,8 +18,18 @@ MOST_ITEMS = 2000
 MOST_FIELDS = 200
 DEEPEST = 3
 
-# By a graph's path: what always holds when it asks, as an order is always above the limit.
-ASKS_ONLY_WHEN: dict[str, Callable[[], When]] = {}
+# What `history` can hold for an order.
+SIGNALS = [
+    f"history.{name}"
+    for name in (
+        "orders",
+        "times_largest",
+        "total_24h",
+        "repeats_24h",
+        "rejected",
+        "times_approved",
+    )
+]
 
 
 @dataclass(frozen=True)
@@ -55,11 +65,25 @@ class Samples:
                 samples.append(Sample(found.path[-1], question, subjects_of(payload, question)))
         return samples
 
-    @property
+    @cached_property
+    def takes_orders(self) -> bool:
+        served = registry.workflows().get(self.workflow)
+        return served is not None and served.declares("order_rules")
+
+    @cached_property
     def always(self) -> When:
-        entry = conf.GRAPHS.value.get(self.workflow)
-        path = entry.get("path") if isinstance(entry, dict) else entry
-        return ASKS_ONLY_WHEN.get(str(path), list)()
+        """What holds whenever it asks. Where only the limit holds orders, each is above that."""
+        if not self.takes_orders:
+            return []
+        rules = OrderRules.in_force().document
+        if "currency" in rules or any(each["action"] != "allow" for each in rules.get("rules", [])):
+            return []
+        return [{"field": "amount", "op": ">", "value": rules.get("limit", f"{review_limit():f}")}]
+
+    @property
+    def promised(self) -> list[str]:
+        """The fields that new items can have, even if none so far does."""
+        return [*SIGNALS, "converted_amount"] if self.takes_orders else []
 
     def at(self, node: str | None) -> list[Sample]:
         def here(samples: list[Sample]) -> list[Sample]:
@@ -70,7 +94,8 @@ class Samples:
     def fields(self, node: str | None = None) -> list[str]:
         """Those that a condition can test, the least deep first."""
         parts = (part for each in self.at(node) for subject in each.subjects for part in subject)
-        found = dict.fromkeys(path for part in parts for path in _paths(part, DEEPEST))
+        found = dict.fromkeys(path for part in parts for path in field_paths(part))
+        found |= dict.fromkeys(self.promised)
         return sorted(found, key=lambda path: path.count("."))[:MOST_FIELDS]
 
     def actions(self, node: str | None = None) -> dict[str, str]:
@@ -78,10 +103,10 @@ class Samples:
         return {a.name: str(a.label) for each in self.at(node) for a in each.question.actions}
 
 
-def _paths(value: Any, depth: int, above: str = "") -> Iterator[str]:
+def field_paths(value: Any, depth: int = DEEPEST, above: str = "") -> Iterator[str]:
     for key, each in value.items() if isinstance(value, dict) and depth else ():
         if isinstance(each, dict):
-            yield from _paths(each, depth - 1, f"{above}{key}.")
+            yield from field_paths(each, depth - 1, f"{above}{key}.")
         elif not isinstance(each, list):
             yield f"{above}{key}"
 

@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 from pydantic import AfterValidator, BaseModel, Field, ValidationError, model_validator
 
 from approvals.conf import REVIEWERS
-from approvals.policies.conditions import ORDERINGS
+from approvals.policies.conditions import IN_LIST, ORDERINGS
 from approvals.questions import names_where
 from approvals.questions.helpers import as_number
 from workflows.errors import Invalid, Problem
@@ -41,13 +41,15 @@ S = TypeVar("S", bound=Strict)
 
 class Condition(Strict):
     field: Name
-    op: Literal["=", "!=", ">", ">=", "<", "<=", "in"]
+    op: Literal["=", "!=", ">", ">=", "<", "<=", "in", "in_list"]
     value: Any
 
     @model_validator(mode="after")
     def require_a_fitting_value(self) -> Self:
         if self.op in ORDERINGS and as_number(self.value) is None:
             raise ValueError(_("“%(op)s” needs a number.") % {"op": self.op})
+        if self.op == IN_LIST and not (isinstance(self.value, str) and self.value):
+            raise ValueError(_("“in_list” needs the name of a list."))
         values = self.value if self.op == "in" else [self.value]
         if not isinstance(values, list) or not values:
             raise ValueError(_("“in” needs a list of values."))

@@ -21,7 +21,7 @@ from approvals.questions.kinds.langchain_hitl import TOOL_APPROVAL, TOOL_BATCH
 from approvals.questions.kinds.lists import CHECKLIST, QUESTIONS
 from approvals.questions.kinds.mcp_elicitation import ELICITATION
 from approvals.questions.kinds.open import OPEN, read_open
-from approvals.questions.kinds.order import ORDER
+from approvals.questions.kinds.order import ORDER, SECOND_LOOK
 from approvals.questions.kinds.review import REVIEW, VALIDATION
 from approvals.questions.kinds.schema import SCHEMA, TEXT
 from approvals.questions.kinds.tools import TOOL_CALL, TOOL_RESULT
@@ -77,7 +77,7 @@ FORM = Kind(
 KINDS: dict[str, Kind] = {
     kind.name: kind
     for kind in (
-        *(FORK, BREAKPOINT, TOOL_APPROVAL, TOOL_RESULT, ASK, CHANGE, SCHEMA),
+        *(FORK, BREAKPOINT, TOOL_APPROVAL, TOOL_RESULT, ASK, CHANGE, SECOND_LOOK, SCHEMA),
         *(ORDER, GATE, REVIEW, VALIDATION, DEBUG, TOOL_CALL, TOOL_BATCH, AGENT_INBOX),
         *(ELICITATION, CHOICE, TEXT, QUESTIONS, CHECKLIST, OPEN, FROM_CODE, FORM),
     )

@@ -47,6 +47,8 @@ class Asked:
     expects: Any = None
     # The form that an admin has given it. See `Approval.form`.
     form: dict[str, Any] | None = None
+    # See `Approval.known`.
+    known: dict[str, Any] | None = None
 
     @property
     def fields(self) -> dict[str, Any]:
@@ -228,6 +230,10 @@ class Kind:
     is_made_up: bool = False
     # Its actions are an admin's form, whose tones can be trusted.
     is_form: bool = False
+    # It asks whether an order may be executed.
+    is_order: bool = False
+    # What it asks about has already happened, so other items come first.
+    holds_nothing_up: bool = False
 
 
 def with_actions(shown: Question, kind: str, actions: Sequence[Action]) -> Question:

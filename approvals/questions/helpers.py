@@ -64,7 +64,7 @@ def split(payload: dict[str, Any], **known: type) -> tuple[dict[str, Any], dict[
 
 
 def as_number(value: Any) -> Decimal | None:
-    if isinstance(value, bool) or not isinstance(value, int | float | str):
+    if isinstance(value, bool) or not isinstance(value, int | float | str | Decimal):
         return None
     try:
         number = Decimal(str(value))

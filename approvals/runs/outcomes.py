@@ -15,7 +15,7 @@ from django.db.models import Exists, OuterRef, QuerySet, Subquery, TextField
 from django.db.models.functions import Substr
 from django.utils.translation import gettext as _
 
-from approvals.models import Approval, AuditEntry, Decision
+from approvals.models import Approval, AuditEntry, Decision, Order
 from approvals.questions import names_where
 from approvals.questions.helpers import money_in
 from approvals.users.roles import Roles, Visitor, roles_of
@@ -39,7 +39,15 @@ def outcomes_of(user: Visitor, runs: Sequence[Run]) -> dict[UUID, Outcome]:
     if done := [run.pk for run in runs if run.status == Run.Status.DONE]:
         for run_id, tone, is_visible in _decided(roles_of(user), run_ids=done):
             decided[run_id].append((tone, is_visible))
-    return {run.pk: _outcome(run, decided[run.pk]) for run in runs}
+    found = {run.pk: _outcome(run, decided[run.pk]) for run in runs}
+    blocked = _blocked(run_ids=done) if done else []
+    return found | dict.fromkeys(blocked, Outcome("reject", _("Blocked by a rule")))
+
+
+@compiled
+def _blocked(*, run_ids: list[UUID]) -> QuerySet[Order, UUID]:
+    orders = Order.objects.filter(run__in=run_ids, outcome=Order.Outcome.BLOCKED)
+    return orders.values_list("run", flat=True)
 
 
 def _outcome(run: Run, decided: list[tuple[str, bool]]) -> Outcome:
@@ -58,11 +66,15 @@ def _outcome(run: Run, decided: list[tuple[str, bool]]) -> Outcome:
 
 
 def rejected_among(run_ids: list[UUID]) -> set[UUID]:
-    """The runs that have finished, and whose last decision was a rejection."""
+    """The runs that have finished, and were blocked by a rule or last answered with a rejection."""
     done = Run.objects.filter(pk__in=run_ids).order_by().values_list("pk", "status")
-    items = decided_items([pk for pk, status in done if status == Run.Status.DONE])
+    items = decided_items(finished := [pk for pk, status in done if status == Run.Status.DONE])
     last = dict(items.order_by("closed_at").values_list("run", _tone()))
-    return {run_id for run_id, tone in last.items() if tone == "reject"}
+    return {run_id for run_id, tone in last.items() if tone == "reject"} | set(
+        Order.objects.filter(run__in=finished, outcome=Order.Outcome.BLOCKED).values_list(
+            "run", flat=True
+        )
+    )
 
 
 @compiled

@@ -19,11 +19,12 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
-from approvals.display.formats import duration, explained, money
+from approvals.display.formats import duration, explained
 from approvals.live import registry
 from approvals.questions.labels import label, path_label, said, workflow_label
 from approvals.users.roles import Visitor, roles_of
 from workflows.conf import LANGUAGES
+from workflows.lib.money import money
 
 register = template.Library()
 for _function in (money, duration, explained, label, path_label, said, workflow_label):

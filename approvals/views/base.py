@@ -24,7 +24,7 @@ from workflows.errors import Refused
 
 UNTYPED = {
     *("csrfmiddlewaretoken", "action", "version", "form_mark", "vote"),
-    *("opened", "confirmed", "next", "password"),
+    *("opened", "block", "confirmed", "next", "password"),
 }
 
 

@@ -7,6 +7,7 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 
 from approvals import conf
+from approvals.config.blocking import reject_and_block
 from approvals.forms.actions import Offer, from_proposal, offers_of
 from approvals.forms.fields.base import RESHAPE
 from approvals.inbox import quorum
@@ -35,7 +36,7 @@ def post_decision(request: Request, approval_id: UUID) -> HttpResponse:
         if not offer.confirmed:
             offer.error = _("Not sent yet. Read the warning, then confirm or change your text.")
             return _again(request, approval, offers, offer, 422)
-        decide(
+        (reject_and_block if "block" in request.POST else decide)(
             approval.pk,
             request.user,
             *offer.answer(),

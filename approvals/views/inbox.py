@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 from django_htmx.http import push_url, reswap, retarget, trigger_client_event
 
+from approvals.config.blocking import may_block
 from approvals.forms.actions import actions_template, from_proposal, offers_of
 from approvals.inbox import claims, discussion, proposals
 from approvals.inbox.decide import get_approval, is_routed, may_decide
@@ -22,6 +23,7 @@ from approvals.inbox.hidden_results import question_for
 from approvals.inbox.shared_reads import alone
 from approvals.live.registry import as_id
 from approvals.models import Approval
+from approvals.runs.order_story import story_of_item
 from approvals.users import accounts
 from approvals.users.roles import roles_of
 from approvals.views.base import Request, by_script, page
@@ -119,13 +121,15 @@ def show_current(request: Request, approval: Approval, **posted: Any) -> HttpRes
 
 def _context(request: Request, approval: Approval, **posted: Any) -> dict[str, Any]:
     question, theirs = question_for(request.user, approval), may_decide(request.user, approval)
-    context = {
+    context: dict[str, Any] = {
         "approval": approval,
         "question": question,
         "body_template": [question.template, "hitl/inbox/parts.html"],
         "listing": listing_of(request),
         "seen": f"{approval.pk}?seen={proposals.stamp(approval)}",
         **discussion_context(request, approval, theirs),
+        "may_block": approval.is_pending and theirs and may_block(request.user, approval),
+        "story": story_of_item(request.user, approval),
         "may_snooze": approval.is_pending and theirs,
         "may_define_form": approval.is_pending and may_define(request.user, approval),
     }

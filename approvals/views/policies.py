@@ -184,6 +184,9 @@ def _shown(request: Request, found: Rehearsal) -> dict[str, Any]:
         for item, old, new in found.examples
     ]
     taken = {"shadows": found.shadows.most_common(), "shadowed_by": found.shadowed_by.most_common()}
-    # Without their counts, which change as items arrive.
-    kinds = ["".join(filter(str.isalpha, each)) for each in found.warnings]
-    return {"rehearsal": found, "examples": examples, "warned": digest(kinds), **taken}
+    return {"rehearsal": found, "examples": examples, "warned": mark_of(found.warnings), **taken}
+
+
+def mark_of(warnings: list[str]) -> str:
+    """By this a post says which warnings were on screen. Their counts change as items arrive."""
+    return digest(["".join(filter(str.isalpha, each)) for each in warnings])

@@ -22,6 +22,7 @@ from approvals.api import (
     delegations,
     history,
     node_forms,
+    order_rules,
     policies,
     runs,
     workflows,
@@ -71,6 +72,7 @@ for routes in (
     comments,
     delegations,
     policies,
+    order_rules,
     node_forms,
 ):
     api.add_router("", routes.router)

@@ -1,7 +1,6 @@
-"""Holds an order above the review limit until a person approves or rejects it."""
+"""Passes, blocks or holds an order, by the desk's order rules. A person decides a held one."""
 
-import os
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from typing import Annotated, Any, Literal
 
 from langgraph.graph import END, START, StateGraph
@@ -10,21 +9,22 @@ from pydantic import BaseModel, Field, StringConstraints, field_validator, model
 from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict
 
-
-def review_limit() -> Decimal:
-    text = os.environ.get("HITL_ORDER_LIMIT") or "10000"
-    try:
-        if (limit := Decimal(text)) >= 0 and limit.is_finite():
-            return limit
-    except InvalidOperation:
-        pass
-    raise ValueError(f"HITL_ORDER_LIMIT must be a number such as 10000, not {text!r}.")
+from approvals.order_rules import assess, review_limit
 
 
 class Order(BaseModel):
     """An order to check. Any further fields are kept as details for the reviewer."""
 
-    model_config = {"json_schema_extra": {"additionalProperties": True, "natural_key": "order_id"}}
+    model_config = {
+        "json_schema_extra": {
+            "additionalProperties": True,
+            "natural_key": "order_id",
+            # Its runs are kept as customers' history, and an import's rows are all there before
+            # the first is judged.
+            "order_rules": True,
+            "whole_files": True,
+        }
+    }
 
     order_id: Annotated[str, StringConstraints(strip_whitespace=True)] = Field(
         title="Order ID", min_length=1, max_length=100, coerce_numbers_to_str=True
@@ -64,7 +64,7 @@ class State(TypedDict, total=False):
     amount: Decimal
     currency: str
     details: dict[str, Any]
-    risk_level: Literal["high", "low"]
+    risk_level: Literal["high", "low", "blocked"]
     risk_reason: str
     approved: bool
     rejection_reason: str
@@ -75,10 +75,17 @@ def assess_risk(state: State) -> State:
     # Checked again here, for callers that invoke the graph themselves with plain values.
     order = Order.model_validate({name: state.get(name) for name in state})
     checked: State = {"amount": order.amount, "currency": order.currency}
-    if order.amount <= (limit := review_limit()):
+    verdict = assess(dict(order))
+    if verdict.action == "pass":
         return {**checked, "risk_level": "low", "approved": True}
-    reason = f"The amount is above the review limit of {limit:,f}."
-    return {**checked, "risk_level": "high", "risk_reason": reason}
+    if verdict.action == "review":
+        return {**checked, "risk_level": "high", "risk_reason": verdict.reason}
+    return {
+        **checked,
+        "risk_level": "blocked",
+        "approved": False,
+        "rejection_reason": verdict.reason,
+    }
 
 
 def human_review(state: State) -> State:
@@ -99,7 +106,7 @@ def human_review(state: State) -> State:
 
 
 def execute_order(state: State) -> State:
-    # A real shop would call its order system here, with `workflows.keys.idempotency_key()`.
+    # A shop gives `order_graph` a step of its own. docs/orders.md has a sample.
     money = f"{state['amount']:,f} {state['currency']}"
     return {"result": f"Order {state['order_id']} was executed for {money}."}
 
@@ -108,7 +115,9 @@ def record_rejection(state: State) -> State:
     return {"result": f"Order {state['order_id']} was rejected: {state['rejection_reason']}"}
 
 
-def after_assessment(state: State) -> Literal["human_review", "execute_order"]:
+def after_assessment(state: State) -> Literal["human_review", "execute_order", "record_rejection"]:
+    if state["risk_level"] == "blocked":
+        return "record_rejection"
     return "execute_order" if state["risk_level"] == "low" else "human_review"
 
 
@@ -116,14 +125,20 @@ def after_review(state: State) -> Literal["execute_order", "record_rejection"]:
     return "execute_order" if state["approved"] else "record_rejection"
 
 
-builder = StateGraph(State, input_schema=Order)
-for node in (assess_risk, human_review, execute_order, record_rejection):
-    builder.add_node(node)
-builder.add_edge(START, "assess_risk")
-builder.add_conditional_edges("assess_risk", after_assessment)
-builder.add_conditional_edges("human_review", after_review)
-builder.add_edge("execute_order", END)
-builder.add_edge("record_rejection", END)
+def order_graph(execute: Any = execute_order) -> StateGraph[State, None, Order, State]:
+    """The same workflow with an execute step of your own, which is any LangGraph node."""
+    builder = StateGraph(State, input_schema=Order)
+    builder.add_node(assess_risk).add_node(human_review)
+    builder.add_node("execute_order", execute).add_node(record_rejection)
+    builder.add_edge(START, "assess_risk")
+    builder.add_conditional_edges("assess_risk", after_assessment)
+    builder.add_conditional_edges("human_review", after_review)
+    builder.add_edge("execute_order", END)
+    builder.add_edge("record_rejection", END)
+    return builder
+
+
+builder = order_graph()
 graph = builder.compile()
 
 review_limit()  # A wrong setting is reported on loading, not by the first order.

@@ -1,5 +1,6 @@
 """The made-up runs that `hitl serve --demo` starts."""
 
+from datetime import datetime, timedelta
 from typing import Any
 
 ORDERS: list[dict[str, Any]] = [
@@ -12,7 +13,7 @@ ORDERS: list[dict[str, Any]] = [
         "quantity": 20,
         "ship_to": "Shanghai",
         "payment": "Invoice, 30 days",
-        "note": "First order above 8,000 from this account.",
+        "note": "Please deliver before the end of the month.",
     },
     {
         "order_id": "ORD-002",
@@ -78,7 +79,77 @@ ORDERS: list[dict[str, Any]] = [
         "ship_to": "Leeds",
         "payment": "Card",
     },
+    {
+        "order_id": "ORD-008",
+        "amount": "2399.00",
+        "currency": "CNY",
+        "customer": "Account 66610",
+        "item": "Task chair, mesh",
+        "quantity": 1,
+        "ship_to": "Parcel locker, Ningbo",
+        "payment": "Card",
+    },
+    {
+        "order_id": "ORD-009",
+        "amount": "9600.00",
+        "currency": "CNY",
+        "customer": "Account 14502",
+        "item": "Standing mat",
+        "quantity": 40,
+        "ship_to": "Suzhou",
+        "payment": "Invoice, 30 days",
+    },
 ]
+
+
+def _rule(name: str, action: str, *tests: tuple[str, str, Any]) -> dict[str, Any]:
+    when = [{"field": field, "op": op, "value": value} for field, op, value in tests]
+    return {"name": name, "action": action, "when": when}
+
+
+ORDER_RULES = {
+    "currency": "CNY",
+    "rates": {"EUR": "7.8", "GBP": "9.1", "USD": "7.1"},
+    "lists": {"blocked": ["Account 66610"]},
+    "rules": [
+        _rule("Blocked customer", "block", ("customer", "in_list", "blocked")),
+        _rule("Sudden jump", "review", ("history.times_largest", ">=", 5), ("amount", ">=", 5000)),
+        _rule("Large first order", "review", ("history.orders", "=", 0), ("amount", ">=", 8000)),
+        _rule("Split order", "review", ("history.total_24h", ">", 10000), ("amount", "<=", 10000)),
+        _rule("Repeat", "review", ("history.repeats_24h", ">=", 1), ("amount", ">=", 1000)),
+    ],
+}
+# By customer: how many hours ago each earlier order was placed, and its amount in CNY.
+PAST = {
+    "Account 20417 (wholesale)": [
+        *((3400, "2150.00"), (2700, "3480.00"), (2100, "1290.00"), (1500, "5620.00")),
+        *((1000, "4100.00"), (650, "7850.00"), (260, "3260.00"), (3, "6400.00")),
+    ],
+    "客户 30962（连锁门店）": [
+        (2900, "4860.00"),
+        (1900, "7200.00"),
+        (900, "6430.00"),
+        (5, "9150.00"),
+    ],
+    "Account 18204": [(700, "6200.00")],
+    "Account 14502": [(1200, "2700.00"), (0.1, "9600.00")],
+}
+
+
+def past_orders(now: datetime) -> dict[str, dict[str, Any]]:
+    """By their ids, which follow the order in which they were placed."""
+    rows = [(hours, name, amount) for name, own in PAST.items() for hours, amount in own]
+    orders = [
+        {
+            "order_id": f"PAST-{number:03}",
+            "amount": amount,
+            "currency": "CNY",
+            "customer": customer,
+            "placed_at": (now - timedelta(hours=hours)).isoformat(timespec="seconds"),
+        }
+        for number, (hours, customer, amount) in enumerate(sorted(rows, reverse=True), 1)
+    ]
+    return {each["order_id"]: each for each in orders}
 
 
 def _chat(request: str) -> dict[str, Any]:

@@ -2,10 +2,11 @@ import pytest
 from django.contrib.auth import authenticate
 from django.contrib.auth.models import User
 
-from approvals.models import AuditEntry, Policy
+from approvals.models import AuditEntry, Order, OrderRules, Policy
 from approvals.policies.editing import save_policy
 from hitl_site import demo
 from hitl_site.examples.samples import SAMPLES
+from tests.pages import signed_in, words
 from workflows.models import Run
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -84,7 +85,8 @@ def test_a_start_that_was_cut_off_is_completed_by_the_next(monkeypatch):
         with pytest.raises(KeyboardInterrupt):
             demo.prepare_demo()
     demo.prepare_demo()
-    assert Run.objects.filter(requester__username="requester").count() == len(SAMPLES["order_risk"])
+    samples = Run.objects.filter(requester__username="requester", key__startswith="ORD-")
+    assert samples.count() == len(SAMPLES["order_risk"])
 
 
 def test_only_served_workflows_get_samples(settings):
@@ -97,3 +99,21 @@ def test_samples_that_a_users_workflow_of_the_same_name_refuses_are_skipped(sett
     settings.HITL_GRAPHS = {"order_risk": "hitl_site.examples.ask:graph"}
     assert "reviewer" in demo.prepare_demo()
     assert not Run.objects.exists()
+
+
+def test_its_first_order_shows_rules_and_history(work):
+    demo.prepare_demo()
+    work()
+    fates = dict(Order.objects.values_list("order_id", "outcome"))
+    assert {fates[each] for each in fates if each.startswith("PAST")} == {"passed"}
+    assert (fates["ORD-008"], fates["ORD-009"]) == ("blocked", "held")
+    item = Run.objects.get(key="ORD-001").approvals.get()
+    page = words(signed_in(User.objects.get(username="reviewer")).get(f"/inbox/{item.pk}"))
+    for said in ("6.4 times this customer's largest order", "Related orders", "Earlier orders 8"):
+        assert said in page
+
+
+def test_the_demo_gives_no_rules_to_a_desk_that_has_orders(drive):
+    drive("order_risk", {"order_id": "ours", "amount": 5})
+    demo.prepare_demo()
+    assert not OrderRules.objects.exists()

@@ -11,7 +11,6 @@ from django.utils import translation
 from langgraph.types import interrupt
 
 from approvals.delivery.email.sender import send_mail
-from approvals.display.formats import money
 from approvals.models import Approval
 from approvals.policies.editing import save_policy
 from approvals.questions import read
@@ -20,6 +19,7 @@ from tests.driving import chain
 from tests.fixtures import PASSWORD
 from tests.pages import ORDER, asking, press, signed_in, words
 from workflows.lib import json_schema
+from workflows.lib.money import money
 from workflows.lib.phrasebook import PLACEHOLDER
 from workflows.runs import stop_messages
 from workflows.runs.control import cancel_run

@@ -75,6 +75,10 @@ class Workflow:
         """The schema of each field that its input declares."""
         return dict(resolve(self.input_schema, self.input_schema).get("properties", {}))
 
+    def declares(self, flag: str) -> bool:
+        """Whether its input's schema sets this keyword to true."""
+        return resolve(self.input_schema, self.input_schema).get(flag) is True
+
     def as_built(self, graph: Graph) -> Self:
         """The workflow with a run's own graph, if it had none to read schemas from."""
         return replace(self, graph=graph, inputs=Inputs(graph)) if self.needs_key else self

@@ -22,7 +22,7 @@ from workflows.imports.repeats import Kind, Marker, Verdict
 from workflows.imports.tables import Checked
 from workflows.lib import strict_json
 from workflows.lib.values import column_text, jsonable
-from workflows.models import Batch, BatchRow, Upload
+from workflows.models import Batch, BatchRow, Run, Upload
 from workflows.runs.start import BATCH_SIZE, new_run, queue_new
 
 if TYPE_CHECKING:
@@ -115,7 +115,9 @@ def start_rows(
             counts.update(_start_chunk(batch, marker, start, chunk, again))
         progress(len(chunk))
     unfinished = Batch.objects.filter(pk=batch.pk, finished_at=None, stopped_at=None)
-    unfinished.update(finished_at=timezone.now(), rows=None)
+    with transaction.atomic():
+        if unfinished.update(finished_at=timezone.now(), rows=None) and _is_held(batch):
+            _release(batch.pk)
     pubsub.publish(batch_topic(batch.pk))
     return counts
 
@@ -134,11 +136,32 @@ def _start_chunk(
     verdicts = marker.judge(rows, batch.config, again=again)
     links = [_link(batch, row, verdict) for row, verdict in zip(rows, verdicts, strict=True)]
     if fresh := [link for link in links if link.kind in BatchRow.STARTED]:
-        for link, run in zip(fresh, queue_new([link.run for link in fresh]), strict=True):
+        is_held = _is_held(batch)
+        for link in fresh:
+            link.run.delayed = is_held
+        runs = queue_new([link.run for link in fresh], arrived_at=batch.confirmed_at)
+        for link, run in zip(fresh, runs, strict=True):
             link.kind, link.run = link.kind if run is link.run else Kind.REPEATED, run
     BatchRow.objects.bulk_create(links)
     pubsub.publish(batch_topic(batch.pk))
     return [str(link.kind) for link in links]
+
+
+def _is_held(batch: Batch) -> bool:
+    """Whether no row may begin until all are queued, as the workflow compares them."""
+    return batch.total > BATCH_SIZE and registry.get(batch.workflow).declares("whole_files")
+
+
+def _release(batch_id: UUID) -> None:
+    """Call it with the batch's row locked, so that a stop cannot come in between."""
+    not_begun(batch_id).filter(delayed=True).update(delayed=False)
+    pubsub.wake_workers()
+
+
+def not_begun(batch_id: UUID) -> QuerySet[Run]:
+    own = BatchRow.objects.filter(batch=batch_id, kind__in=BatchRow.STARTED).values("run")
+    queued = Run.objects.filter(status=Run.Status.QUEUED, priority=Run.Priority.BATCH, attempts=0)
+    return queued.filter(pk__in=own, needs_probe=False, next_input__isnull=False).order_by()
 
 
 def _link(batch: Batch, row: Checked, verdict: Verdict) -> BatchRow:
@@ -172,6 +195,17 @@ def start_confirmed_uploads() -> None:
             except Refused as error:  # Its workflow is gone, or one of its keys was just taken.
                 Batch.objects.filter(pk=batch.pk).update(error=column_text(str(error)))
                 pubsub.publish(batch_topic(batch.pk))
+
+
+@periodic.every(seconds=5)
+def release_abandoned_rows() -> None:
+    """Let the held rows go of an import that failed, or whose command was cut off."""
+    idle = Batch.objects.filter(finished_at=None, stopped_at=None, busy_until__lt=timezone.now())
+    abandoned = idle.filter(Q(rows=None) | ~Q(error=""))
+    for batch_id in list(abandoned.values_list("pk", flat=True)):
+        with transaction.atomic():
+            if abandoned.filter(pk=batch_id).update(busy_until=None):
+                _release(batch_id)
 
 
 @periodic.every(seconds=600)

@@ -1,17 +1,15 @@
 """Stops an import. Its runs that have begun go on, and the others are cancelled."""
 
 import contextlib
-from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from workflows import periodic, pubsub
 from workflows.db.user_model import User
 from workflows.errors import Conflict
-from workflows.imports.start import batch_topic
-from workflows.models import Batch, BatchRow, Run
+from workflows.imports.start import batch_topic, not_begun
+from workflows.models import Batch
 from workflows.runs import stop_messages
 from workflows.runs.control import cancel_run
 
@@ -28,12 +26,6 @@ def stop(batch: Batch, actor: User | None) -> bool:
     not_begun(batch.pk).update(delayed=True)
     pubsub.publish(batch_topic(batch.pk))
     return True
-
-
-def not_begun(batch_id: UUID) -> QuerySet[Run]:
-    own = BatchRow.objects.filter(batch=batch_id, kind__in=BatchRow.STARTED).values("run")
-    queued = Run.objects.filter(status=Run.Status.QUEUED, priority=Run.Priority.BATCH, attempts=0)
-    return queued.filter(pk__in=own, needs_probe=False, next_input__isnull=False).order_by()
 
 
 @periodic.every(seconds=1)

@@ -16,7 +16,7 @@ from workflows.imports.repeats import CHUNK, Kind, Marker, Verdict
 from workflows.imports.tables import Checked
 from workflows.imports.validation import CheckedFile
 from workflows.lib import json_diff
-from workflows.models import Batch, Run
+from workflows.models import Batch, BatchRow, Run
 
 MOST_LISTED = 50
 MOST_CHANGES = 3
@@ -51,7 +51,10 @@ def tally(file: CheckedFile, own_runs: QuerySet[Run], rejected: Rejected) -> Tal
         refused = rejected(list(own)) if own else ()
         # A stopped import's runs are held back at once, and cancelled one by one.
         held = Run.objects.filter(pk__in=own, delayed=True, next_input__isnull=False).order_by()
-        off = set(held.values_list("pk", flat=True))
+        stopped = BatchRow.objects.filter(
+            run__in=held, kind__in=BatchRow.STARTED, batch__stopped_at__isnull=False
+        )
+        off = set(stopped.values_list("run", flat=True))
         off |= {
             run.pk
             for each in verdicts

@@ -120,7 +120,7 @@ class Run(models.Model):
     traceback = models.TextField(blank=True)
 
     priority = models.PositiveSmallIntegerField(choices=Priority, default=Priority.NEW)
-    # Queued, but its only answers are delayed ones, so no worker takes it yet.
+    # Queued, but no worker takes it yet: its only answers are delayed ones, or its import holds it.
     delayed = models.BooleanField(default=False, db_default=False)
     lease_token = models.UUIDField(null=True, blank=True)
     lease_expires_at = models.DateTimeField(null=True, blank=True)

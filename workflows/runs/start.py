@@ -1,6 +1,7 @@
 """Starts runs. A key makes starting safe to repeat."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 from django.db import IntegrityError, transaction
@@ -89,7 +90,11 @@ def start_run(
     return (run, True) if run is draft else (Run.objects.get(pk=run.pk), False)
 
 
-def queue_new(drafts: Sequence[Run], priority: Run.Priority = Run.Priority.BATCH) -> list[Run]:
+def queue_new(
+    drafts: Sequence[Run],
+    priority: Run.Priority = Run.Priority.BATCH,
+    arrived_at: datetime | None = None,
+) -> list[Run]:
     """Each draft, or else the run that already has its key. Drafts are of one workflow."""
     workflow, keys = drafts[0].workflow, [draft.key for draft in drafts if draft.key]
     stored = _stored(workflow, keys)
@@ -100,7 +105,7 @@ def queue_new(drafts: Sequence[Run], priority: Run.Priority = Run.Priority.BATCH
             if run is not draft and not same(_given(run), _given(draft)):
                 raise KeyTaken(draft.key or "")
         try:
-            _queue([draft for draft in drafts if draft.key not in stored])
+            _queue([draft for draft in drafts if draft.key not in stored], arrived_at)
         except IntegrityError:
             # Unless someone else has just taken some of these keys, trying again cannot help.
             before, stored = stored, _stored(workflow, keys)
@@ -138,14 +143,15 @@ def _given(run: Run) -> list[Any]:
     return [run.input, run.context, run.config]
 
 
-def _queue(runs: list[Run]) -> None:
+def _queue(runs: list[Run], arrived_at: datetime | None) -> None:
     if not runs:
         return
     with transaction.atomic():
         compiled.insert(runs)
-        signals.runs_started.send(Run, runs=runs, actor=runs[0].requester)
+        signals.runs_started.send(Run, runs=runs, actor=runs[0].requester, arrived_at=arrived_at)
         pubsub.publish(pubsub.RUNS)
-        pubsub.wake_workers()
+        if not runs[0].delayed:
+            pubsub.wake_workers()
 
 
 def _stored(workflow: str, keys: Sequence[str]) -> dict[str | None, Run]:

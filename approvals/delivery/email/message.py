@@ -15,7 +15,6 @@ from django.utils.translation import gettext as _
 
 from approvals.delivery.links import base_url, path_to
 from approvals.delivery.models import Mailbox, Notice
-from approvals.display.formats import money
 from approvals.inbox.quorum import proposal_of
 from approvals.models import Approval
 from approvals.questions import kind_of
@@ -23,6 +22,7 @@ from approvals.questions.verdicts import stopped_first, verdicts_of
 from approvals.users import accounts
 from approvals.users.locale import Locale
 from workflows.db.user_model import User
+from workflows.lib.money import money
 from workflows.lib.values import column_text
 
 Kind = Notice.Kind

@@ -5,8 +5,7 @@ from django.db.models import Count
 from approvals.live.registry import Content, as_id, region
 from approvals.runs.imports import get_batch
 from workflows.db.user_model import User
-from workflows.imports.start import batch_topic
-from workflows.imports.stop import not_begun
+from workflows.imports.start import batch_topic, not_begun
 from workflows.models import BatchRow, Run
 from workflows.pubsub import RUNS
 

@@ -5,6 +5,7 @@ from approvals.inbox.events import INBOX
 from approvals.inbox.shared_reads import shared
 from approvals.live.registry import Content, region
 from approvals.models import Approval
+from approvals.orders.records import order_workflows
 from approvals.runs.actions import visible_runs
 from approvals.users.roles import Roles, roles_of
 from workflows.db.user_model import User
@@ -18,6 +19,7 @@ def nav(user: User, section: str) -> Content:
     context = {
         **shared(("nav", roles), lambda: _counts(roles)),
         "section": section,
+        "has_orders": roles_of(user).reads_rules and bool(order_workflows()),
         "may_start": roles.may_start,
         "sees_imports": roles.may_start or roles.reads_everything,
     }

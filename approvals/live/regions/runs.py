@@ -12,7 +12,9 @@ from approvals.inbox.events import INBOX
 from approvals.inbox.shared_reads import shared
 from approvals.live.registry import Content, as_id, region
 from approvals.models import Approval, Decision
+from approvals.orders.records import takes_orders
 from approvals.runs.actions import get_run, may_cancel, owns, state_for, visible_runs
+from approvals.runs.order_story import story_of
 from approvals.runs.outcomes import amounts_of, cancellers_of, lines_of, outcomes_of
 from approvals.search.queries import find_runs
 from approvals.users.roles import roles_of
@@ -89,6 +91,7 @@ def run_detail(user: User, run_id: str) -> Content:
     opening, other_input = split_conversation(run.input)
     context |= {
         "money": amounts_of(user, [run]).get(run.pk),
+        "story": story_of(user, run.pk) if takes_orders(run.workflow) else None,
         "opening": opening,
         "input": other_input,
         "items": items.prefetch_related("decisions")[:PAGE_SIZE],

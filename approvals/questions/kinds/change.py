@@ -1,4 +1,4 @@
-"""A change of policies, forms or reasons that waits for a second policy manager."""
+"""A change of policies, order rules or the like that waits for a second policy manager."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -52,12 +52,27 @@ def _described(change: dict[str, Any]) -> dict[str, Any]:
     title = verbs[2 if before and after else bool(after)] % words
     if change["section"] == "switches":
         title = _("Switch off separation of duties")
+    elif change["section"] == "blocked_customers":
+        title = _("Block the customer “%(name)s”") % words
+    elif change["section"] == "order_rules":
+        title = _("Change the order rules")
+        before, after = _by_name(before or {}, after or {}), _by_name(after or {}, before or {})
     changes = [
         part
         for each in json_diff.changes(_said(before or {}), _said(after or {}))
         for part in _leaves(each)
     ]
     return {"title": title, "changes": changes, **change}
+
+
+def _by_name(rules: dict[str, Any], other: dict[str, Any]) -> dict[str, Any]:
+    """Order rules, so that one rule or entry more does not show all after it as changed."""
+    lists = {}
+    for name, entries in rules.get("lists", {}).items():
+        shared = set(map(str, other.get("lists", {}).get(name, [])))
+        lists[name] = ", ".join(str(each) for each in entries if str(each) not in shared)
+    named = {e["name"]: {"action": e["action"], "when": e["when"]} for e in rules.get("rules", [])}
+    return rules | {"lists": lists or None, "rules": named or None}
 
 
 def _said(value: Any) -> Any:

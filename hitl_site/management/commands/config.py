@@ -14,7 +14,7 @@ from workflows.lib import json_diff, strict_json
 
 
 class Command(BaseCommand):
-    help = "Export or apply policies, forms and reasons as one JSON file."
+    help = "Export or apply policies, forms, reasons and order rules as one JSON file."
     requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:

@@ -73,6 +73,10 @@ TABLE = [
     ("PUT", "/reasons/{workflow}", {"reasons": ["Fraud"]}, [401, 403, 403, 403, 403, 403, 200]),
     ("GET", "/separation-of-duties", b"", [401, 200, 200, 200, 200, 200, 200]),
     ("PUT", "/separation-of-duties", {"on": False}, [401, 403, 403, 403, 403, 403, 200]),
+    ("GET", "/order-rules", b"", [401, 403, 403, 403, 403, 200, 200]),
+    ("GET", "/order-rules/report", b"", [401, 403, 403, 403, 403, 200, 200]),
+    ("PUT", "/order-rules", {}, [401, 403, 403, 403, 403, 403, 200]),
+    ("POST", "/order-rules/rehearsal", {}, [401, 403, 403, 403, 403, 403, 200]),
     ("GET", "/policies", b"", [401, 403, 403, 403, 403, 200, 200]),
     ("GET", "/policies/{policy}", b"", [401, 403, 403, 403, 403, 200, 200]),
     ("PUT", "/policies/{policy}", {"workflow": "ask"}, [401, 403, 403, 403, 403, 403, 200]),
@@ -141,7 +145,11 @@ def test_each_role_may_do_what_the_table_says_and_a_refusal_changes_nothing(call
 def test_a_policy_manager_gains_the_rules_and_nothing_else(callers, ids, make_user):
     manager = Api(make_user("manager", "Policy managers"))
     for method, route, body, expected in TABLE:
-        like = "admin" if route.startswith(("/policies", "/forms", "/reasons")) else "outsider"
+        like = (
+            "admin"
+            if route.startswith(("/policies", "/forms", "/reasons", "/order-rules"))
+            else "outsider"
+        )
         with transaction.atomic():
             found = manager.call(method, route.format(**ids), body).status_code
             transaction.set_rollback(True)

@@ -42,7 +42,9 @@ def test_what_is_exported_brings_the_same_desk_back(apply):
     reasons.write("ask", {"reasons": ["Fraud"]}, None)
     exported = json.loads(text := config("export"))
     assert apply(exported) == "There is nothing to change.\n"
-    assert "policies: delete “chain”" in apply({name: [] for name in exported})
+    assert "policies: delete “chain”" in apply(
+        {name: type(each)() for name, each in exported.items()}
+    )
     entries = AuditEntry.objects.count()
     said = apply(exported, "--dry-run")
     assert ("add “chain”" in said, "Warning: chain: Nobody is in" in said) == (True, True)
@@ -55,7 +57,7 @@ def test_a_section_that_is_left_out_is_left_alone(apply):
     save_policy("kept", {"workflow": "ask"})
     apply({"forms": [{"name": "f", **FORM}]})
     assert "order: 0 → 3" in apply({"policies": [{"name": "kept", "workflow": "ask", "order": 3}]})
-    assert [len(each) for each in json.loads(config("export")).values()] == [1, 1, 0]
+    assert [len(each) for each in json.loads(config("export")).values()] == [1, 1, 0, 0]
 
 
 @pytest.mark.parametrize(

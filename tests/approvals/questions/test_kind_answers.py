@@ -191,8 +191,9 @@ def test_the_graph_receives_the_exact_value(received):
 def test_the_table_leaves_out_no_action():
     tested = {(sample.split("/")[0], how[2]) for sample, how, _ in TABLE}
     on_real_graphs = {"tool_approval", "tool_batch", "tool_result", "ask", "schema", "breakpoint"}
-    # test_made_up_payloads.py, test_answers_from_code.py ../node_forms and ../config have these.
-    on_real_graphs |= {"questions", "checklist", "from_code", "form", "change"}
+    # test_made_up_payloads.py, test_answers_from_code.py ../node_forms, ../config and ../orders
+    # have these.
+    on_real_graphs |= {"questions", "checklist", "from_code", "form", "change", "second_look"}
     # No graph asks about a fork, or receives its answer.
     assert {kind for kind, _ in tested} | on_real_graphs == set(KINDS) - {"fork"}
     for sample in {row[0] for row in TABLE} - {"choice"}:

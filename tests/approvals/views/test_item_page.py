@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from approvals.display.formats import money
 from approvals.forms.sounds_like_no import reads_as_refusal
 from approvals.models import Approval
 from approvals.templatetags.hitl_details import details
 from tests.html_forms import find_form
 from tests.pages import HTMX, ORDER, asking, press, signed_in, words
+from workflows.lib.money import money
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""Order rules, customers' history, and how each order is judged by them."""
