@@ -67,4 +67,7 @@ def test_runs_go_on_and_the_trail_holds(upgraded):
     numbers = [int(re.search(r"\d+", each["content"])[0]) for each in messages]
     assert numbers == [n for turn in range(TURNS + 1) for n in (turn, 2 * turn + 1)]
 
+    replayed = api("POST", "/order-rules/rehearsal", json={"limit": 10**6})
+    assert replayed["released"]["outcomes"].items() >= {"rejected": 1, "approved": 4}.items()
+
     desk.hitl("audit", "verify", "--head", head, check=True)
