@@ -140,6 +140,7 @@ def _settings():
         "workflows/graphs/langgraph_json.py",
         "workflows/conf.py",
         "approvals/conf.py",
+        "approvals/order_rules.py",
     ]
     sources = [*(root / "hitl_site").rglob("*.py"), *(root / each for each in read_elsewhere)]
     names = {name for file in sources for name in re.findall(r'"(HITL_\w+)"', file.read_text())}
