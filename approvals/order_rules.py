@@ -61,7 +61,9 @@ def plain_key(value: Any) -> str:
     """
     if isinstance(value, bool) or not isinstance(value, str | int | float | Decimal):
         return ""
-    text = " ".join(unicodedata.normalize("NFKC", column_text(str(value))).casefold().split())
+    # "Cf" is the class of marks that cannot be seen, such as a space of no width.
+    seen = "".join(each for each in column_text(str(value)) if unicodedata.category(each) != "Cf")
+    text = " ".join(unicodedata.normalize("NFKC", seen).casefold().split())
     if whole := re.fullmatch(r"(\d+)\.0+", text):
         text = whole[1]
     return text if len(text) <= LONGEST_KEY else hashlib.sha256(text.encode()).hexdigest()

@@ -14,6 +14,7 @@ from approvals.inbox.decide import decide, get_approval
 from approvals.models import Approval, Decision
 from approvals.order_rules import plain_key
 from approvals.orders import block_list
+from approvals.orders.reading import details_in
 from approvals.orders.records import is_about_an_order, takes_orders
 from approvals.questions import kind_of
 from approvals.signals import item_changed
@@ -27,8 +28,7 @@ def customer_of(approval: Approval) -> str:
     is_order = is_about_an_order(approval) and (approval.known or takes_orders(approval.workflow))
     if not (is_order or kind_of(approval.kind).holds_nothing_up):
         return ""
-    details = approval.pause.payload.get("details")
-    customer = details.get("customer") if isinstance(details, dict) else None
+    customer = details_in(approval.pause.payload).get("customer")
     return str(customer).strip() if plain_key(customer) else ""
 
 

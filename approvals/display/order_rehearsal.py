@@ -40,10 +40,11 @@ def laid_out(found: Rehearsal, openable: set[Any]) -> dict[str, Any]:
 
 
 def _by_week(found: Rehearsal) -> dict[str, Any]:
-    """The chart ends where the orders do, and leaves out a stray one from years before."""
-    last = max(found.weeks)
-    first = min(each for each in found.weeks if last - each < timedelta(weeks=MOST_WEEKS))
+    """Over a long time, the weeks with no orders are left out to make room."""
+    first, last = min(found.weeks), max(found.weeks)
     mondays = [first + timedelta(weeks=n) for n in range((last - first).days // 7 + 1)]
+    if has_gaps := len(mondays) > MOST_WEEKS:
+        mondays = sorted(found.weeks)[-MOST_WEEKS:]
     weeks = {monday: found.weeks.get(monday, Week()) for monday in mondays}
     stopped = {day: Counter({n: week.verdicts[n] for n in STOPPED}) for day, week in weeks.items()}
     names = {"review": _("Held"), "block": _("Blocked by a rule")}
@@ -58,7 +59,12 @@ def _by_week(found: Rehearsal) -> dict[str, Any]:
         )
         for day, week in sorted(found.weeks.items(), reverse=True)[:MOST_WEEKS]
     ]
-    return {"weekly": charts.daily(stopped, names), "parts": names.items(), "weeks": table}
+    return {
+        "weekly": charts.daily(stopped, names),
+        "parts": names.items(),
+        "weeks": table,
+        "has_gaps": has_gaps,
+    }
 
 
 def _changed(title: str, changed: Changed, openable: set[Any]) -> dict[str, Any]:

@@ -32,6 +32,8 @@ class PageOptions(Options):
     def control(self, option: str) -> str:
         if option in MATCHING:
             return _("“%(label)s”, under “Match the columns”") % {"label": MATCHING[option]}
+        if option == "map":
+            return _("“Match the columns”")
         label = ReadingForm.base_fields[option].label
         return _("“%(label)s”, under “More options”") % {"label": label}
 
@@ -106,7 +108,7 @@ class ColumnsForm(ReadingForm):
         self.samples = [
             [_text(row.cells.get(name)) for name in table.columns] for row in islice(table, SAMPLES)
         ]
-        for name in workflow.input_fields:
+        for name in workflow.importable_fields:
             self._add_field(name, before)
         own_key = _("The workflow's own: %(field)s") % {"field": self._label(workflow.natural_key)}
         self._add_column(
@@ -124,13 +126,13 @@ class ColumnsForm(ReadingForm):
 
     def of_fields(self) -> Iterator[list[forms.BoundField | None]]:
         """For each of the workflow's fields: its column, its one value, and its "Add up"."""
-        for name in self.workflow.input_fields:
+        for name in self.workflow.importable_fields:
             parts = (f"{part}.{name}" for part in ("map", "set", "sum"))
             yield [self[each] if each in self.fields else None for each in parts]
 
     def clean(self) -> None:
         schema, given = self.workflow.input_schema, self.cleaned_data
-        for name in (each for each in self.workflow.input_fields if f"map.{each}" in given):
+        for name in (each for each in self.workflow.importable_fields if f"map.{each}" in given):
             column, value = given[f"map.{name}"], given.get(f"set.{name}")
             if column and value:
                 self.add_error(f"map.{name}", _("Choose a column or give one value, and not both."))
@@ -142,7 +144,7 @@ class ColumnsForm(ReadingForm):
         map, set, sum = (
             {
                 name: value
-                for name in self.workflow.input_fields
+                for name in self.workflow.importable_fields
                 if (value := given.get(f"{part}.{name}"))
             }
             for part in ("map", "set", "sum")
@@ -157,7 +159,7 @@ class ColumnsForm(ReadingForm):
         )
 
     def _add_field(self, name: str, before: Options) -> None:
-        field, own = self.workflow.input_fields[name], self.table.columns.get(name)
+        field, own = self.workflow.importable_fields[name], self.table.columns.get(name)
         blank = _("Not in the file")
         if isinstance(field, dict) and field.get("default") is not None:
             blank = _("Not in the file, so %(default)s") % {"default": spell(field["default"])}
@@ -186,7 +188,7 @@ class ColumnsForm(ReadingForm):
         )
 
     def _label(self, name: str | None) -> str:
-        field = self.workflow.input_fields.get(name or "")
+        field = self.workflow.importable_fields.get(name or "")
         title = field.get("title") if isinstance(field, dict) else None
         return phrasebook_of(self.workflow.name).say(str(title or label(name or "")))
 

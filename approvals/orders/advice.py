@@ -6,6 +6,8 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from approvals.models import OrderRules
+from approvals.orders.judging import Rules
 from approvals.orders.rehearsal import Rehearsal
 from approvals.policies.conditions import IN_LIST
 from approvals.policies.finding import Finding
@@ -18,7 +20,7 @@ CEILINGS = ("amount", "history.times_approved", "history.times_largest", "histor
 
 
 def findings(found: Rehearsal) -> list[Finding]:
-    said = [*_currencies(found), *_history(found)]
+    said = [*_unblocked(found.rules), *_currencies(found), *_history(found)]
     for place, rule in enumerate(found.rules.rules):
         said += [
             Finding(
@@ -39,6 +41,19 @@ def findings(found: Rehearsal) -> list[Finding]:
     ]:
         said += [Finding(message % {"count": count})] if count else []
     return said
+
+
+def _unblocked(rules: Rules) -> Iterator[Finding]:
+    """As when an older version is restored, or someone was blocked while the editor was open."""
+    if freed := sorted(_blocked_by(Rules(OrderRules.in_force())) - _blocked_by(rules)):
+        message = _("These would no longer be on a block list (%(count)d in all): %(names)s.")
+        yield Finding(message % {"count": len(freed), "names": ", ".join(freed[:10])})
+
+
+def _blocked_by(rules: Rules) -> set[str]:
+    tests = (test for rule in rules.rules if rule["action"] == "block" for test in rule["when"])
+    names = {test["value"] for test in tests if test["op"] == IN_LIST}
+    return {entry for name in names for entry in rules.lists.get(name, ())}
 
 
 def _currencies(found: Rehearsal) -> Iterator[Finding]:

@@ -12,7 +12,7 @@ from django.utils import timezone
 from approvals import audit, conf, order_rules
 from approvals.models import Approval, Order, OrderRules, OrderSource
 from approvals.order_rules import Verdict
-from approvals.orders import backlog, second_look
+from approvals.orders import backlog, block_list, second_look
 from approvals.orders.history import past_of
 from approvals.orders.judging import Rules, judge
 from approvals.orders.reading import read_into
@@ -61,10 +61,14 @@ def _assess(run_id: UUID, order: dict[str, Any], has_waited: bool) -> Assessment
     # A node that runs again, as after a crash, gets the verdict that is on record.
     if stored and stored.assessment and _is_same(stored, record):
         return dict(stored.assessment)
+    # Asked before the rules are read, so that a block that begins in between is in one of them.
+    is_being_blocked = bool(record.customer) and block_list.is_joining(record.customer)
     rules = Rules(OrderRules.in_force())
     if not has_waited and (seconds := _time_to_settle(record, rules)) > 0:
         raise TooFresh(seconds)
     found = jsonable(judge(rules, record, past_of(record, rules)))
+    if is_being_blocked and found["verdict"] != "block":
+        found |= {"verdict": "review", "being_blocked": True}
     return _keep(record, stored, found, rules, sources)
 
 
@@ -140,6 +144,8 @@ def _reason(found: Assessment) -> str:
         sure = [each for each in against if each["action"] == "block" and not each["doubt"]]
         return f"Blocked by {names(sure)}."
     said = [order_rules.above(Decimal(found["limit"]), found["currency"])] * found["above_limit"]
+    if found.get("being_blocked"):
+        said.append("This customer is being blocked.")
     if found["amount"] is None:
         said.append(f"There is no rate from {found['own_currency']} to {found['currency']}.")
     return " ".join([*said, *([f"Held by {names(against)}."] if against else [])])

@@ -1,11 +1,16 @@
 """The list of blocked customers, which is whichever one a block rule tests the customer against."""
 
 from itertools import count
+from typing import Any
 
-from approvals.models import OrderRules
+from django.db.models import QuerySet
+
+from approvals.models import Approval, OrderRules
 from approvals.order_rules import plain_key
 from approvals.orders import spec, versions
+from approvals.orders.reading import details_in
 from approvals.policies.conditions import IN_LIST
+from workflows.db.compiled import compiled
 from workflows.db.user_model import User
 
 
@@ -17,6 +22,19 @@ def customers() -> list[str]:
 def has(customer: str) -> bool:
     stored = OrderRules.in_force()
     return plain_key(customer) in stored.lists.get(_name(stored.document), ())
+
+
+def is_joining(customer: str) -> bool:
+    """Whether a rejection that blocks them, by `plain_key`, waits for its time to undo to end."""
+    named = (details_in(payload).get("customer") for payload in _delayed_blocks())
+    return customer in map(plain_key, named)
+
+
+@compiled
+def _delayed_blocks() -> QuerySet[Approval, Any]:
+    delayed = Approval.objects.filter(undo_until__isnull=False).order_by()
+    blocking = delayed.filter(decisions__blocks_customer=True, decisions__void=False)
+    return blocking.values_list("pause__payload", flat=True)
 
 
 def add(customer: str, actor: User | None) -> None:

@@ -12,6 +12,7 @@ from django.utils.dateparse import parse_datetime
 from approvals.models import Order
 from approvals.order_rules import plain_key
 from approvals.questions.helpers import exact_amount
+from workflows.imports.names import squeeze
 from workflows.lib.values import column_text, jsonable
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -23,8 +24,7 @@ def read_into(record: Order, order: Any) -> Order | None:
     amount = exact_amount(order.get("amount")) if isinstance(order, dict) else None
     if amount is None or not 0 < amount < 10**15 or order.get("order_id") is None:
         return None
-    details = jsonable(order.get("details"))
-    record.details = details if isinstance(details, dict) else {}
+    record.details = details_in(order)
     record.order_id = column_text(str(order["order_id"]), 100)
     record.amount = f"{amount:034.18f}"
     record.currency = column_text(str(order.get("currency") or ""), 20)
@@ -32,6 +32,20 @@ def read_into(record: Order, order: Any) -> Order | None:
     record.placed_at = time_in(record.details.get("placed_at")) or record.arrived_at
     record.position = position_at(record.placed_at) + _sortable(record.order_id)
     return record
+
+
+def details_in(order: dict[str, Any]) -> dict[str, Any]:
+    """A blocked customer must not get through as "Customer", or inside a `details` object."""
+    given = jsonable(order.get("details"))
+    details = given if isinstance(given, dict) else {}
+    if isinstance(inner := details.get("details"), dict):
+        details = inner | details
+    spelt = {squeeze(name): value for name, value in details.items() if value not in (None, "")}
+    return details | {
+        name: spelt[squeeze(name)]
+        for name in ("customer", "placed_at")
+        if details.get(name) in (None, "") and squeeze(name) in spelt
+    }
 
 
 def amount_from(padded: str) -> Decimal:

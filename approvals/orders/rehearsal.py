@@ -162,7 +162,7 @@ def _decisive(found: Assessment) -> list[str]:
     verdict, matched = found["verdict"], found["rules"]
     own = [each["name"] for each in matched if verdict == "review" or each["action"] == verdict]
     is_held_anyway = found["above_limit"] or found["amount"] is None
-    if verdict == "review" and is_held_anyway:
+    if verdict == "review" and (is_held_anyway or any(e["action"] == "block" for e in matched)):
         return []
     if verdict == "allow" and not (is_held_anyway or len(own) < len(matched)):
         return []

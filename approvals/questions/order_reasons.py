@@ -22,9 +22,12 @@ def headline(known: Assessment | None) -> str:
     if not known:
         return ""
     held_by = [each for each in known["rules"] if each["action"] != "allow"]
-    if held_by:
-        said = findings(held_by[0], known)
-        reason = f"{held_by[0]['name']}: {said[0]}" if said else held_by[0]["name"]
+    if known.get("being_blocked"):
+        reason = _("This customer is being blocked.")
+    elif held_by:
+        rule = min(held_by, key=lambda each: _says_only_the_amount(each, known))
+        said = findings(rule, known)
+        reason = f"{rule['name']}: {said[0]}" if said else rule["name"]
     elif known["amount"] is None:
         reason = no_rate(known)
     elif not (history := known["history"]):
@@ -37,6 +40,11 @@ def headline(known: Assessment | None) -> str:
         over = Decimal(known["amount"]) - Decimal(known["limit"])
         reason = _("%(money)s above the limit") % {"money": rounded_money(over, known["unit"])}
     return one_line(" · ".join(filter(None, [column_text(known["customer"], 40), reason])))
+
+
+def _says_only_the_amount(rule: dict[str, Any], known: Assessment) -> bool:
+    """As a total does that has no other order in it."""
+    return bool(rule["found"]) and all(each == known["amount"] for each in rule["found"])
 
 
 def no_rate(known: Assessment) -> str:

@@ -12,9 +12,9 @@ from django.utils.translation import gettext as _
 
 from approvals.display import charts
 from approvals.display.sentences import conditions_phrase
-from approvals.models import Order
+from approvals.models import Approval, Order
 from approvals.orders.reading import amount_from, time_in
-from approvals.questions import order_reasons
+from approvals.questions import kind_of, order_reasons
 from approvals.runs.order_story import Story
 from workflows.lib.money import figure, money, rounded_money
 
@@ -36,6 +36,11 @@ LOOKS = {
     Order.Outcome.REJECTED: "reject",
     Order.Outcome.BLOCKED: "blocked",
 }
+
+
+@register.filter
+def is_order(approval: Approval) -> bool:
+    return kind_of(approval.kind).is_order
 
 
 @register.filter

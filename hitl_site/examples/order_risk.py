@@ -23,6 +23,11 @@ class Order(BaseModel):
             # the first is judged.
             "order_rules": True,
             "whole_files": True,
+            # The details that order rules go by. An import offers to match columns to them.
+            "further_fields": {
+                "customer": {"title": "Customer"},
+                "placed_at": {"title": "Placed at"},
+            },
         }
     }
 

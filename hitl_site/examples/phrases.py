@@ -17,6 +17,7 @@ PHRASES = {
         "label": [
             *(_("Order risk"), _("Assess risk"), _("Human review"), _("Execute order")),
             *(_("Record rejection"), _("Order ID"), _("Amount"), _("Currency")),
+            *(_("Customer"), _("Placed at")),
             _("A three-letter code, such as CNY or GBP."),
             _("An order to check. Any further fields are kept as details for the reviewer."),
         ],

@@ -5,9 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 
 import pytest
+from django.utils import timezone
 
 from hitl_site import cli
-from hitl_site.examples.samples import ORDERS
+from hitl_site.examples.samples import ORDERS, past_orders
 from tests.support.processes import Port
 from workflows.lib.redaction import redact
 
@@ -102,4 +103,4 @@ def test_processes_that_start_together_make_the_tables_and_the_demo_once(make_de
     with ThreadPoolExecutor() as threads:
         first, second = threads.map(desk.python, [DEMO, DEMO])
     assert first == second
-    assert first.endswith(f" {len(ORDERS)}\n")
+    assert first.endswith(f" {len(ORDERS) + len(past_orders(timezone.now()))}\n")

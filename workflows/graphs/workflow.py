@@ -75,6 +75,12 @@ class Workflow:
         """The schema of each field that its input declares."""
         return dict(resolve(self.input_schema, self.input_schema).get("properties", {}))
 
+    @property
+    def importable_fields(self) -> dict[str, Any]:
+        """With the further fields to which it gives a meaning, such as an order's customer."""
+        further = resolve(self.input_schema, self.input_schema).get("further_fields")
+        return self.input_fields | (further if isinstance(further, dict) else {})
+
     def declares(self, flag: str) -> bool:
         """Whether its input's schema sets this keyword to true."""
         return resolve(self.input_schema, self.input_schema).get(flag) is True

@@ -15,13 +15,17 @@ KNOWN = {
     "amount": """ordertotalamount ordertotal grandtotal totalamount totalprice gross 订单金额
         订单金额元 金额元 金额 应结订单金额 productsales itemprice netsales betrag total""",
     "currency": "ordercurrency currencycode 货币种类 币种 货币 währung",
+    "customer": """customerid customerno customernumber customeremail buyeremail 客户编号 客户
+        买家会员名 买家账号 kundennummer""",
+    "placed_at": """orderdate purchasedate invoicedate createdat 下单时间 订单创建时间 创建时间
+        bestelldatum date""",
 }
 ROWS_LOOKED_AT = 5000
 
 
-def suggest(workflow: Workflow, table: Table, given: Options) -> Options:
-    """`given`, with a column for each field that has none, where one is likely."""
-    fields, key = workflow.input_fields, workflow.natural_key
+def likely_columns(workflow: Workflow, table: Table, given: Options) -> dict[str, str]:
+    """A heading for each field that has no column, where one is likely."""
+    fields = workflow.importable_fields
     free = {squeeze(text): text for name, text in table.columns.items() if name not in fields}
     found = {}
     for name in (each for each in fields if each not in table.columns and each not in given.set):
@@ -31,7 +35,13 @@ def suggest(workflow: Workflow, table: Table, given: Options) -> Options:
         ending = [each for each in free if each.endswith(squeeze(name))]
         if spelt := next((each for each in known if each in free), len(ending) == 1 and ending[0]):
             found[name] = free.pop(spelt)
-    options = replace(given, map={**given.map, **found})
+    return found
+
+
+def suggest(workflow: Workflow, table: Table, given: Options) -> Options:
+    """`given`, with the likely columns, and with rows combined where they seem to be lines."""
+    key = workflow.natural_key
+    options = replace(given, map={**given.map, **likely_columns(workflow, table, given)})
     if given.combine or not key or not (later := _later_rows(table, _column(table, options, key))):
         return options
     heading = options.map.get("amount", "amount")

@@ -17,6 +17,7 @@ from workflows.imports.ids import NAMED_AS_AN_ID, Ids
 from workflows.imports.names import LINES, Names, NoColumn, Unmatched, squeeze
 from workflows.imports.repeats import Marker
 from workflows.imports.rows import Order, Reader
+from workflows.imports.suggestions import likely_columns
 from workflows.imports.tables import Checked, Options, Row, Table
 from workflows.lib import strict_json
 from workflows.lib.json_schema import resolve
@@ -146,6 +147,14 @@ class FileCheck:
                 yield (
                     _("No column gives “%(name)s”, so each row has its default, %(value)s.") % words
                 )
+        for name, heading in likely_columns(self.workflow, self.table, self.options).items():
+            if name not in fields:
+                message = _(
+                    "Take care: no column is read as “%(name)s”, which the workflow goes by. "
+                    "If “%(heading)s” holds it, use %(control)s."
+                )
+                control = self.options.control("map")
+                yield message % {"name": name, "heading": heading[:80], "control": control}
         yield from self.cautions.notes()
 
     def _choices(self) -> Iterator[str]:

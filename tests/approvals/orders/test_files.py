@@ -116,3 +116,15 @@ def test_the_rows_of_a_stopped_import_are_never_let_go():
     assert Run.objects.due().count() == 0
     cancel_held_runs()
     assert set(Order.objects.values_list("outcome", flat=True)) == {"cancelled"}
+
+
+def test_a_customer_under_another_heading_is_pointed_out_and_offered():
+    data = b"Order ID,Amount,Currency,Customer ID,Date\n1,5,GBP,16000,2026-03-02"
+    found = read(data)
+    assert [note for note in found.notes if "Take care" in note] == [
+        f"Take care: no column is read as “{name}”, which the workflow goes by. "
+        f"If “{heading}” holds it, use --map."
+        for name, heading in [("customer", "Customer ID"), ("placed_at", "Date")]
+    ]
+    mapped = read(data, map={"customer": "Customer ID", "placed_at": "Date"})
+    assert not any("Take care" in note for note in mapped.notes)

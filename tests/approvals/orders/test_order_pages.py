@@ -4,10 +4,12 @@ from uuid import UUID
 
 import pytest
 
+from approvals.display.order_rehearsal import laid_out
 from approvals.inbox.deadlines import fire_due
 from approvals.inbox.undo import undo
 from approvals.models import Approval, Order, OrderRules, Switch
 from approvals.orders import block_list
+from approvals.orders.rehearsal import rehearse
 from approvals.runs.outcomes import rejected_among
 from tests.api_client import Api
 from tests.approvals.orders.ordering import BLOCKED, JUMP, SPLIT, order, rule, save, send
@@ -39,7 +41,7 @@ def test_a_held_order_says_why_in_figures_and_in_each_language(drive, reviewer):
     save(SPLIT, JUMP)
     small = drive("order_risk", order("A-1", "2.90", -5000))
     item = drive("order_risk", order("A-2", "168469.60", quantity="80995", zip="80995")).item
-    assert item.summary == "C1 · Split: £168,469.60 within 24 hours"
+    assert item.summary == "C1 · Jump: 58,093 times this customer's largest order"
     client = signed_in(reviewer)
     page = client.get(f"/inbox/{item.pk}")
     for said in (
@@ -52,7 +54,7 @@ def test_a_held_order_says_why_in_figures_and_in_each_language(drive, reviewer):
     assert f"/runs/{small.id}" not in page.text
     chinese = words(client.get(f"/inbox/{item.pk}", headers={"Accept-Language": "zh-CN"}))
     assert "最大订单的 58,093 倍" in chinese
-    assert "C1 · Split: 24 小时内共 £168,469.60" in chinese
+    assert "24 小时内共 £168,469.60" in chinese
 
 
 def test_related_and_repeated_orders_are_marked(work, admin):
@@ -233,8 +235,49 @@ def test_an_open_editor_keeps_a_new_block_and_warns_of_other_changes(lead):
     client = signed_in(lead)
     page = client.get("/order-rules/edit")
     block_list.add("c", lead)
-    click(client, page, "Save", {"lists-0-entries": "b", "limit": "500"})
+    freeing = click(client, page, "Save", {"lists-0-entries": "b", "limit": "500"})
+    assert "no longer be on a block list (1 in all): a." in words(freeing)
+    click(client, freeing, "Save")
     assert block_list.customers() == ["b", "c"]
     warned = click(client, page, "Save")
     assert "lead has saved version 3 since you opened this" in words(warned)
     assert OrderRules.in_force().document["limit"] == "500"
+
+
+def test_an_order_is_held_while_its_customers_block_can_still_be_undone(drive, lead, settings):
+    settings.HITL_UNDO_SECONDS = 60
+    item = drive("order_risk", order("1", 20000)).item
+    block(lead, item)
+    assert drive("order_risk", order("2", 5)).item.summary == "C1 · This customer is being blocked."
+    assert drive("order_risk", order("3", 5, customer="C2")).status == "done"
+    undo(lead, item.pk)
+    assert drive("order_risk", order("4", 5)).status == "done"
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"Customer": "16000"},
+        {"customer": "16000\u200b"},
+        {"details": {"customer": "16000"}, "note": "x"},
+        {"customer": "", "CUSTOMER": 16000},
+    ],
+)
+def test_a_blocked_customer_is_known_however_the_order_names_them(drive, given):
+    save(BLOCKED, lists={"blocked": ["16000"]})
+    assert drive("order_risk", order("1", 5, customer=None) | given).state["approved"] is False
+
+
+def test_rules_that_would_unblock_someone_say_so(lead):
+    save(BLOCKED, lists={"blocked": ["a", "b"]})
+    renamed = rule("Blocked", "block", ("customer", "in_list", "banned"))
+    rules = {"rules": [renamed], "lists": {"banned": ["a"]}}
+    warnings = Api(lead).post("/order-rules/rehearsal", rules).json()["warnings"]
+    assert warnings == ["These would no longer be on a block list (1 in all): b."]
+
+
+def test_the_weekly_chart_keeps_orders_that_lie_years_apart(work):
+    send(order("1", 20000, -100_000), order("2", 20000))
+    work()
+    columns = laid_out(rehearse({}), set())["weekly"]["columns"]
+    assert [each["total"] for each in columns] == [1, 1]

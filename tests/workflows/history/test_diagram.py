@@ -40,7 +40,7 @@ def test_the_picture_marks_the_branch_that_was_taken(drive):
         "human_review>execute_order",
         "execute_order>end",
     }
-    assert len(look(run)["edges"]) == 7
+    assert len(look(run)["edges"]) == 8
 
 
 def test_loops_are_counted_and_subgraphs_are_drawn_inside(drive):

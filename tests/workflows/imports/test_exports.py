@@ -74,5 +74,6 @@ def test_an_exports_columns_are_suggested(name):
     table = open_table(workflow, export.text.encode(export.encoding), Options())
     likely = suggest(workflow, table, Options())
     own = {name: table.columns[name] for name in workflow.input_fields if name in table.columns}
-    assert own | likely.map == choices(export)["map"]
+    declared = {name: each for name, each in likely.map.items() if name in workflow.input_fields}
+    assert own | declared == choices(export)["map"]
     assert likely.combine == bool(export.lines)

@@ -44,7 +44,7 @@ def many(count):
 
 
 @pytest.mark.parametrize("has_key", [True, False])
-@pytest.mark.parametrize("keys", itertools.product([None, "order_id", "ref"], repeat=2), ids=str)
+@pytest.mark.parametrize("keys", [*itertools.product([None, "order_id", "ref"], repeat=2)], ids=str)
 def test_the_same_rows_start_once_under_any_keys(keys, has_key, request, requester, admin):
     workflow = "order_risk" if has_key else request.getfixturevalue("keyless")
     assert imported(ORDERS, requester, workflow=workflow, key=keys[0]) == {"new": 2}
@@ -142,11 +142,8 @@ def test_a_stopped_import_starts_no_more_and_what_had_begun_goes_on(work, admin,
     batch = confirmed(held)
 
     def stop_now(count):
-        if Run.objects.filter(status="queued", delayed=False).exists():
-            others = Run.objects.exclude(key="BIG")
-            others.update(delayed=True)
+        if Run.objects.filter(key="BIG", status="queued").update(delayed=False):
             work()
-            others.update(delayed=False)
             assert stop.stop(batch, admin)
 
     assert import_start.start_rows(batch, held.rows, stop_now) == {"new": 200}
