@@ -237,7 +237,7 @@ def test_an_open_editor_keeps_a_new_block_and_warns_of_other_changes(lead):
     block_list.add("c", lead)
     freeing = click(client, page, "Save", {"lists-0-entries": "b", "limit": "500"})
     assert "no longer be on a block list (1 in all): a." in words(freeing)
-    click(client, freeing, "Save")
+    click(client, freeing, "Save all the same")
     assert block_list.customers() == ["b", "c"]
     warned = click(client, page, "Save")
     assert "lead has saved version 3 since you opened this" in words(warned)
