@@ -5,16 +5,16 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-import regex
-from jsonschema import Draft202012Validator, ValidationError
+from jsonschema import ValidationError
 
+from workflows.lib.json_schema import field_names
 from workflows.lib.json_schema.formats import has_format
+from workflows.lib.json_schema.patterns import matches
 from workflows.lib.json_schema.shapes import Schema, number_branch
 
 Errors = Iterator[ValidationError]
 
 LIMITS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
-PATTERN_SECONDS = 1
 
 
 def _error(keyword: str, limit: Any, *path: str | int) -> ValidationError:
@@ -26,17 +26,6 @@ def _required(validator: Any, names: list[str], value: Any, schema: Schema) -> E
         yield from (_error("required", None, name) for name in names if name not in value)
 
 
-def _additional(validator: Any, allowed: Any, value: Any, schema: Schema) -> Errors:
-    if allowed is not False:
-        stock = Draft202012Validator.VALIDATORS["additionalProperties"]
-        yield from stock(validator, allowed, value, schema)
-    elif isinstance(value, dict):
-        for name in value:
-            matched = any(_matches(each, name) for each in schema.get("patternProperties", ()))
-            if not matched and name not in schema.get("properties", ()):
-                yield _error("additionalProperties", None, name)
-
-
 def _multiple_of(validator: Any, step: Any, value: Any, schema: Schema) -> Errors:
     # Decimal's own remainder gives up beyond 28 digits.
     if validator.is_type(value, "number") and Fraction(value) % Fraction(step):
@@ -44,13 +33,8 @@ def _multiple_of(validator: Any, step: Any, value: Any, schema: Schema) -> Error
 
 
 def _pattern(validator: Any, pattern: str, value: Any, schema: Schema) -> Errors:
-    if isinstance(value, str) and not _matches(pattern, value):
+    if isinstance(value, str) and not matches(pattern, value):
         yield _error("pattern", pattern)
-
-
-def _matches(pattern: str, text: str) -> bool:
-    # Unlike `re`, this knows the \p{L} that Pydantic allows, and can be stopped.
-    return regex.search(pattern, text, timeout=PATTERN_SECONDS) is not None
 
 
 def _format(validator: Any, name: str, value: Any, schema: Schema) -> Errors:
@@ -126,11 +110,12 @@ def _listed(error: ValidationError) -> list[Any]:
 
 
 KEYWORDS = {
-    "additionalProperties": _additional,
+    "additionalProperties": field_names.additional,
     "anyOf": _any_of,
     "format": _format,
     "multipleOf": _multiple_of,
     "oneOf": _one_of,
     "pattern": _pattern,
+    "patternProperties": field_names.by_pattern,
     "required": _required,
 }

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextvars import ContextVar
 from decimal import Decimal
 from functools import cache, lru_cache
+from itertools import chain
 from typing import Any
 
 import regex
@@ -16,6 +17,7 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from workflows.errors import Problem
+from workflows.lib.json_schema import field_names, patterns
 from workflows.lib.json_schema.keywords import KEYWORDS
 from workflows.lib.json_schema.messages import message
 from workflows.lib.json_schema.shapes import Schema
@@ -47,13 +49,14 @@ def fault_in(schema: Schema) -> str:
     try:
         _validator(json.dumps(schema))
         resolver = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
-        for reference in _texts_under("$ref", schema):
+        for reference in _under("$ref", str, schema):
             resolver.lookup(reference)
-        for pattern in _texts_under("pattern", schema):
-            regex.compile(pattern)
+        of_names = _under("patternProperties", dict, schema)
+        for pattern in chain(_under("pattern", str, schema), *of_names):
+            patterns.compiled(pattern)
         _validator(json.dumps(schema)).is_valid(None)
     except regex.error as error:
-        return str(error)[:200]
+        return str(error.msg)[:200]  # Its position would be one in the translated pattern.
     except SchemaError as error:
         return error.message[:200]
     except Unresolvable as error:
@@ -61,11 +64,11 @@ def fault_in(schema: Schema) -> str:
     return ""
 
 
-def _texts_under(keyword: str, part: Any) -> Iterator[str]:
-    if isinstance(part, dict) and isinstance(part.get(keyword), str):
+def _under(keyword: str, kind: type, part: Any) -> Iterator[Any]:
+    if isinstance(part, dict) and isinstance(part.get(keyword), kind):
         yield part[keyword]
     for each in part.values() if isinstance(part, dict) else part if isinstance(part, list) else ():
-        yield from _texts_under(keyword, each)
+        yield from _under(keyword, kind, each)
 
 
 def _problem(error: Any) -> Problem:
@@ -100,8 +103,11 @@ def _extended(draft: Any) -> Any:
         finally:
             _following.reset(token)
 
+    keywords = {**KEYWORDS, "$ref": ref}
+    if "unevaluatedProperties" in draft.VALIDATORS:
+        keywords["unevaluatedProperties"] = field_names.unevaluated
     types = draft.TYPE_CHECKER.redefine("integer", _is_integer)
-    return validators.extend(draft, {**KEYWORDS, "$ref": ref}, type_checker=types)  # type: ignore[no-untyped-call]
+    return validators.extend(draft, keywords, type_checker=types)  # type: ignore[no-untyped-call]
 
 
 def _is_integer(checker: Any, value: Any) -> bool:
