@@ -20,6 +20,8 @@ from django.core.signals import setting_changed
 from django.db import transaction
 from django.dispatch import receiver
 
+from workflows.lib.redaction import redact
+
 logger = logging.getLogger(__name__)
 
 PUBSUB_LAYER = "channels_redis.pubsub"
@@ -112,7 +114,9 @@ class Hub:
         self.news_at = self._heard_at = 0.0
         self._connected = False
         self._hears_workers = False
-        self._said_down = False
+        self._said_down = self._said_refused = False
+        # Others can see that this process is alive by its being in a group.
+        self.groups = {GROUP}
         self._own_task: asyncio.Task[None] | None = None
 
     @property
@@ -151,15 +155,14 @@ class Hub:
         self._outgoing = Outgoing()
         self._loop = asyncio.get_running_loop()
         sender = asyncio.create_task(self._outgoing.keep_sending())
-        self._said_down = False
+        self._said_down = self._said_refused = False
         try:
             while True:
                 try:
                     await self._stay_connected(layer, worker)
-                except Exception:
-                    if not self._said_down:
-                        logger.warning("The channel layer is down. Pages and workers now poll.")
-                    self._said_down, self._connected = True, False
+                except Exception as error:
+                    self._connected = False
+                    self._say_down(error)
                 # This layer's `flush` drops its connections. That of others deletes all messages.
                 if type(layer).__module__ == PUBSUB_LAYER:
                     with contextlib.suppress(Exception):
@@ -170,6 +173,19 @@ class Hub:
             sender.cancel()
             await send(self._outgoing.take())
 
+    def _say_down(self, error: BaseException) -> None:
+        """Once for each outage, and again if it turns out that the password is refused."""
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        kind = type(error).__name__
+        refused = kind == "AuthenticationError"
+        if not self._said_down or (refused and not self._said_refused):
+            # Redis quotes the arguments of a command that it lacks, a password among them.
+            words = str(error).partition(", with args beginning with")[0]
+            cause = redact(f"{kind}: {words}".removesuffix(": "))
+            logger.warning("The channel layer is down. Pages and workers now poll. %s", cause)
+        self._said_down, self._said_refused = True, self._said_refused or refused
+
     async def _stay_connected(self, layer: Any, worker: Listener | None) -> None:
         channel = await asyncio.wait_for(layer.new_channel(), SILENCE_SECONDS)
         self._heard_at = time.monotonic()
@@ -179,7 +195,8 @@ class Hub:
                 tasks.create_task(worker())
             while time.monotonic() - self._heard_at < SILENCE_SECONDS:
                 async with asyncio.timeout(SILENCE_SECONDS):
-                    await layer.group_add(GROUP, channel)  # Membership expires unless renewed.
+                    for group in self.groups:
+                        await layer.group_add(group, channel)  # Membership expires unless renewed.
                     await layer.send(channel, {"type": "changed", "topics": []})
                 await asyncio.sleep(PING_SECONDS)
             raise ConnectionError("Our own messages no longer come back.")
@@ -188,7 +205,7 @@ class Hub:
         while True:
             topics = set((await layer.receive(channel))["topics"])
             if self._said_down:
-                self._said_down = False
+                self._said_down = self._said_refused = False
                 logger.warning("The channel layer is back. Pages and workers no longer poll.")
             # After a gap, anything may have changed.
             caught_up, self._connected = self._connected, True

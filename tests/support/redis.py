@@ -12,13 +12,14 @@ class Redis(Service):
     need a server each.
     """
 
-    def __init__(self):
+    def __init__(self, *options):
         program = find_program(
             ["redis-server", "valkey-server"],
             "Install Redis: `apt install redis-server` or `brew install redis`.",
         )
         port = Port()
         command = [program, "--bind", "127.0.0.1", "--port", port.number, "--save", ""]
+        command += options
         super().__init__(command, Path(tempfile.mkdtemp(prefix="hitl-redis-")), port)
         self.url = f"redis://127.0.0.1:{self.port}/0"
 
@@ -26,6 +27,6 @@ class Redis(Service):
         try:
             with socket.create_connection(("127.0.0.1", self.port), timeout=5) as connection:
                 connection.sendall(b"PING\r\n")
-                return connection.recv(16).startswith(b"+PONG")
+                return connection.recv(16).startswith((b"+PONG", b"-NOAUTH"))
         except OSError:
             return False

@@ -6,7 +6,10 @@ import threading
 
 import pytest
 from channels.layers import InMemoryChannelLayer
+from redis.exceptions import AuthenticationError
 
+from tests.support import Redis
+from tests.support.waiting import TIMEOUT
 from workflows import pubsub
 
 
@@ -71,3 +74,46 @@ def test_an_outage_is_one_line_and_so_is_its_end(layer, caplog, monkeypatch):
         "The channel layer is down",
         "The channel layer is back",
     ]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--requirepass", "the-right-one"], "invalid username-password pair"),
+        # A server without these commands quotes their arguments in its error.
+        (["--rename-command", "HELLO", "", "--rename-command", "AUTH", ""], "unknown command"),
+    ],
+)
+def test_a_refused_password_is_logged_with_its_cause(settings, caplog, require, options, cause):
+    async def first_line():
+        running = asyncio.create_task(pubsub.Hub().run())
+        async with asyncio.timeout(TIMEOUT):
+            while not (lines := [each for each in caplog.messages if "is down" in each]):
+                await asyncio.sleep(0.01)
+        running.cancel()
+        return lines[0]
+
+    with require(), Redis(*options) as redis:
+        hosts = [redis.url.replace("//", "//:hunter2@")]
+        layer = {"BACKEND": f"{pubsub.PUBSUB_LAYER}.RedisPubSubChannelLayer"}
+        settings.CHANNEL_LAYERS = {"default": layer | {"CONFIG": {"hosts": hosts}}}
+        assert cause in asyncio.run(first_line())
+    assert "hunter2" not in caplog.text
+
+
+def test_a_server_that_comes_back_with_another_password_is_news(layer, caplog, monkeypatch):
+    failures = [ConnectionError("Refused"), TimeoutError(), *[AuthenticationError("Wrong")] * 2]
+
+    async def new_channel():
+        if failures:
+            raise failures.pop(0)
+        return "ours"
+
+    async def recover():
+        async with connected():
+            pass
+
+    monkeypatch.setattr(pubsub, "RECONNECT_SECONDS", 0)
+    layer.new_channel = new_channel
+    asyncio.run(recover())
+    assert [each.split()[-1] for each in caplog.messages] == ["Refused", "Wrong", "poll."]
