@@ -77,6 +77,7 @@ EVENTS = {
     "webhook.created": _("Webhook endpoint added"),
     "webhook.changed": _("Webhook endpoint changed"),
     "webhook.deleted": _("Webhook endpoint deleted"),
+    "webhook.disabled": _("Webhook endpoint switched off"),
     "webhook.resent": _("Webhooks resent"),
 }
 ROUTES = {

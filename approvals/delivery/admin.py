@@ -9,8 +9,8 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
 from approvals.audit.admin_route import AuditedAdmin
-from approvals.delivery.models import Delivery, Endpoint, Notice
-from approvals.delivery.webhooks import endpoints
+from approvals.delivery.models import Delivery, Endpoint, Notice, Status
+from approvals.delivery.webhooks import endpoints, holds, masking
 from approvals.delivery.webhooks.forms import EndpointForm
 from approvals.users.roles import roles_of
 from workflows.db.user_model import User
@@ -31,14 +31,28 @@ def _nobody(self: AuditedAdmin, request: HttpRequest, obj: Any = None) -> bool:
 @admin.register(Endpoint)
 class EndpointAdmin(AuditedAdmin):
     form = EndpointForm
-    list_display = ["name", "url", "active"]
+    list_display = ["name", "url", "active", "note"]
     actions = ["replace_secret"]
     has_module_permission = has_view_permission = has_add_permission = _is_admin
     has_change_permission = has_delete_permission = _is_admin
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         # A new one has no secret until it is saved.
-        return ["secret"] if obj else []
+        if not obj:
+            return []
+        return ["note", "secret"] if holds.is_gone(obj) else ["secret"]
+
+    @admin.display(description=_("note"))
+    def note(self, endpoint: Endpoint) -> str:
+        if not holds.is_gone(endpoint):
+            return ""
+        count = endpoint.deliveries.filter(status=Status.PENDING).count()
+        words = ngettext(
+            "Switched off, as it answered 410 Gone. %d event waits until it is active again.",
+            "Switched off, as it answered 410 Gone. %d events wait until it is active again.",
+            count,
+        )
+        return words % count
 
     def save_model(self, request: HttpRequest, obj: Endpoint, form: Any, change: bool) -> None:
         endpoints.save(obj, cast(User, request.user), form.changed_data)
@@ -73,18 +87,26 @@ class Log(AuditedAdmin):
 
 @admin.register(Delivery)
 class DeliveryAdmin(Log):
-    columns = ("created_at", "endpoint", "event", "workflow", "status", "attempts", "error")
+    columns = ("created_at", "endpoint", "event", "workflow", "status", "attempts", "fault")
     list_display = columns
     list_filter = ["status", "event", "endpoint"]
-    list_select_related = ["endpoint"]
     search_fields = ["body"]
     search_help_text = _("The id or key of a run, the id of an item, or other text in the body.")
-    fields = ["webhook_id", *columns, "tried_at", "response_status", "response_text", "body"]
+    fields = ["webhook_id", *columns, "tried_at", "response_status", "reply", "body"]
     actions = ["resend"]
     has_resend_permission = _is_admin
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Delivery]:
-        return super().get_queryset(request).defer("body")
+        return super().get_queryset(request).select_related("endpoint").defer("body")
+
+    # These two mask again, as release 0.1.0 stored replies with parts of the address in them.
+    @admin.display(description=_("error"))
+    def fault(self, delivery: Delivery) -> str:
+        return masking.error_of(delivery)
+
+    @admin.display(description=_("response text"))
+    def reply(self, delivery: Delivery) -> str:
+        return masking.mask(delivery.response_text, delivery.endpoint)
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         """Allow only the list's own filters. One on `endpoint__secret` could reveal it."""

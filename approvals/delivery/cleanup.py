@@ -5,7 +5,8 @@ from datetime import timedelta
 from django.db.models import Q
 from django.utils import timezone
 
-from approvals.delivery.models import Delivery, Notice
+from approvals.delivery.models import Delivery, Notice, Status
+from approvals.delivery.webhooks import holds
 from workflows import periodic
 
 KEPT = timedelta(days=30)
@@ -18,6 +19,8 @@ def tidy_outbox() -> None:
     limit = timezone.now() - KEPT
     # A row that was resent lately is still of interest.
     old = Q(created_at__lt=limit) & ~Q(tried_at__gte=limit)
-    for rows in (Notice.objects.filter(old), Delivery.objects.filter(old, due_at__lt=limit)):
+    wanted = Q(status=Status.PENDING, endpoint__in=holds.keeping_events())
+    deliveries = Delivery.objects.filter(old, due_at__lt=limit).exclude(wanted)
+    for rows in (Notice.objects.filter(old), deliveries):
         while batch := list(rows.values_list("pk", flat=True)[:BATCH]):
             rows.filter(pk__in=batch).delete()

@@ -1,4 +1,4 @@
-"""What admins do to endpoints and deliveries. Each change goes in the audit trail."""
+"""What is done to endpoints and deliveries. Each change goes in the audit trail."""
 
 from collections.abc import Sequence
 from urllib.parse import urlsplit
@@ -9,6 +9,8 @@ from django.utils import timezone
 
 from approvals import audit
 from approvals.delivery.models import Delivery, Endpoint, Status, new_secret
+from approvals.delivery.webhooks import holds, masking
+from workflows.db.batches import in_batches
 from workflows.db.user_model import User
 
 RESENT_PER_ENTRY = 500
@@ -20,8 +22,33 @@ def save(endpoint: Endpoint, actor: User, changed: Sequence[str] = ()) -> None:
         endpoint.save()
         _audit("created", endpoint, actor)
     elif changed:
+        before = Endpoint.objects.select_for_update().get(pk=endpoint.pk)
         endpoint.save(update_fields=changed)
+        if "url" in changed or "secret" in changed:
+            _mask_replies(before)
+        if "url" in changed:
+            holds.end_wait(endpoint)
+        if "active" in changed:
+            holds.forget_gone(endpoint)
         _audit("changed", endpoint, actor, changed=list(changed))
+
+
+def _mask_replies(endpoint: Endpoint) -> None:
+    """Replies that 0.1.0 stored are masked when shown, which needs the address that they quote."""
+    replies = endpoint.deliveries.exclude(error="", response_text="")
+    for each in in_batches(replies.defer("body")):
+        text, error = masking.mask(each.response_text, endpoint), masking.error_of(each)
+        if (text, error) != (each.response_text, each.error):
+            Delivery.objects.filter(pk=each.pk).update(response_text=text, error=error)
+
+
+@transaction.atomic
+def disable(endpoint: Endpoint, reason: str) -> bool:
+    """Switch it off with no admin's say. False if it was off already."""
+    endpoint.active = False
+    if was_on := Endpoint.objects.filter(pk=endpoint.pk, active=True).update(active=False):
+        _audit("disabled", endpoint, None, reason=reason)
+    return bool(was_on)
 
 
 def replace_secret(endpoint: Endpoint, actor: User) -> None:
@@ -47,13 +74,13 @@ def resend(deliveries: QuerySet[Delivery], actor: User) -> int:
     return len(chosen)
 
 
-def _audit(what: str, endpoint: Endpoint, actor: User, **more: object) -> None:
+def _audit(what: str, endpoint: Endpoint, actor: User | None, **more: object) -> None:
     # Only the host: at many services, the rest of the address is itself a secret.
     url = urlsplit(endpoint.url)
     about = {
         "id": endpoint.pk,
         "name": endpoint.name,
-        "host": f"{url.scheme}://{url.netloc}",
+        "host": f"{url.scheme}://{url.netloc.rpartition('@')[2]}",
         "events": endpoint.events,
         "workflows": endpoint.workflows,
         "active": endpoint.active,

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from approvals.delivery.links import base_url, path_to
 from approvals.delivery.models import Delivery, Endpoint, Event
+from approvals.delivery.webhooks import holds
 from approvals.inbox.events import is_final_decision
 from approvals.inbox.hidden_results import payload_for
 from approvals.models import Approval
@@ -40,7 +41,7 @@ def queue_run(run: Run, event: str, **kwargs: Any) -> None:
 def _queue(event: str, workflow: str, describe: Callable[[], dict[str, Any]]) -> None:
     if event not in EVENTS:
         return
-    if endpoints := [each for each in _active() if each.wants(event, workflow)]:
+    if endpoints := [each for each in _listening() if each.wants(event, workflow)]:
         stamp = timezone.now().isoformat()
         body = strict_json.dumps({"type": event, "timestamp": stamp, "data": describe()})
         Delivery.objects.bulk_create(
@@ -49,8 +50,8 @@ def _queue(event: str, workflow: str, describe: Callable[[], dict[str, Any]]) ->
 
 
 @compiled
-def _active() -> QuerySet[Endpoint]:
-    return Endpoint.objects.filter(active=True)
+def _listening() -> QuerySet[Endpoint]:
+    return holds.keeping_events()
 
 
 def _item(approval: Approval) -> dict[str, Any]:

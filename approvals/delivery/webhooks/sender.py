@@ -13,6 +13,7 @@ from django.utils import timezone
 from approvals import conf
 from approvals.delivery import retries
 from approvals.delivery.models import Delivery, Endpoint, Status
+from approvals.delivery.webhooks import endpoints, holds
 from approvals.delivery.webhooks.http import Result, post
 from workflows import periodic
 from workflows.db import threads as db_threads
@@ -20,12 +21,14 @@ from workflows.db import threads as db_threads
 logger = logging.getLogger(__name__)
 
 LEASE_MARGIN_SECONDS = 30
+# For this long, an answer with Retry-After uses up no attempt. Else short waits would soon lose it.
+PATIENCE = timedelta(days=2)
 _lanes: dict[int, threading.Thread] = {}
 
 
 @periodic.every(seconds=1)
 def send_webhooks() -> None:
-    ready = Endpoint.objects.filter(Exists(_due().filter(endpoint=OuterRef("pk"))), active=True)
+    ready = holds.callable_now().filter(Exists(_due().filter(endpoint=OuterRef("pk"))))
     for key in [key for key, lane in _lanes.items() if not lane.is_alive()]:
         del _lanes[key]
     for key in set(ready.values_list("pk", flat=True)) - _lanes.keys():
@@ -46,7 +49,9 @@ def drain(endpoint_id: int) -> None:
 
 @transaction.atomic
 def claim(endpoint_id: int) -> Delivery | None:
-    due = _due().filter(endpoint=endpoint_id, endpoint__active=True).select_related("endpoint")
+    if not holds.callable_now().filter(pk=endpoint_id).exists():
+        return None
+    due = _due().filter(endpoint=endpoint_id).select_related("endpoint")
     delivery = due.select_for_update(skip_locked=True, of=["self"]).order_by("due_at").first()
     if delivery:
         span = timedelta(seconds=conf.WEBHOOK_TIMEOUT_SECONDS.value + LEASE_MARGIN_SECONDS)
@@ -57,20 +62,39 @@ def claim(endpoint_id: int) -> Delivery | None:
     return delivery
 
 
+@transaction.atomic
 def record(delivery: Delivery, result: Result) -> None:
+    # The endpoint is locked before its deliveries, as in an admin's change, to avoid deadlocks.
+    is_heeded = bool(result.wait or result.status == holds.GONE) and _has_not_moved(delivery)
+    is_gone = is_heeded and result.status == holds.GONE
+    attempts, now = delivery.attempts, timezone.now()
+    if result.wait and now - delivery.created_at < PATIENCE:
+        attempts = max(1, attempts - 1)
     status = Status.SENT
     if result.error:
-        status = Status.PENDING if delivery.attempts < retries.MOST_ATTEMPTS else Status.FAILED
+        status = Status.PENDING if is_gone or attempts < retries.MOST_ATTEMPTS else Status.FAILED
+    wait = retries.wait_after(attempts)
+    if result.wait:
+        wait = result.wait if is_heeded else timedelta()
     still_ours = Delivery.objects.filter(pk=delivery.pk, lease=delivery.lease).update(
         status=status,
+        attempts=attempts,
         lease=None,
-        due_at=timezone.now() + retries.wait_after(delivery.attempts),
+        due_at=now + wait,
         error=result.error,
         response_status=result.status,
         response_text=result.text,
     )
     if still_ours and status == Status.FAILED:
         logger.error("Gave up the webhook %s to %s: %s", delivery, delivery.endpoint, result.error)
+    if still_ours and is_gone and endpoints.disable(delivery.endpoint, "It answered 410 Gone."):
+        logger.error("Switched off the webhook endpoint %s: it answered 410.", delivery.endpoint)
+
+
+def _has_not_moved(delivery: Delivery) -> bool:
+    """Lock the endpoint, and say whether it still has the address that was called."""
+    current = Endpoint.objects.select_for_update().filter(pk=delivery.endpoint_id).first()
+    return current is not None and current.url == delivery.endpoint.url
 
 
 def _due() -> QuerySet[Delivery]:
