@@ -41,8 +41,8 @@ def refund(drive):
 def listen():
     receivers = []
 
-    def start(answer=None):
-        receivers.append(Receiver(answer or status(204)))
+    def start(answer=None, tls=None):
+        receivers.append(Receiver(answer or status(204), tls))
         return receivers[-1]
 
     yield start
@@ -54,8 +54,8 @@ def listen():
 def hook(listen, transactional_db):
     """A receiver, with its `endpoint`."""
 
-    def add(answer=None, **fields):
-        receiver = listen(answer)
+    def add(answer=None, tls=None, **fields):
+        receiver = listen(answer, tls)
         name = f"receiver {Endpoint.objects.count()}"
         receiver.endpoint = Endpoint.objects.create(name=name, url=receiver.url, **fields)
         receiver.secret = receiver.endpoint.secret

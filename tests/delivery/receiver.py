@@ -12,9 +12,11 @@ from tests.support.waiting import TIMEOUT
 class Receiver(ThreadingHTTPServer):
     """`answer(handler)` writes the response."""
 
-    def __init__(self, answer):
+    def __init__(self, answer, tls=None):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/hook/private-path"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}/hook/private-path"
         self.answer, self.requests, self.released = answer, [], threading.Event()
         self.secret = None
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()

@@ -13,13 +13,20 @@ from tests.support.waiting import TIMEOUT
 
 
 class MailServer:
+    """It answers the command `refused` with `refusal`, if set. `options` are aiosmtpd's."""
+
     def __init__(self):
-        self.port, self.messages, self.refusal = Port(), [], None
+        self.port, self.messages, self.refusal, self.refused = Port(), [], None, "RCPT"
         self._controller = None
 
-    def start(self):
+    def start(self, **options):
         self._controller = Controller(
-            self, "127.0.0.1", self.port.number, server_hostname="localhost", ready_timeout=TIMEOUT
+            self,
+            "127.0.0.1",
+            self.port.number,
+            server_hostname="localhost",
+            ready_timeout=TIMEOUT,
+            **options,
         )
         self._controller.start()
 
@@ -32,13 +39,21 @@ class MailServer:
         taken, self.messages = self.messages, []
         return taken
 
+    async def handle_MAIL(self, server, session, envelope, address, options):
+        if self.refusal and self.refused == "MAIL":
+            return self.refusal
+        envelope.mail_from = address
+        return "250 OK"
+
     async def handle_RCPT(self, server, session, envelope, address, options):
-        if self.refusal:
+        if self.refusal and self.refused == "RCPT":
             return self.refusal
         envelope.rcpt_tos.append(address)
         return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
+        if self.refusal and self.refused == "DATA":
+            return self.refusal
         message = email.message_from_bytes(envelope.content, policy=email.policy.default)
         message.recipients = envelope.rcpt_tos
         self.messages.append(message)

@@ -1,13 +1,11 @@
 """Sends notices. A sender leases a person's mailbox, and sends all that waits as one message."""
 
 import logging
-import smtplib
 import uuid
 from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
-from django.core.exceptions import ValidationError
 from django.core.mail import get_connection
 from django.db import connection, transaction
 from django.db.models import F, Min, Q, QuerySet
@@ -15,6 +13,7 @@ from django.utils import timezone
 
 from approvals import conf
 from approvals.delivery import retries
+from approvals.delivery.email.failures import Cause, cause_of
 from approvals.delivery.email.message import compose
 from approvals.delivery.models import Mailbox, Notice, Status
 from approvals.delivery.recipients import reachable
@@ -30,7 +29,6 @@ logger = logging.getLogger(__name__)
 Kind = Notice.Kind
 # Sending takes about this many round trips to the mail server, each with its own time-out.
 EXCHANGES = 12
-NO_SUCH_RECIPIENT = {550, 551, 553}
 # The longest wait before a retry. It is short, because the person's newer mail waits too.
 LONGEST_WAIT = timedelta(minutes=5)
 GIVE_UP_AFTER = timedelta(days=2)
@@ -116,18 +114,16 @@ def _still_true(user: User) -> Q:
 
 def _note_failure(user: User | None, held: QuerySet[Notice], error: Exception) -> timedelta:
     """Record a failed attempt on the notices, and return how long to wait before the next."""
-    why = retries.explain(error)
+    why, cause = retries.explain(error), cause_of(error)
     held.update(error=why)
-    spent = held if _is_final(error) else held.filter(created_at__lt=timezone.now() - GIVE_UP_AFTER)
+    old = held.filter(created_at__lt=timezone.now() - GIVE_UP_AFTER)
+    spent = held if cause is Cause.FINAL else old
     if lost := spent.update(status=Status.FAILED):
         logger.error("Gave up mailing %d notices to %s: %s", lost, user, why)
     if attempts := held.aggregate(fewest=Min("attempts"))["fewest"]:
-        logger.warning("Mail to %s failed, and will be tried again: %s", user, why)
+        if cause is Cause.SET_UP:
+            logger.error("Check the mail settings. Mail to %s is refused, and waits: %s", user, why)
+        else:
+            logger.warning("Mail to %s failed, and will be tried again: %s", user, why)
         return min(retries.wait_after(attempts), LONGEST_WAIT)
     return timedelta()
-
-
-def _is_final(error: Exception) -> bool:
-    if isinstance(error, smtplib.SMTPRecipientsRefused):
-        return all(code in NO_SUCH_RECIPIENT for code, _text in error.recipients.values())
-    return isinstance(error, ValidationError)
