@@ -18,6 +18,7 @@ from approvals.orders.reading import has_unreadable_time
 from approvals.orders.spec import Document
 from approvals.policies.samples import field_paths
 from approvals.questions.order_reasons import Assessment
+from workflows.db.batches import in_batches
 
 MOST_EXAMPLES = 20
 MOST_FIELDS = 500
@@ -127,7 +128,7 @@ def rehearse(document: Document) -> Rehearsal:
     result = Rehearsal(Rules(OrderRules(version=0, document=document)))
     zone = timezone.get_default_timezone()
     stored = Order.objects.filter(in_history=True).order_by("customer", "position")
-    rows = stored.defer("assessment", "position").iterator(2000)
+    rows = in_batches(stored.defer("assessment", "position"))
     for _customer, orders in groupby(rows, attrgetter("customer")):
         for order, found in _replay(result.rules, orders):
             day = order.placed_at.astimezone(zone).date()

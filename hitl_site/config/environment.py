@@ -122,6 +122,8 @@ def database(directory: Path) -> dict[str, Any]:
     # sleeping long after the database is back. Once it gives up, the next request starts afresh.
     pool = {"min_size": min(2, size), "max_size": size, "timeout": 5, "reconnect_timeout": 2}
     config["OPTIONS"] = {"connect_timeout": 5, "pool": pool, **config.get("OPTIONS", {})}
+    # Django's forms and commands would keep cursors open, which a transaction pooler loses.
+    config["DISABLE_SERVER_SIDE_CURSORS"] = True
     return config
 
 

@@ -8,17 +8,14 @@ import socket
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db import connection
-from django.utils.crypto import salted_hmac
 
+from hitl_site.server.same_key import SERVER, another_key_is_in_use
 from workflows.db.threads import POSTGRES_THREADS
 
 logger = logging.getLogger(__name__)
 
 SHORTEST_KEY = 32
 FEWEST_CHARACTERS = 8
-SERVER = "hitl serve "
-# Servers of different releases compare their marks during an upgrade, so this text must stay.
-KEY_MARK_SALT = "hitl_site.refusals"
 
 
 def check_server(host: str, *, with_worker: bool) -> None:
@@ -30,10 +27,7 @@ def check_server(host: str, *, with_worker: bool) -> None:
             "people will open, such as https://desk.example.com."
         )
     _check_process(alone=with_worker)
-    # Each connection's name carries a digest of the secret key, so that a new process can tell
-    # whether the running ones have the same key.
-    mark = salted_hmac(KEY_MARK_SALT, "", algorithm="sha256").hexdigest()[:8]
-    _name_connections(SERVER + mark)
+    _name_connections(SERVER)
 
 
 def check_worker() -> None:
@@ -42,21 +36,12 @@ def check_worker() -> None:
 
 
 def check_other_servers() -> None:
-    if connection.vendor != "postgresql":
-        return
-    ours = connection.settings_dict["OPTIONS"]["application_name"]
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() "
-            "AND starts_with(application_name, %s) AND application_name <> %s",
-            [SERVER, ours],
+    if connection.vendor == "postgresql" and another_key_is_in_use():
+        raise ImproperlyConfigured(
+            "Another server on this database has a different secret key, so each would sign "
+            "out the other's users. Give all of them the same HITL_SECRET_KEY. To change the "
+            "key, stop every server first."
         )
-        if ours.startswith(SERVER) and cursor.fetchone():
-            raise ImproperlyConfigured(
-                "Another server on this database has a different secret key, so each would sign "
-                "out the other's users. Give all of them the same HITL_SECRET_KEY. To change the "
-                "key, stop every server first."
-            )
 
 
 def _check_process(*, alone: bool) -> None:

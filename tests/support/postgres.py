@@ -91,9 +91,9 @@ class Postgres(Service):
 
 
 class Pooler(Service):
-    """A PgBouncer in front of `postgres`, whose clients share one connection in turns."""
+    """A PgBouncer in front of `postgres`, whose clients take turns on up to `size` connections."""
 
-    def __init__(self, postgres):
+    def __init__(self, postgres, size=1):
         program = find_program(["pgbouncer"], "Install it: `apt install pgbouncer`.")
         port, directory = Port(), Path(tempfile.mkdtemp(prefix="hitl-pooler-"))
         (directory / "users").write_text(f'"hitl" "{postgres._password}"')
@@ -101,7 +101,7 @@ class Pooler(Service):
             f"[databases]\n* = host=127.0.0.1 port={postgres.port}\n[pgbouncer]\n"
             f"listen_addr = 127.0.0.1\nlisten_port = {port.number}\nunix_socket_dir =\n"
             f"auth_type = scram-sha-256\nauth_file = {directory / 'users'}\n"
-            "pool_mode = transaction\ndefault_pool_size = 1\n"
+            f"pool_mode = transaction\ndefault_pool_size = {size}\nserver_round_robin = 1\n"
         )
         command = [program, directory / "pooler.ini"]
         super().__init__(command, directory, port, **_unprivileged(directory))

@@ -9,6 +9,7 @@ from workflows.checkpoints import loading
 from workflows.checkpoints import sql as checkpoint_sql
 from workflows.checkpoints.codec import PLAIN_SERDE, decode
 from workflows.checkpoints.packing import from_row
+from workflows.db.batches import in_batches
 from workflows.langgraph_internals import delta_channels
 from workflows.models import Blob, Checkpoint, Write
 
@@ -59,7 +60,7 @@ def keep_latest(thread: UUID) -> None:
 def delete_by_metadata(key: str, values: Collection[str]) -> None:
     """This reads every checkpoint of every thread."""
     doomed: dict[UUID, list[str]] = {}
-    for each in Checkpoint.objects.iterator() if values else []:
+    for each in in_batches(Checkpoint.objects.all()) if values else []:
         if decode(checkpoint_sql.row_of(each).metadata, PLAIN_SERDE).get(key) in values:
             doomed.setdefault(each.run_id, []).append(each.checkpoint_id)
     for thread, checkpoint_ids in doomed.items():

@@ -12,6 +12,7 @@ from django.db import DatabaseError, InterfaceError, connection
 from django.db.models import Model
 
 from workflows import conf
+from workflows.db.batches import in_batches
 from workflows.engine.resume_checks import code_change
 from workflows.graphs import registry
 from workflows.graphs.lint.rules import Finding, lint
@@ -137,7 +138,7 @@ def _blocked_runs() -> dict[tuple[str, str], set[UUID]]:
 def _not_served() -> Iterator[tuple[str, str, UUID]]:
     served = [*registry.workflows(), *registry.INTERNAL]
     runs = Run.objects.filter(status__in=UNFINISHED).exclude(workflow__in=served)
-    for workflow, run_id in runs.values_list("workflow", "pk").order_by().iterator():
+    for workflow, run_id in runs.values_list("workflow", "pk").order_by():
         state = "could not be loaded" if workflow in registry.failures() else "is no longer served"
         yield workflow, f"The workflow {state}.", run_id
 
@@ -148,7 +149,7 @@ def _changed() -> Iterator[tuple[str, str, UUID]]:
         run__status__in=(Run.Status.WAITING, Run.Status.QUEUED), run__workflow__in=served
     )
     reasons: dict[tuple[str, str], str | None] = {}
-    for workflow, run_id, code in pauses.values_list("run__workflow", "run", "code").iterator():
+    for workflow, run_id, code in in_batches(pauses.values_list("run__workflow", "run", "code")):
         if (key := (workflow, json.dumps(code))) not in reasons:
             reasons[key] = code_change(served[workflow].graph, Pause(code=code))
         if reason := reasons[key]:

@@ -34,7 +34,7 @@ def kept(values: Sized) -> Iterator[Any]:
     connection.ensure_connection()
     driver = connection.connection
     if driver not in _planned_at:
-        driver.prepare_threshold = PREPARE_AFTER if _is_direct(connection) else None
+        driver.prepare_threshold = PREPARE_AFTER if is_direct(connection) else None
         _planned_at[driver] = time.monotonic()
     elif time.monotonic() - _planned_at[driver] > KEEP_SECONDS:
         with connection.cursor() as cursor:
@@ -50,7 +50,7 @@ def kept(values: Sized) -> Iterator[Any]:
         driver.cursor_factory, driver.prepare_threshold = usual
 
 
-def _is_direct(connection: Any) -> bool:
+def is_direct(connection: Any) -> bool:
     """Whether we talk to PostgreSQL itself. Through a pooler, prepared statements are unsafe.
 
     A pooler gives itself away by greeting its client with a made-up process id.

@@ -11,6 +11,7 @@ from workflows import pubsub, signals
 from workflows.checkpoints import copy_delete, loading
 from workflows.checkpoints import sql as checkpoint_sql
 from workflows.checkpoints.sql import CheckpointRow, Rows
+from workflows.db.batches import in_batches
 from workflows.db.user_model import User
 from workflows.errors import Conflict, Invalid, NotFound, Problem
 from workflows.graphs import registry
@@ -160,7 +161,7 @@ def _subgraph_checkpoints(run_id: UUID, tops: set[str]) -> set[str]:
     inner = Checkpoint.objects.filter(run_id=run_id, abandoned=False).exclude(namespace="")
     return {
         each.checkpoint_id
-        for each in inner.iterator()
+        for each in in_batches(inner)
         if parents_of(states.metadata_of(checkpoint_sql.row_of(each))).get("") in tops
     }
 
