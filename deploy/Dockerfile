@@ -18,8 +18,7 @@ COPY . /src
 RUN pip install /src
 COPY --from=project / /project
 WORKDIR /project
-RUN if [ -f requirements.txt ]; then pip install -r requirements.txt; \
-    elif [ -f pyproject.toml ]; then pip install .; fi \
+RUN python /src/deploy/install_project.py \
     && pip check \
     && rm -rf .env .hitl .venv .git
 

@@ -16,6 +16,9 @@ x-desk: &desk
     HITL_DATABASE_URL: postgresql://hitl:${POSTGRES_PASSWORD:?make one with openssl rand -hex 32}@postgres/hitl
     HITL_REDIS_URL: redis://redis
     HITL_DRAIN_SECONDS: 20
+  # A run may go on in another worker, which must find the files that it wrote.
+  volumes:
+    - data:/data
   init: true
   # Above HITL_DRAIN_SECONDS plus the 5 seconds in which a worker hands back its runs.
   stop_grace_period: 35s
@@ -63,4 +66,5 @@ services:
       web: {condition: service_healthy}
 
 volumes:
+  data:
   postgres:
