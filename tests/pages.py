@@ -30,6 +30,17 @@ def press(client, page, button, changes=None, **options):
     return client.post(form.action, form.submit(changes), follow=True, **options)
 
 
+def links_to_wholes(page):
+    """The addresses of the values that a response or HTML shows only in part."""
+    source = page if isinstance(page, str) else page.text
+    return [html.unescape(each) for each in re.findall(r'href="([^"]*)">Read all of it<', source)]
+
+
+def downloaded(page):
+    """The files of all those values, as one text."""
+    return "".join(page.client.get(f"{each}&as-file").text for each in links_to_wholes(page))
+
+
 def asking(*payloads):
     """A graph that asks each payload in turn, and logs the answers."""
     return chain(("ask", lambda state: {"log": [interrupt(each) for each in payloads]}))

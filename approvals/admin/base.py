@@ -2,26 +2,29 @@
 
 import json
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 from django.contrib import admin
 from django.core.paginator import Paginator
 from django.db.models import Q, QuerySet
-from django.http import HttpRequest
+from django.http import Http404, HttpRequest
 from django.urls import reverse
-from django.utils.html import format_html, format_html_join
+from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from approvals.audit.admin_route import AuditedAdmin
 from approvals.display.pagination import MOST_COUNTED, count_up_to
+from approvals.display.room import preformatted
 from approvals.search.words import MOST_TYPED
 from approvals.users import accounts
 from approvals.users.roles import roles_of
+from approvals.views.whole import in_a_room
 from workflows.db.user_model import User
+from workflows.errors import NotFound
 from workflows.graphs import registry
 from workflows.lib.values import column_text
 
@@ -87,6 +90,12 @@ class ReadOnlyAdmin(AuditedAdmin):
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
         title = {"title": str(self.opts.verbose_name_plural).capitalize()}
         return super().changelist_view(request, title | (extra_context or {}))
+
+    def change_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return in_a_room(request, partial(super().change_view, request, *args, **kwargs))
+        except NotFound as error:
+            raise Http404(str(error)) from None
 
     def with_id(self, wanted: UUID) -> Q:
         """The rows that a search for an id finds. Links between the lists are such searches."""
@@ -162,11 +171,13 @@ def by_workflow(column: str = "workflow") -> type[admin.SimpleListFilter]:
 
 
 def as_json(value: Any) -> SafeString:
-    return as_text("" if value is None else json.dumps(value, ensure_ascii=False, indent=2))
+    if value is None:
+        return as_text("")
+    return preformatted(json.dumps(value, ensure_ascii=False) if isinstance(value, str) else value)
 
 
 def as_text(text: str) -> SafeString:
-    return format_html("<pre>{}</pre>" if text else "{}-", column_text(text))
+    return preformatted(text) if text else escape("-")
 
 
 def link(text: object, route: str, *arguments: object, query: str = "") -> SafeString:

@@ -8,6 +8,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from approvals.display.transcripts import split_conversation
+from approvals.inbox.shared_reads import alone
 from approvals.runs.forks import readable_run
 from approvals.runs.timeline import export as exporting
 from approvals.runs.timeline import paging
@@ -19,15 +20,24 @@ from workflows.langgraph_internals import path_of
 from workflows.lib.values import column_text
 
 LONGEST_NODE = 250
+LONGEST_ID = 64
 
 
 @require_safe
 def timeline(request: Request, run_id: UUID) -> HttpResponse:
+    """The page and its regions share one reading of the run, whose state may be large."""
+    return alone(lambda: _draw_timeline(request, run_id))
+
+
+def _draw_timeline(request: Request, run_id: UUID) -> HttpResponse:
     run = readable_run(request.user, run_id)
     node = column_text(request.GET.get("node", ""), LONGEST_NODE)
     marked = request.GET.get("from") and states.find(run_id, request.GET["from"]).checkpoint_id
     number = paging.first_shown(run, request.GET.get("page", ""), request.GET.get("at", ""), node)
     query = {"run": run_id, "page": number, "node": node, "from": marked or ""}
+    query |= {
+        name: request.GET[name][:LONGEST_ID] for name in ("part", "at") if name in request.GET
+    }
     context = {"run": run, "region": urlencode(query), "is_long": paging.page_count(run) > 1}
     return render(request, "hitl/history/timeline.html", context)
 

@@ -5,11 +5,12 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from approvals.display.shortening import size_of
 from approvals.forms.fields.base import EMPTY, MISSING, RESHAPE, Constant, Part, Place, Post, brief
 from approvals.forms.fields.choices import Choice, Choices, Options, is_among
 from approvals.forms.fields.containers import MOST_ROWS, Branches, Object, Rows
 from approvals.forms.fields.datetime import DateTime, is_datetime
-from approvals.forms.fields.text import Json, Number, Text
+from approvals.forms.fields.text import Json, Number, Text, Typed
 from workflows.lib.json_schema import Schema, is_decimal, problems, resolve
 from workflows.lib.json_schema.shapes import branches, constants, enum_names, split_null
 from workflows.lib.values import column_text
@@ -19,6 +20,9 @@ MOST_AT_FIRST = 400
 # The most inputs in a form, added rows included. Django refuses a post with too many fields.
 MOST_PARTS = 2500
 MOST_CHECKBOXES = 50
+# The bytes that the values in a form's inputs may take. A short value is shown even past that.
+ROOM = 150_000
+SHORT = 500
 
 
 class TooManyParts(Exception):
@@ -26,9 +30,10 @@ class TooManyParts(Exception):
 
 
 class Builder:
-    def __init__(self, root: Schema, post: Post | None = None) -> None:
+    def __init__(self, root: Schema, post: Post | None = None, room: int = ROOM) -> None:
         """Without a post, it also counts the rows and branches that a later one could bring."""
         self.root = root
+        self.room = room
         self.trial = post is None
         self.post = Post() if post is None else post
         self.left = MOST_AT_FIRST if self.trial else MOST_PARTS
@@ -50,7 +55,13 @@ class Builder:
         # `name: str = None` means that the field may be left out. A secret's default is only stars.
         if (schema.get("default", MISSING) is None and not nullable) or schema.get("writeOnly"):
             place = replace(place, schema={k: v for k, v in schema.items() if k != "default"})
-        return self._single(place) or self._group(place) or Json(place, self.post)
+        return self._single(place) or self._group(place) or self.as_typed(Json, place)
+
+    def as_typed(self, kind: type[Typed], place: Place) -> Part:
+        most = max(self.room, SHORT)
+        if fits := (size := size_of(place.start, most)) <= most:
+            self.room -= size
+        return kind(place, self.post, fits=fits)
 
     def _single(self, place: Place) -> Part | None:
         schema, start = place.schema, place.start
@@ -65,9 +76,9 @@ class Builder:
         numeric = unset or type(start) in (int, float)
         if is_decimal(schema):
             fits = numeric or (isinstance(start, str) and start.isprintable())
-            return Number(place, self.post) if fits else None
+            return self.as_typed(Number, place) if fits else None
         if kind in ("number", "integer") and numeric:
-            return Number(place, self.post)
+            return self.as_typed(Number, place)
         if (
             kind == "string"
             and schema.get("format") == "date-time"
@@ -75,7 +86,7 @@ class Builder:
         ):
             return DateTime(place, self.post)
         if kind == "string" and (unset or isinstance(start, str)):
-            return Text(place, self.post)
+            return self.as_typed(Text, place)
         return None
 
     def _group(self, place: Place) -> Part | None:

@@ -10,7 +10,7 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 
-from approvals.forms.builder import Builder, TooManyParts
+from approvals.forms.builder import ROOM, Builder, TooManyParts
 from approvals.forms.fields.base import MISSING, RESHAPE, Part, Place, Post
 from approvals.forms.fields.containers import Branches, Object, Rows
 from approvals.forms.fields.text import Json, Number
@@ -55,10 +55,12 @@ class SchemaForm(forms.Form):
         required: bool = True,
         id_prefix: str = "id",
         currency: str = "",
+        room: int = ROOM,
     ) -> None:
         super().__init__(prefix=prefix, auto_id=id_prefix.replace("%", "%%") + "_%s")
         self.is_bound = data is not None
         self.schema = schema
+        self.room = room
         self.editing = initial is not MISSING
         self.reshaped = False
         # Unset this to keep what was typed in a form that is not the one being sent.
@@ -115,7 +117,9 @@ class SchemaForm(forms.Form):
         context = {
             "form": self,
             "reshape": RESHAPE,
-            "has_buttons": any(isinstance(part, Rows | Branches) for part in self.parts),
+            "has_buttons": any(
+                isinstance(part, Rows | Branches) or part.is_withheld for part in self.parts
+            ),
         }
         return mark_safe(render_to_string("hitl/forms/form.html", context))
 
@@ -123,13 +127,13 @@ class SchemaForm(forms.Form):
 
     def _build(self, place: Place, post: Post) -> Part:
         try:
-            blank = Builder(self.schema).part(place)
+            blank = Builder(self.schema, room=self.room).part(place)
         except TooManyParts:
             self.reshaped = RESHAPE in post
-            return Json(place, post)
+            return Builder(self.schema, post, self.room).as_typed(Json, place)
         if not post:
             return blank
-        builder = Builder(self.schema, post)
+        builder = Builder(self.schema, post, self.room)
         try:
             root = builder.part(place)
         except TooManyParts:

@@ -7,6 +7,7 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 
+from approvals.forms.builder import ROOM
 from approvals.forms.fields.base import MISSING, Post
 from approvals.forms.form import SchemaForm
 from approvals.questions import NOTHING, Action
@@ -48,11 +49,18 @@ def batch_post(decided: Iterable[tuple[Call, str, Any]]) -> Post:
 class Row:
     """One call. What is typed under its other choices is kept, but neither checked nor sent."""
 
-    def __init__(self, call: Call, index: int, data: Post | None, id_prefix: str) -> None:
+    def __init__(
+        self, call: Call, index: int, data: Post | None, id_prefix: str, room: int
+    ) -> None:
         self.call, self.name = call, f"call-{index}"
         self.chosen = data.get(self.name) if data else None
         self.options = [
-            (each, form_for(each, data, prefix=f"{self.name}-{each.name}", id_prefix=id_prefix))
+            (
+                each,
+                form_for(
+                    each, data, prefix=f"{self.name}-{each.name}", id_prefix=id_prefix, room=room
+                ),
+            )
             for each in call.actions
         ]
         forms = [(action, form) for action, form in self.options if form]
@@ -85,7 +93,8 @@ class BatchForm:
     """It has the part of `SchemaForm`'s interface that an offer uses."""
 
     def __init__(self, calls: Sequence[Call], data: Post | None, id_prefix: str) -> None:
-        self.rows = [Row(call, index, data, id_prefix) for index, call in enumerate(calls)]
+        room = ROOM // max(len(calls), 1)
+        self.rows = [Row(call, index, data, id_prefix, room) for index, call in enumerate(calls)]
         self.reshaped = any(row.reshaped for row in self.rows)
         self.errors: list[str] = []
         # Every row is checked, so that all faults show at once.

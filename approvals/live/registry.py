@@ -10,12 +10,15 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
+from urllib.parse import urlencode
 from uuid import UUID
 
 from django.template.loader import render_to_string
+from django.urls import reverse
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
+from approvals.display.room import Room, inside, link_from
 from approvals.inbox.shared_reads import shared
 from workflows.db.user_model import User
 from workflows.errors import Invalid, NotFound, Refused
@@ -82,12 +85,18 @@ def draw(user: User, name: str, **extra: Any) -> Drawn:
 
     def render() -> Drawn:
         context = {"viewer": user, "locale": locale} | content.context | extra
-        html = render_to_string(f"hitl/live/{kind}.html", context)
+        with inside(Room(lambda value: link_from(_address_of(name))(value))):
+            html = render_to_string(f"hitl/live/{kind}.html", context)
         return Drawn(html.strip(), content.topics, content.rest_seconds)
 
     if content.look is None:
         return render()
     return shared(("drawn", name, locale, content.look, *extra.items()), render)
+
+
+def _address_of(name: str) -> str:
+    """Where the region is drawn by itself, as when a page polls."""
+    return f"{reverse('hitl:live')}?{urlencode({name: ''})}"
 
 
 def changed(drawn: Mapping[str, Drawn], shown: Mapping[str, str]) -> dict[str, dict[str, str]]:

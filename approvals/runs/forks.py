@@ -5,6 +5,7 @@ from uuid import UUID
 
 from django.utils.translation import gettext as _
 
+from approvals.inbox.shared_reads import shared
 from approvals.runs.actions import get_run, require_admin
 from approvals.users.roles import Visitor, roles_of
 from workflows.db.user_model import User
@@ -15,7 +16,7 @@ from workflows.models import Run
 
 def readable_run(user: Visitor, run_id: UUID) -> Run:
     """The run, if this person may read its history."""
-    run = get_run(user, run_id)
+    run = shared(("run", roles_of(user), run_id), lambda: get_run(user, run_id))
     if not roles_of(user).reads_everything:
         raise Forbidden(_("History is for admins and auditors."))
     return run

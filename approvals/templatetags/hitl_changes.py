@@ -12,6 +12,8 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 
 from approvals.display import text_diff
+from approvals.display.room import current_room, fit
+from approvals.display.shortening import LONGEST_NAME
 from approvals.inbox.hidden_results import is_secret, question_for
 from approvals.models import Decision
 from approvals.questions import NOTHING, Action, kind_of
@@ -26,6 +28,8 @@ register = template.Library()
 # The unchanged characters that are kept on each side of a change.
 AROUND = 200
 MOST_CHANGED_FIELDS = 50
+# How many characters are compared for each byte of room. Longer texts are shown side by side.
+COMPARED_PER_BYTE = 20
 # A decided item is drawn again for each few tokens that its run streams.
 _compare = lru_cache(maxsize=4)(text_diff.compare)
 
@@ -34,8 +38,13 @@ _compare = lru_cache(maxsize=4)(text_diff.compare)
 def diff(before: str, after: str) -> SafeString:
     if before == after:
         return format_html('<p class="absent">{}</p>', _("Nothing is changed."))
-    marked = "".join(map(_piece, _compare(before, after)))
-    return format_html('<div class="diff text">{}</div>', mark_safe(marked))
+    room, length = current_room(), len(before) + len(after)
+    if length > COMPARED_PER_BYTE * room.share:
+        return _side_by_side(before, after)
+    # Comparing takes time, so it uses up room even where it finds little to show.
+    room.left -= 2 * length // COMPARED_PER_BYTE
+    stretches = [each for piece in _compare(before, after) for each in _stretches(piece)]
+    return fit(stretches, _marked, whole={"before": before, "after": after})
 
 
 register.filter(kind_of)
@@ -96,7 +105,7 @@ def _against(action: Action, value: Any, *, whole: bool = False) -> SafeString:
         return details(value)
     rows = (
         (
-            label(key),
+            column_text(label(key), LONGEST_NAME),
             _field(before.get(key, NOTHING), after.get(key, NOTHING))
             if key in changed
             else details(after[key]),
@@ -110,21 +119,40 @@ def _against(action: Action, value: Any, *, whole: bool = False) -> SafeString:
 def _field(before: Any, after: Any) -> SafeString:
     if isinstance(before, str) and isinstance(after, str) and len(before) > 40:
         return diff(before, after)
+    return _side_by_side(before, after)
+
+
+def _side_by_side(before: Any, after: Any) -> SafeString:
     sides = [("del", before), ("ins", after)]
     marked = ([_mark(tag, details(value))] for tag, value in sides if value is not NOTHING)
     return format_html('<div class="diff swap">{}</div>', format_html_join(" ", "{}", marked))
 
 
-def _piece(piece: text_diff.Piece) -> str:
+def _stretches(piece: text_diff.Piece) -> list[dict[str, str]]:
+    """Each is a text under its kind: "del", "ins", "same" or "gap"."""
     if piece.changed:
         sides = [("del", piece.before), ("ins", piece.after)]
-        return "".join(_mark(tag, _visible(text)) for tag, text in sides if text)
+        return [{tag: _visible(text)} for tag, text in sides if text]
     text = column_text(piece.after)
     if len(text) <= 3 * AROUND:
-        return escape(text)
+        return [{"same": text}]
     count = number_format(len(text) - 2 * AROUND, force_grouping=True)
     gap = _("%(count)s unchanged characters") % {"count": count}
-    return format_html('{}<span class="gap">{}</span>{}', text[:AROUND], gap, text[-AROUND:])
+    return [{"same": text[:AROUND]}, {"gap": gap}, {"same": text[-AROUND:]}]
+
+
+def _marked(stretches: list[Any]) -> SafeString:
+    html = []
+    for stretch in stretches:
+        # A list that was shortened ends in a note of what is left out.
+        [(kind, text)] = stretch.items() if isinstance(stretch, dict) else [("gap", stretch)]
+        if kind in ("del", "ins"):
+            html.append(_mark(kind, text))
+        elif kind == "same":
+            html.append(escape(text))
+        else:
+            html.append(format_html('<span class="gap">{}</span>', text))
+    return format_html('<div class="diff text">{}</div>', mark_safe("".join(html)))
 
 
 def _visible(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Shows any JSON value to people who have never seen JSON. Long parts fold, and none is dropped."""
+"""Shows any JSON value to people who have never seen JSON. Long parts fold."""
 
 import json
 from typing import Any
@@ -11,11 +11,14 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from approvals.display.order_lines import line_columns
+from approvals.display.room import Room, fit, inside, preformatted
+from approvals.display.shortening import LONGEST_NAME, Gap, Start, whole_length
 from approvals.questions.labels import label
 from workflows.imports.names import LINES
 from workflows.lib.values import column_text
 
 register = template.Library()
+register.simple_tag(preformatted)
 
 # Past these, the rest is shown as folded JSON, which costs one element however large it is.
 MOST_PARTS = 1500
@@ -31,13 +34,30 @@ OPEN_BLANKS = 5
 
 @register.simple_tag
 def details(value: Any) -> SafeString:
-    return Writer().write(value, 0)
+    return fit(value, lambda shown: Writer().write(shown, 0))
+
+
+@register.simple_tag
+def details_in(room: Room, value: Any) -> SafeString:
+    with inside(room):
+        return details(value)
+
+
+@register.simple_tag
+def code(text: str) -> SafeString:
+    return fit(text, lambda shown: format_html("<code>{}</code>", shown))
 
 
 @register.simple_tag
 def brief(value: Any) -> SafeString:
     """For a table's cell, which has no room for a list."""
     return _token(_size(value)) if isinstance(value, list) and _is_nested(value) else details(value)
+
+
+@register.filter
+def as_name(text: str) -> str:
+    """For a name that a graph chose, which could be of any length."""
+    return column_text(text, LONGEST_NAME)
 
 
 @register.filter
@@ -52,6 +72,8 @@ class Writer:
 
     def write(self, value: Any, depth: int) -> SafeString:
         self.parts_left -= 1
+        if isinstance(value, Gap):
+            return _token(value)
         if isinstance(value, str):
             return _text(value)
         if not isinstance(value, dict | list):
@@ -62,6 +84,8 @@ class Writer:
             return _fold(_size(value), _json(value))
         if isinstance(value, dict):
             html = self._record(value, depth + 1)
+        elif len(value) > 1 and isinstance(gap := value[-1], Gap):
+            html = self._items(value[:-1], _columns(value[:-1]), depth + 1) + _token(gap)
         else:
             html = self._items(value, _columns(value), depth + 1)
         shown_whole = len(value) <= OPEN_ENTRIES or (depth == 0 and isinstance(value, dict))
@@ -128,11 +152,12 @@ def _is_nested(items: list[Any]) -> bool:
 def _text(text: str) -> SafeString:
     if not text.strip():
         return _token(_("Blank text") if text else _("Empty text"))
-    text = column_text(text)
+    text, is_cut = column_text(text), isinstance(text, Start)
     head = "\n".join(text[:OPEN_CHARACTERS].split("\n")[:OPEN_LINES])
     if head == text:
         return format_html('<span class="text">{}</span>', text)
-    more = _("Show all %(count)s characters") % {"count": _grouped(len(text))}
+    more = _("Show more") if is_cut else _("Show all %(count)s characters")
+    more %= {"count": _grouped(len(text))}
     whole = _fold(more, format_html('<div class="text">{}</div>', text))
     return format_html('<div class="long"><span class="text">{}…</span>{}</div>', head, whole)
 
@@ -140,15 +165,16 @@ def _text(text: str) -> SafeString:
 def _rest(value: dict[str, Any] | list[Any]) -> SafeString:
     if not value:
         return escape("")
-    return _fold(_("And %(count)s more") % {"count": _grouped(len(value))}, _json(value))
+    return _fold(_("And %(count)s more") % {"count": _grouped(whole_length(value))}, _json(value))
 
 
 def _size(value: dict[str, Any] | list[Any]) -> str:
+    count = whole_length(value)
     if isinstance(value, dict):
-        words = ngettext("%(count)s field", "%(count)s fields", len(value))
+        words = ngettext("%(count)s field", "%(count)s fields", count)
     else:
-        words = ngettext("%(count)s entry", "%(count)s entries", len(value))
-    return words % {"count": _grouped(len(value))}
+        words = ngettext("%(count)s entry", "%(count)s entries", count)
+    return words % {"count": _grouped(count)}
 
 
 def _json(value: Any) -> SafeString:

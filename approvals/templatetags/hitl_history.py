@@ -1,6 +1,5 @@
 """Changes to a state, and the links between runs."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +10,8 @@ from django.db.models import Q
 from django.template import Context
 from langgraph.constants import START
 
+from approvals.display.room import current_room
+from approvals.display.shortening import LONGEST_NAME
 from approvals.display.transcripts import split_conversation
 from approvals.questions.labels import path_label
 from approvals.runs.actions import visible_runs
@@ -38,7 +39,7 @@ class Row:
 
     @property
     def name(self) -> str:
-        return path_label(self.path)
+        return column_text(path_label(self.path), LONGEST_NAME)
 
     @property
     def is_rewording(self) -> bool:
@@ -51,8 +52,9 @@ def state_changes(changes: Iterable[Change | dict[str, Any]]) -> dict[str, Any]:
     """Takes changes, or their JSON. Added messages read as a conversation."""
     rows: list[Row] = []
     rest = []
+    most = 0 if current_room().is_full else MOST_ROWS
     for change in (each.as_json() if isinstance(each, Change) else each for each in changes):
-        if len(rows) >= MOST_ROWS:
+        if len(rows) >= most:
             rest.append(change)
             continue
         for row in _rows(change):
@@ -76,11 +78,6 @@ def _rows(change: dict[str, Any]) -> list[Row]:
         if field == ("messages",) and (messages := split_conversation({"messages": given})[0]):
             return [Row(field, op, messages=list(messages))]
     return [Row(path, op, change.get("before"), after)]
-
-
-@register.filter
-def as_json(value: Any) -> str:
-    return column_text(json.dumps(value, ensure_ascii=False, indent=2))
 
 
 @register.inclusion_tag("hitl/history/fork_links.html", takes_context=True)

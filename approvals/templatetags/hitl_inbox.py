@@ -5,13 +5,16 @@ from typing import Any
 from django import template
 from django.template import Context
 from django.utils.html import format_html
+from django.utils.safestring import SafeString
 from django.utils.translation import gettext
 
 from approvals import conf
 from approvals.config.foresight import cautions_for, effect_of
 from approvals.display.last_answer import answers_to
+from approvals.display.room import BYTES, current_room
 from approvals.display.sentences import policy_sentence
 from approvals.inbox.filters import DECIDED, MOST_TYPED, PRIORITIES, SORTS, Listing
+from approvals.inbox.hidden_results import payload_for
 from approvals.inbox.quorum import proposal_of
 from approvals.inbox.undo import latest_undoable
 from approvals.models import Approval, Decision
@@ -23,6 +26,7 @@ from approvals.questions.tool_calls import summarise
 from approvals.questions.verdicts import stopped_first, verdicts_of
 from approvals.runs.imports import visible_batches
 from approvals.search.texts import OUTCOMES
+from approvals.templatetags.hitl_details import details
 from workflows.db.user_model import User
 from workflows.graphs import registry
 from workflows.lib import strict_json
@@ -34,6 +38,25 @@ register.filter(cautions_for)
 register.filter(effect_of)
 
 MOST_BATCHES = 20
+
+
+@register.simple_tag(takes_context=True)
+def question_body(context: Context) -> SafeString:
+    """In its kind's template. If that overflows the room, as thousands of calls do, as details."""
+    room = current_room()
+    left, shortened = room.left, list(room.shortened)
+    assert context.template is not None
+    html = context.template.engine.select_template(context["body_template"]).render(context)
+    if len(html.encode()) <= 2 * BYTES:
+        return html
+    room.left, room.shortened = left, shortened
+    return details(payload_for(context["user"], context["approval"]))
+
+
+@register.simple_tag
+def is_shown_in_part() -> bool:
+    """Whether anything that the page has drawn so far was shortened."""
+    return bool(current_room().shortened)
 
 
 @register.filter

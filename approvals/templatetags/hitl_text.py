@@ -7,11 +7,13 @@ from typing import Any
 import nh3
 from django import template
 from django.template import Context
+from django.template.loader import render_to_string
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 from markdown_it import MarkdownIt
 
+from approvals.display.room import fit
 from approvals.display.transcripts import read_turns
 from approvals.inbox.hidden_results import messages_for
 from approvals.models import Approval
@@ -22,10 +24,16 @@ from workflows.lib.values import column_text
 register = template.Library()
 
 
-@register.inclusion_tag("hitl/runs/transcript.html")
-def transcript(messages: list[Any]) -> dict[str, Any]:
-    earlier, turns = read_turns(messages)
-    return {"earlier": earlier, "turns": turns}
+@register.simple_tag
+def transcript(messages: list[Any]) -> SafeString:
+    """Of a conversation that is too long, it shows the end."""
+
+    def draw(latest_first: list[Any]) -> SafeString:
+        earlier, turns = read_turns(latest_first[::-1])
+        shown = {"earlier": earlier, "turns": turns}
+        return mark_safe(render_to_string("hitl/runs/transcript.html", shown))
+
+    return fit(messages[::-1], draw, whole=messages)
 
 
 @register.simple_tag(takes_context=True)
@@ -60,6 +68,10 @@ CLEANER = nh3.Cleaner(
 
 @register.simple_tag
 def markdown(text: str) -> SafeString:
+    return fit(text, _formatted)
+
+
+def _formatted(text: str) -> SafeString:
     if len(text) > MOST_MARKDOWN or text.count("[") > MOST_BRACKETS or not text.strip():
         return details(text)
     text = column_text(text)

@@ -1,7 +1,7 @@
 """What all pages share: sign-in, refusals, and answers that suit both htmx and plain forms."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
@@ -18,6 +18,7 @@ from django_htmx.http import HttpResponseClientRedirect, reselect, reswap, retar
 from approvals import audit
 from approvals.signals import page_shown
 from approvals.users.locale import in_browsers_zone
+from approvals.views.whole import in_a_room
 from workflows.db import sqlite
 from workflows.db.user_model import User
 from workflows.errors import Refused
@@ -38,14 +39,16 @@ View = Callable[..., HttpResponse]
 
 
 def page(view: View) -> View:
-    """Requires sign-in, shows a service's refusal, and keeps the answer out of every cache."""
+    """Requires sign-in, shows a service's refusal, and keeps the answer small and uncached."""
 
     @wraps(view)
     def guarded(request: HttpRequest, **arguments: Any) -> HttpResponse:
         with audit.via("web"), in_browsers_zone(request), sqlite.writers_queue():
             try:
-                signed_in = request.user.is_authenticated
-                response = view(request, **arguments) if signed_in else _signed_out(request)
+                if request.user.is_authenticated:
+                    response = in_a_room(request, partial(view, request, **arguments))
+                else:
+                    response = _signed_out(request)
             except Refused as error:
                 response = _refused(request, str(error), error.status)
             if response.status_code == 200:

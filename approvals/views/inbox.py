@@ -14,6 +14,7 @@ from django.views.decorators.http import require_safe
 from django_htmx.http import push_url, reswap, retarget, trigger_client_event
 
 from approvals.config.blocking import may_block
+from approvals.display.room import Room, inside, link_from
 from approvals.forms.actions import actions_template, from_proposal, offers_of
 from approvals.inbox import claims, discussion, proposals
 from approvals.inbox.decide import get_approval, is_routed, may_decide
@@ -159,7 +160,10 @@ def discussion_context(request: Request, approval: Approval, may_answer: bool) -
 
 def _render(request: Request, context: dict[str, Any]) -> HttpResponse:
     template = "hitl/inbox/pane.html" if by_script(request) else "hitl/inbox/inbox.html"
-    return alone(lambda: render(request, template, context))
+    approval = context["approval"]
+    # A post draws an item too, so its values link to the item's own address.
+    with inside(Room(link_from(reverse("hitl:item", args=[approval.pk])))):
+        return alone(lambda: render(request, template, context))
 
 
 def _query_of(address: str) -> str:

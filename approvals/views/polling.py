@@ -7,6 +7,7 @@ from django.views.decorators.http import require_safe
 from approvals.inbox.shared_reads import alone
 from approvals.live import registry
 from approvals.views.base import Request, by_script, page, self_contained
+from approvals.views.whole import PARAMETERS
 
 
 @self_contained
@@ -21,6 +22,6 @@ def poll(request: HttpRequest) -> HttpResponse:
 
 @page
 def _changes(request: Request) -> HttpResponse:
-    shown = registry.read_shown(request.GET.dict())
+    shown = registry.read_shown({k: v for k, v in request.GET.items() if k not in PARAMETERS})
     drawn = alone(lambda: {name: registry.draw(request.user, name) for name in shown})
     return JsonResponse({"regions": registry.changed(drawn, shown)})

@@ -11,7 +11,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
 from approvals.inbox.decide import MAX_COMMENT_LENGTH
-from approvals.live.regions.runs import ATTENTION, filtered_runs, may_chat, offers_for
+from approvals.inbox.shared_reads import alone
+from approvals.live.regions.runs import ATTENTION, filtered_runs, may_chat, offers_for, shown_run
 from approvals.runs import actions as run_actions
 from approvals.users.roles import roles_of
 from approvals.views.base import (
@@ -111,7 +112,12 @@ def reason_from(request: Request) -> str:
 
 
 def _show(request: Request, run_id: UUID, **posted: Any) -> HttpResponse:
-    run = run_actions.get_run(request.user, run_id)
+    """The page and its regions share one reading of the run, whose state may be large."""
+    return alone(lambda: _draw(request, run_id, posted))
+
+
+def _draw(request: Request, run_id: UUID, posted: dict[str, Any]) -> HttpResponse:
+    run = shown_run(request.user, run_id)
     context = {
         "run": run,
         "offers": offers_for(request.user, run),

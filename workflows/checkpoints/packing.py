@@ -95,6 +95,11 @@ def gather(nodes: Iterable[Node], fetch: Callable[[set[bytes]], Blobs]) -> Blobs
     return blobs | fetch(paged - blobs.keys())
 
 
+def is_inline(node: Node) -> bool:
+    """Whether it needs no blob."""
+    return isinstance(node, bytes) or (node[0] == "list" and not _digests(node[1]))
+
+
 def count_items(nodes: list[Node]) -> int:
     """How many items these nodes of a list stand for."""
     return sum(PAGE if isinstance(node, list) and node[0] == "page" else 1 for node in nodes)

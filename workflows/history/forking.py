@@ -71,7 +71,9 @@ def plan_fork(run_id: UUID, checkpoint_id: str, values: Any = None) -> Plan:
         past,
         edit,
         state,
-        list(changes(edits.editable_state(run_id, base), state)),
+        list(changes(edits.editable_state(run_id, base), state))
+        if edit or base is not start
+        else [],
         answered,
         [step for step in later if step.checkpoint_id not in past],
         needs_approval=bool(edit or answered or any(map(_is_edit, line))),

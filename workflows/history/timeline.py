@@ -11,6 +11,7 @@ from django.db.models import Q, QuerySet
 from langgraph.constants import START
 
 from workflows.checkpoints import sql as checkpoint_sql
+from workflows.checkpoints.packing import is_inline
 from workflows.checkpoints.sql import CheckpointRow
 from workflows.history import states
 from workflows.langgraph_internals import NodePath, parents_of, path_of
@@ -37,6 +38,10 @@ class Entry:
     changes: list[Change] = field(default_factory=list)
     # The checkpoints of the subgraphs that those steps ran.
     nested: list["Entry"] = field(default_factory=list)
+    # The rows of its parent and of itself, from which its changes are read.
+    stored: tuple[CheckpointRow | None, CheckpointRow] | None = field(default=None, repr=False)
+    # Whether its changes were passed over, for their size.
+    is_unread: bool = False
 
     @property
     def path(self) -> NodePath:
@@ -78,7 +83,12 @@ def top_level(run_id: UUID) -> QuerySet[Checkpoint]:
 
 
 def read_page(
-    run_id: UUID, offset: int = 0, limit: int = PAGE, most_nested: int | None = MOST_NESTED
+    run_id: UUID,
+    offset: int = 0,
+    limit: int = PAGE,
+    most_nested: int | None = MOST_NESTED,
+    *,
+    with_changes: bool = True,
 ) -> Page:
     """Oldest first. The number of queries does not grow with the length of the run."""
     count = top_level(run_id).count()
@@ -91,6 +101,8 @@ def read_page(
     nested = list(inner[: most_nested and most_nested + 1])
     stored = sorted([*top, *nested[:most_nested]], key=lambda each: each.pk)
     entries, rows = _entries(run_id, stored)
+    if with_changes:
+        _add_changes(run_id, entries)
 
     page = Page([each for each in entries if not each.namespace], count)
     page.cut_short = len(stored) < len(top) + len(nested)
@@ -103,6 +115,43 @@ def read_page(
     if page.unfinished and not (page.unfinished.steps or page.unfinished.nested):
         page.unfinished = None
     return page
+
+
+def add_changes_up_to(run_id: UUID, entries: list[Entry], most_bytes: int) -> None:
+    """Read the entries' changes in turn. After so many bytes, only small ones are still read."""
+    for entry in entries:
+        if most_bytes > 0 or not _is_stored_apart(entry):
+            most_bytes -= _add_changes(run_id, [entry])
+        else:
+            entry.is_unread = True
+
+
+def _is_stored_apart(entry: Entry) -> bool:
+    """Whether its changes need more than its own row and its parent's."""
+    if entry.stored is None:
+        return False
+    nodes = states.Difference(*entry.stored).nodes()
+    return bool(states.delta_fields(entry.stored[1])) or not all(map(is_inline, nodes))
+
+
+def _add_changes(run_id: UUID, entries: list[Entry]) -> int:
+    """Returns how many bytes of blobs it read."""
+    saved = [(each, each.stored) for each in entries if each.stored]
+    differences = [states.Difference(*pair) for _entry, pair in saved]
+    rows = (row for _entry, pair in saved for row in pair if row)
+    deltas = {name for row in rows for name in states.delta_fields(row)}
+    parents = {each.parent_id for each, _pair in saved} if deltas else set()
+    writes = [w for w in checkpoint_sql.load_writes(run_id, parents) if w.channel in deltas]
+    nodes = [node for each in differences for node in each.nodes()]
+    blobs = checkpoint_sql.load_blobs(run_id, nodes + [write.value for write in writes])
+
+    updates = defaultdict(list)
+    for write in writes:
+        after = states.plain(write.value, blobs)
+        updates[write.checkpoint_id].append(Change((write.channel,), "added", after=after))
+    for (entry, _pair), difference in zip(saved, differences, strict=True):
+        entry.changes = [*difference.changes(blobs), *updates[entry.parent_id]]
+    return sum(map(len, blobs.values()))
 
 
 def read_all(run_id: UUID) -> Iterator[Entry]:
@@ -145,20 +194,6 @@ def _entries(
     wanted = {each.parent_id for each in stored}
     parents = Checkpoint.objects.filter(run_id=run_id, checkpoint_id__in=wanted)
     rows = {each.checkpoint_id: checkpoint_sql.row_of(each) for each in [*parents, *stored]}
-    differences = [states.Difference(rows.get(c.parent_id), rows[c.checkpoint_id]) for c in stored]
-    deltas = {name for row in rows.values() for name in states.delta_fields(row)}
-    writes = [
-        w
-        for w in checkpoint_sql.load_writes(run_id, wanted if deltas else [])
-        if w.channel in deltas
-    ]
-    nodes = [node for each in differences for node in each.nodes()]
-    blobs = checkpoint_sql.load_blobs(run_id, nodes + [write.value for write in writes])
-
-    updates = defaultdict(list)
-    for write in writes:
-        after = states.plain(write.value, blobs)
-        updates[write.checkpoint_id].append(Change((write.channel,), "added", after=after))
     entries = [
         Entry(
             each.checkpoint_id,
@@ -168,9 +203,9 @@ def _entries(
             states.metadata_of(rows[each.checkpoint_id]).get("source", "loop"),
             each.abandoned,
             each.namespace,
-            changes=[*difference.changes(blobs), *updates[each.parent_id]],
+            stored=(rows.get(each.parent_id), rows[each.checkpoint_id]),
         )
-        for each, difference in zip(stored, differences, strict=True)
+        for each in stored
     ]
     return entries, rows
 

@@ -1,5 +1,6 @@
 """What differs between two JSON values."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -33,6 +34,9 @@ def changes(before: Any, after: Any, path: Path = ()) -> Iterator[Change]:
         if before is not after:
             added = before is ABSENT
             yield Change(path, "added", after=after) if added else Change(path, "removed", before)
+    elif before == after and json.dumps(before, default=str) == json.dumps(after, default=str):
+        # Far quicker than going through a large value. `==` alone would take 1 for True.
+        return
     elif isinstance(before, dict) and isinstance(after, dict):
         for key in before | after:
             yield from changes(before.get(key, ABSENT), after.get(key, ABSENT), (*path, key))

@@ -14,6 +14,7 @@ from django.forms import BoundField, Widget
 from django.utils.datastructures import MultiValueDict
 from django.utils.translation import gettext as _
 
+from approvals.display.shortening import shorten
 from workflows.errors import Problem
 from workflows.lib.json_schema import Schema, problems
 from workflows.lib.values import column_text, same
@@ -29,6 +30,8 @@ MISSING: Final = Missing.MISSING
 # The name of the buttons that change a form's shape. All forms in one <form> share it.
 RESHAPE: Final = ":reshape"
 LONGEST_EARLIER = 300
+# A larger value is shortened before it is written out, of which only the start is kept.
+LARGEST_BRIEFED = 100_000
 # The values that look like an input with nothing in it.
 EMPTY: Final[tuple[Any, ...]] = (None, "", [], {})
 
@@ -57,6 +60,7 @@ class Part:
     template = "hitl/forms/field.html"
     widget: Widget | None = None
     field: BoundField
+    is_withheld = False
 
     def __init__(self, place: Place) -> None:
         self.place = place
@@ -161,5 +165,6 @@ def brief(value: Any) -> str:
         return _("not set")
     if isinstance(value, bool):
         return _("Yes") if value else _("No")
+    value = shorten(value, LARGEST_BRIEFED)
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return column_text(text, LONGEST_EARLIER) or _("empty")

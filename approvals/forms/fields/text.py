@@ -9,7 +9,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext as _
 
-from approvals.forms.fields.base import MISSING, Part, Place, Post
+from approvals.forms.fields.base import MISSING, RESHAPE, Part, Place, Post
 from workflows.errors import Invalid, Refused
 from workflows.lib import strict_json
 from workflows.lib.json_schema import is_decimal, problems
@@ -36,10 +36,21 @@ HINTS = {
 
 
 class Typed(Part):
-    def __init__(self, place: Place, post: Post) -> None:
+    """A value that does not fit the page is *withheld*: its input starts empty, never with a piece
+    of it. Left empty, it answers with the whole value, as any untouched part does.
+    """
+
+    def __init__(self, place: Place, post: Post, *, fits: bool = True) -> None:
         super().__init__(place)
-        first = _as_shown("" if place.start is MISSING else self.write(place.start))
+        # A post says itself how the input was shown, so an empty one is never misread.
+        was_withheld = f"{self.name}:withheld" in post if self.name in post else not fits
+        loads = was_withheld and post.get(RESHAPE) == f"load {self.name}" and self.can_load
+        self.is_withheld = was_withheld and not loads and place.start is not MISSING
+        is_blank = place.start is MISSING or self.is_withheld
+        first = _as_shown("" if is_blank else self.write(place.start))
         self.shown = _as_shown(str(post.get(self.name, first)))
+        if was_withheld and not self.shown.strip():
+            self.shown = first
         self.touched = self.shown != first
         # An untouched input holds its original itself, so a long text is not sent twice.
         self.original = json.dumps([first], ensure_ascii=False) if self.touched else ""
@@ -51,6 +62,20 @@ class Typed(Part):
                 self.errors.append(column_text(str(error)))
         elif self.value is MISSING:
             self.value = self.nothing()
+
+    @property
+    def can_load(self) -> bool:
+        """Whether an edit of the value could be small enough to send."""
+        start = self.place.start
+        text = (
+            start
+            if isinstance(start, str)
+            else json.dumps(start, default=str, ensure_ascii=False, separators=(",", ":"))
+        )
+        return len(text) <= strict_json.MAX_BYTES
+
+    def inputs(self) -> dict[str, list[str]]:
+        return super().inputs() | ({f"{self.name}:withheld": ["1"]} if self.is_withheld else {})
 
     @property
     def limits(self) -> list[str]:
@@ -65,7 +90,7 @@ class Typed(Part):
 
     @property
     def clears_to_nothing(self) -> bool:
-        return self.nothing() is MISSING
+        return self.nothing() is MISSING and not self.is_withheld
 
     def write(self, value: Any) -> str:
         return "" if value is None else str(value)
@@ -105,7 +130,7 @@ class Text(Typed):
         schema, texts = self.place.schema, [text for text in (first, self.shown) if text]
         kind, longest = str(schema.get("format")), schema.get("maxLength")
         roomy = kind == "textarea" or (isinstance(longest, int) and longest >= LONG_LIMIT)
-        if roomy or any(map(is_long, texts)):
+        if roomy or self.is_withheld or any(map(is_long, texts)):
             return forms.Textarea({"rows": _rows(self.shown)})
         # A picker empties itself of any text that it cannot show.
         if kind == "date" and all(has_format(text, kind) for text in texts):

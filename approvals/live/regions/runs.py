@@ -89,12 +89,14 @@ def run_detail(user: User, run_id: str) -> Content:
         # These are in the "run-chat" region.
         context |= {"streamed": [], "events": [], "reply": []}
     opening, other_input = split_conversation(run.input)
+    latest = list(items.prefetch_related("decisions")[: PAGE_SIZE + 1])
     context |= {
         "money": amounts_of(user, [run]).get(run.pk),
         "story": story_of(user, run.pk) if takes_orders(run.workflow) else None,
         "opening": opening,
         "input": other_input,
-        "items": items.prefetch_related("decisions")[:PAGE_SIZE],
+        "items": latest[:PAGE_SIZE],
+        "has_earlier_items": len(latest) > PAGE_SIZE,
         "traceback": run.traceback if roles_of(user).reads_everything else "",
     }
     return Content(context, [run_topic(run.pk)], rest_seconds=0.1)
@@ -103,7 +105,7 @@ def run_detail(user: User, run_id: str) -> Content:
 @region("run-chat")
 def run_chat(user: User, run_id: str) -> Content:
     run = shown_run(user, as_id(run_id))
-    messages, _rest = split_conversation(state_for(user, run))
+    messages, _rest = _conversation_and_rest(user, run)
     context = _stream_of(run, messages)
     if run.status == Run.Status.QUEUED:
         messages = messages + split_conversation(run.next_input)[0]
@@ -116,12 +118,17 @@ def shown_run(user: User, run_id: UUID) -> Run:
     return shared(("run", roles_of(user), run_id), lambda: get_run(user, run_id))
 
 
+def _conversation_and_rest(user: User, run: Run) -> tuple[list[Any], Any]:
+    key = ("state", roles_of(user), run.pk)
+    return shared(key, lambda: split_conversation(state_for(user, run)))
+
+
 def progress_of(user: User, run: Run) -> dict[str, Any]:
     """The context of hitl/runs/steps.html and hitl/runs/result.html."""
     latest = list(run.steps.order_by("-started_at")[: MOST_STEPS + 1])
     # A node that paused ran again as a new step of the same task. People see one line for both.
     steps = {step.task_id: step for step in reversed(latest[:MOST_STEPS])}
-    messages, state = split_conversation(state_for(user, run))
+    messages, state = _conversation_and_rest(user, run)
     return {
         **_stream_of(run, []),
         "cancelled_by": cancellers_of([run]).get(run.pk),

@@ -71,8 +71,8 @@ def with_decisions(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
 
 
 def read_moments(run: Run, number: int, pages: int) -> tuple[list[Moment], bool]:
-    """The moments of a page, and whether its subgraphs were cut short."""
-    page = timeline.read_page(run.pk, (number - 1) * PAGE)
+    """The moments of a page, without their changes, and whether its subgraphs were cut short."""
+    page = timeline.read_page(run.pk, (number - 1) * PAGE, with_changes=False)
     since, until = paging.window(run, number, pages)
     reach = _inherited_up_to(run)
     tops = [_moment(entry, max(reach.values(), default=None)) for entry in page.entries]

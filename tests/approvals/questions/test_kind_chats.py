@@ -4,7 +4,6 @@ import re
 from typing import Annotated
 
 import pytest
-from django.template.loader import render_to_string
 from langchain_core.messages import AnyMessage
 from langgraph.graph import add_messages
 from pydantic import BaseModel
@@ -160,7 +159,7 @@ def test_notes_for_the_model_are_reworded_in_every_shape_and_hide_nothing_else()
     messages += [{"role": "tool", "content": each} for each in results]
     for later in (0, MOST_TURNS - 1):
         padded = messages + [{"role": "user", "content": "more"}] * later
-        shown = words(render_to_string("hitl/runs/transcript.html", transcript(padded)))
+        shown = words(transcript(padded))
         assert all(each in shown for each in ("房", "in blocks", "Our own note. paid", "{broken"))
         assert "u623f" not in shown
         assert later or "To 东" in shown

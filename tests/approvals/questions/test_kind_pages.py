@@ -26,7 +26,7 @@ from tests.approvals.questions.test_kind_answers import TABLE
 from tests.driving import chain, fan
 from tests.html_forms import find_form
 from tests.kinds import ARGS, PAYLOADS, asks, paying_agent
-from tests.pages import HTMX, press, signed_in, words
+from tests.pages import HTMX, downloaded, press, signed_in, words
 from workflows.models import Run
 
 HOSTILE = (
@@ -320,7 +320,7 @@ def test_a_diff_is_shown_while_editing_with_or_without_script_and_once_decided(d
 def test_a_megabyte_is_folded_into_few_elements(drive, admin, payload):
     run = drive(chain(("put", lambda state: {"log": [interrupt(payload)]})))
     page = signed_in(admin).get(f"/inbox/{run.item.pk}")
-    assert "Zq1Q" in page.text
+    assert "Zq1Q" in downloaded(page)
     assert '<details class="fold">' in page.text
     assert page.text.count("<") < 20_000
 
@@ -334,7 +334,7 @@ def test_a_call_is_shown_beside_its_conversation(drive, admin):
 
 
 def transcribed(messages):
-    return render_to_string("hitl/runs/transcript.html", transcript(messages))
+    return transcript(messages)
 
 
 def test_a_transcript_reads_content_blocks_and_names_a_scripted_model():

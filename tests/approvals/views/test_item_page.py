@@ -198,10 +198,11 @@ def test_details_read_as_words():
     [[0] * 400_000 + ["last"], {f"k{n}": [n] for n in range(50_000)} | {"z": "last"}],
     ids=["list", "object"],
 )
-def test_huge_details_take_few_elements_and_lose_nothing(value):
+def test_huge_details_take_few_elements_and_say_what_is_left_out(value):
     shown = details(value)
     assert shown.count("<") < 20_000
-    assert "last" in shown
+    assert "Shown only in part." in shown
+    assert "more not shown]" in shown
 
 
 marked = st.text(max_size=5).map(lambda text: f'"><xss {text}')
