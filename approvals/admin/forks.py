@@ -62,7 +62,7 @@ def _is_too_large(value: Any) -> bool:
 
 def _replacement_for(value: Any) -> Schema:
     """An optional field that starts empty. A fork keeps each field for which it gets no value."""
-    note = _("This is too large to edit here. Leave it empty to keep it whole, or replace it.")
+    note = _("This is too large to show here. Leave it empty to keep it whole, or replace it.")
     return {"description": note} | ({"type": "string"} if isinstance(value, str) else {})
 
 

@@ -15,6 +15,8 @@ PART = 20
 LONGEST_NAME = 300
 # With less room than this, an entry is left out. A few letters of it would tell nothing.
 LEAST_SHOWN = 100
+# A list ends where its entries would have to be cut to less than this.
+LEAST_OF_AN_ITEM = 2000
 
 
 class Start(str):
@@ -68,6 +70,9 @@ def shorten(value: Any, most: int) -> Any:
             break
         # Half stays for what follows, so that a long text does not hide the amount after it.
         share = left if len(kept) == len(value) - 1 else max(left // 2, LEAST_SHOWN)
+        is_later_item = kept and isinstance(value, list)
+        if is_later_item and share < LEAST_OF_AN_ITEM and size_of(entry, share) > share:
+            break
         name = name if len(name) <= LONGEST_NAME else f"{name[:LONGEST_NAME]}… ({len(kept) + 1})"
         kept.append((name, short := shorten(entry, share)))
         left -= len(name) + size_of(short, left)

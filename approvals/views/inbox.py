@@ -28,6 +28,7 @@ from approvals.runs.order_story import story_of_item
 from approvals.users import accounts
 from approvals.users.roles import roles_of
 from approvals.views.base import Request, by_script, page
+from workflows.models import Run
 
 MOST_ASSIGNEES = 500
 
@@ -121,6 +122,8 @@ def show_current(request: Request, approval: Approval, **posted: Any) -> HttpRes
 
 
 def _context(request: Request, approval: Approval, **posted: Any) -> dict[str, Any]:
+    # Its run is only asked for the requester, and the state may be large.
+    approval.run = Run.objects.brief().get(pk=approval.run_id)
     question, theirs = question_for(request.user, approval), may_decide(request.user, approval)
     context: dict[str, Any] = {
         "approval": approval,

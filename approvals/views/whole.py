@@ -1,6 +1,8 @@
 """The whole of a value that a page shows only in part: a piece at a time, or as a file."""
 
+import gc
 import json
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -27,6 +29,8 @@ ENTRY_BYTES = 20_000
 # These say which piece is wanted. The page that holds the value ignores them.
 PATH, START, FILE = "inside", "starting", "as-file"
 PARAMETERS = (WHOLE, PATH, START, FILE)
+# A page that takes this much of the processor has read something large.
+HEAVY_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,16 @@ class Entry:
 
 def in_a_room(request: HttpRequest, view: Callable[[], HttpResponse]) -> HttpResponse:
     """The view's page, or the value from that page that the address asks for."""
+    began = time.thread_time()
+    response = _page_or_value(request, view)
+    if request.method == "GET" and time.thread_time() - began > HEAVY_SECONDS:
+        # A template's context refers to itself, so what it held stays until a collection. Python
+        # times those by the number of objects, and would let dozens of large states pile up.
+        gc.collect()
+    return response
+
+
+def _page_or_value(request: HttpRequest, view: Callable[[], HttpResponse]) -> HttpResponse:
     is_read = request.method in ("GET", "HEAD")
     with inside(Room(link_from(request.get_full_path()) if is_read else None)) as room:
         response = _drawn(view())
@@ -101,11 +115,11 @@ def _follow(value: Any, places: list[int]) -> tuple[Any, list[str | int]]:
     names = []
     for place in places:
         found = _named(value, place, 1) if isinstance(value, dict | list) else []
-        if not found or not isinstance(found[0][1], str | dict | list):
+        if not found:
             raise NotFound(_("This is not a valid address."))
         [(name, value)] = found
         names.append(name)
-    return value, names
+    return value if isinstance(value, str | dict | list) else json.dumps(value), names
 
 
 def _named(value: Any, start: int, most: int) -> list[tuple[str | int, Any]]:

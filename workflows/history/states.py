@@ -1,6 +1,6 @@
 """A checkpoint's state as plain JSON. No class of the user's is imported or built."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 from uuid import UUID
 
@@ -49,8 +49,8 @@ def plain(node: Node, blobs: Blobs) -> Any:
     return _without_snapshot(unpack(node, PLAIN_SERDE, blobs))
 
 
-def state_at(run_id: UUID, row: CheckpointRow) -> dict[str, Any]:
-    fields = fields_of(row)
+def state_at(run_id: UUID, row: CheckpointRow, without: Collection[str] = ()) -> dict[str, Any]:
+    fields = {name: node for name, node in fields_of(row).items() if name not in without}
     blobs = checkpoint_sql.load_blobs(run_id, fields.values())
     state = {name: plain(node, blobs) for name, node in fields.items()}
     if deltas := delta_fields(row):

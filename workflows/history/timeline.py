@@ -163,7 +163,14 @@ def read_all(run_id: UUID) -> Iterator[Entry]:
 
 def compare(run_id: UUID, one: str, other: str) -> list[Change]:
     """What would turn the first checkpoint's state into the other's."""
-    (before, first), (after, second) = (_with_input(run_id, id) for id in (one, other))
+    rows = [states.find(run_id, id) for id in (one, other)]
+    old, new = map(states.fields_of, rows)
+    if states.NAMES[START] not in old | new:
+        # What is stored alike cannot differ, and may be large, so it is not read.
+        alike = {name for name in old if old[name] == new.get(name)}
+        before, after = (states.state_at(run_id, row, without=alike) for row in rows)
+        return list(changes(before, after))
+    (before, first), (after, second) = (_with_input(run_id, row) for row in rows)
     # What the graph keeps in no field, as with an @entrypoint's input, is used and not removed.
     if not second:
         first = {name: value for name, value in first.items() if name in after}
@@ -172,16 +179,16 @@ def compare(run_id: UUID, one: str, other: str) -> list[Change]:
     return list(changes(before | first, after | second))
 
 
-def _with_input(run_id: UUID, checkpoint_id: str) -> tuple[dict[str, Any], dict[str, Any]]:
+def _with_input(run_id: UUID, at: CheckpointRow) -> tuple[dict[str, Any], dict[str, Any]]:
     """A checkpoint's state, and the fields that its input, if it has one, is about to set."""
-    state = states.state_at(run_id, states.find(run_id, checkpoint_id))
+    state = states.state_at(run_id, at)
     name = states.NAMES[START]
     if name not in state:
         return state, {}
     given = state.pop(name)
     fields = given if isinstance(given, dict) else {name: given}
     # Only the graph's reducers know how an input joins the state. The next checkpoint shows that.
-    for child in Checkpoint.objects.filter(run_id=run_id, parent_id=checkpoint_id)[:1]:
+    for child in Checkpoint.objects.filter(run_id=run_id, parent_id=at.checkpoint_id)[:1]:
         if states.metadata_of(row := checkpoint_sql.row_of(child)).get("source") == "loop":
             applied = states.state_at(run_id, row)
             fields = {key: applied.get(key, value) for key, value in fields.items()}

@@ -170,6 +170,7 @@ def _find(user: User, argument: str) -> Approval:
 
 @compiled
 def _item(roles: Roles, *, approval_id: UUID) -> QuerySet[Approval]:
-    """Unlike `get_approval`, this leaves the payload in the database."""
-    items = Approval.objects.visible_to(roles).defer("search").select_related("claimed_by")
+    """Unlike `get_approval`, this leaves the payload and the run's state in the database."""
+    items = Approval.objects.visible_to(roles).select_related("claimed_by", "run")
+    items = items.defer("search", "run__state", "run__input", "run__next_input")
     return items.prefetch_related("decisions").filter(pk=approval_id).order_by()
