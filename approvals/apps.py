@@ -25,6 +25,7 @@ class ApprovalsConfig(AppConfig):
             "inbox.staffing",
             "inbox.snoozing",
             "config.waiting",
+            "audit.append_only",
             "audit.receivers",
             "search.receivers",
             "users.receivers",

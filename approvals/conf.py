@@ -2,7 +2,7 @@
 
 import re
 
-from workflows.conf import Setting, is_number, seconds
+from workflows.conf import Setting, count, is_number, seconds
 
 REVIEWERS = "Reviewers"
 REQUESTERS = "Requesters"
@@ -35,6 +35,8 @@ ORDER_SETTLE_SECONDS: Setting[float] = Setting(
     "a number from 0 to 60",
     lambda value: is_number(value) and 0 <= value <= 60,
 )
+# In each server process. A page beyond them polls.
+SOCKETS_PER_ACCOUNT: Setting[int] = count("HITL_SOCKETS_PER_ACCOUNT", 100)
 CLAIM_SECONDS: Setting[float] = seconds("HITL_CLAIM_SECONDS", 900)
 EMAIL_DIGEST_SECONDS: Setting[float] = seconds("HITL_EMAIL_DIGEST_SECONDS", 180)
 # Only for the desk's own mail, and only where Django's EMAIL_TIMEOUT is unset.

@@ -81,6 +81,7 @@ urlpatterns = [
     path("audit", audit.trail, name="audit"),
     path("audit/export", audit.export, name="audit-export"),
     path("audit/verify", audit.verify, name="audit-verify"),
+    path("audit/evidence/<uuid:run_id>", audit.run_evidence, name="audit-evidence"),
     path("audit/<int:number>", audit.entry, name="audit-entry"),
     path("live", polling.poll, name="live"),
     path("icons.svg", icons.sprite, name="icons"),

@@ -25,6 +25,8 @@ COMMANDS = {
     "prune": "delete the checkpoints of ended runs",
     "audit": "verify or export the audit trail",
     "config": "export or apply policies, forms and reasons",
+    "backup": "copy a SQLite desk while it runs",
+    "rekey": "encrypt stored secrets with the newest key",
     "check": "check the installation",
     "migrate": "create or upgrade the database",
 }

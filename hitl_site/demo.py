@@ -9,7 +9,6 @@ from django.contrib.auth.hashers import check_password, make_password
 from django.contrib.auth.models import User  # noqa: TID251
 from django.db import transaction
 from django.db.models import Q
-from django.utils import timezone
 
 from approvals.conf import AUDITORS, REQUESTERS, REVIEWERS
 from approvals.models import OrderRules, Policy
@@ -21,6 +20,7 @@ from hitl_site.accounts.services import add_account
 from hitl_site.config.environment import kept_secret
 from hitl_site.examples.samples import ORDER_RULES, SAMPLES, past_orders
 from hitl_site.models import DemoPart
+from workflows.db import clock
 from workflows.errors import Refused
 from workflows.graphs import registry
 from workflows.models import Run
@@ -109,4 +109,4 @@ def _add_order_rules() -> dict[str, Any]:
     if OrderRules.objects.exists() or Run.objects.filter(workflow__in=order_workflows()).exists():
         return {}
     versions.save(as_stored(ORDER_RULES), None)
-    return past_orders(timezone.now())
+    return past_orders(clock.now())

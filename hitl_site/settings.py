@@ -27,6 +27,9 @@ HITL_ORDER_SETTLE_SECONDS = environment.read(conf.ORDER_SETTLE_SECONDS)
 HITL_CONCURRENCY = environment.read(engine_conf.CONCURRENCY)
 HITL_TIME_LIMIT_SECONDS = environment.read(engine_conf.TIME_LIMIT_SECONDS)
 HITL_DRAIN_SECONDS = environment.read(engine_conf.DRAIN_SECONDS)
+HITL_REQUESTS_PER_MINUTE = environment.read(engine_conf.count("HITL_REQUESTS_PER_MINUTE", 12_000))
+HITL_SOCKETS_PER_ACCOUNT = environment.read(conf.SOCKETS_PER_ACCOUNT)
+HITL_ENCRYPTION_KEY = environment.secret(engine_conf.ENCRYPTION_KEY)
 HITL_METRICS_TOKEN = os.environ.get("HITL_METRICS_TOKEN", "").strip()
 HITL_BEHIND_PROXY = environment.proxies()
 
@@ -86,6 +89,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "hitl_site.accounts.locale_middleware.follow_locale",
+    "hitl_site.accounts.rate_limit.RateLimit",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",

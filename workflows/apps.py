@@ -4,8 +4,11 @@ from importlib import import_module
 
 from django.apps import AppConfig
 from django.core import checks
+from django.db.backends.signals import connection_created
 from django.utils.module_loading import import_string
 from django.utils.translation import gettext_lazy as _
+
+from workflows.db import clock
 
 # Django runs every ordinary check before `migrate` and most other commands. Those that import the
 # user's graphs and read the database wait for `check --deploy`, or until `hitl check` sets this.
@@ -25,6 +28,7 @@ class WorkflowsConfig(AppConfig):
     def ready(self) -> None:
         for with_periodic_job in ("imports.start", "imports.stop", "store.rows"):
             import_module(f"workflows.{with_periodic_job}")
+        connection_created.connect(clock.follow)
         checks.register(import_string("workflows.checks.set_up.check_set_up"))
         for tag in ("graphs", "runs"):
             for deploy in (False, True):

@@ -40,6 +40,10 @@ def is_store(value: Any) -> bool:
     return (not index or "embed" in index) and (minutes is None or is_number(minutes))
 
 
+def split_keys(text: str) -> list[str]:
+    return [each.strip() for each in text.split(",") if each.strip()]
+
+
 def seconds(name: str, default: float) -> Setting[float]:
     return Setting(name, default, "a number above zero", lambda v: is_number(v) and v > 0)
 
@@ -68,3 +72,9 @@ CONCURRENCY: Setting[int] = count("HITL_CONCURRENCY", 10)
 LEASE_SECONDS: Setting[float] = seconds("HITL_LEASE_SECONDS", 30)
 TIME_LIMIT_SECONDS: Setting[float] = seconds("HITL_TIME_LIMIT_SECONDS", 900)
 DRAIN_SECONDS: Setting[float] = seconds("HITL_DRAIN_SECONDS", 20)
+ENCRYPTION_KEY = Setting(
+    "HITL_ENCRYPTION_KEY",
+    "",
+    "one or more keys of at least 32 characters, with commas between them",
+    lambda value: isinstance(value, str) and all(len(each) >= 32 for each in split_keys(value)),
+)

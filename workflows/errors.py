@@ -42,6 +42,13 @@ class TooLarge(Refused):
     status = 413
 
 
+class TooMany(Refused):
+    """The account has reached a limit. The same request may work after `retry_after` seconds."""
+
+    status = 429
+    retry_after = 5
+
+
 class Invalid(Refused):
     status = 422
 

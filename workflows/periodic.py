@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 
 from django.db import connection
 
+from workflows.db import disk
 from workflows.db.threads import UNREACHABLE
 
 logger = logging.getLogger(__name__)
@@ -44,9 +45,9 @@ def _repeat(job: Job, seconds: float, stop: threading.Event) -> None:
     while not stop.is_set():
         try:
             job()
-        except UNREACHABLE:
-            # The database is down, which the worker has already logged.
-            pass
+        except UNREACHABLE as error:
+            # The worker logs a database that is down, and this logs one that is full.
+            disk.says_full(error)
         except Exception:
             logger.exception("The periodic job %s failed, and will be tried again.", job.__name__)
         finally:

@@ -1,5 +1,7 @@
 """A run's history: its timeline, one checkpoint's state, a comparison, and the export."""
 
+import logging
+from typing import Any
 from urllib.parse import urlencode
 from uuid import UUID
 
@@ -7,6 +9,8 @@ from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from approvals.audit import matching
+from approvals.audit.queries import DAMAGE
 from approvals.display.transcripts import split_conversation
 from approvals.inbox.shared_reads import alone
 from approvals.runs.forks import readable_run
@@ -19,6 +23,9 @@ from workflows.history import timeline as checkpoints
 from workflows.langgraph_internals import path_of
 from workflows.lib.values import column_text
 
+logger = logging.getLogger(__name__)
+
+MOST_MISMATCHES = 20
 LONGEST_NODE = 250
 LONGEST_ID = 64
 
@@ -38,8 +45,18 @@ def _draw_timeline(request: Request, run_id: UUID) -> HttpResponse:
     query |= {
         name: request.GET[name][:LONGEST_ID] for name in ("part", "at") if name in request.GET
     }
-    context = {"run": run, "region": urlencode(query), "is_long": paging.page_count(run) > 1}
-    return render(request, "hitl/history/timeline.html", context)
+    context: dict[str, Any] = {
+        "run": run,
+        "region": urlencode(query),
+        "is_long": paging.page_count(run) > 1,
+    }
+    faults = [*matching.unreadable_entries(run.pk), *matching.mismatches(run.pk)]
+    context["mismatches"] = faults[:MOST_MISMATCHES]
+    try:
+        return render(request, "hitl/history/timeline.html", context)
+    except DAMAGE:
+        logger.exception("run=%s has a stored row that cannot be read", run.pk)
+        return render(request, "hitl/history/timeline.html", context | {"is_damaged": True})
 
 
 @require_safe

@@ -22,6 +22,7 @@ from approvals.users.roles import roles_of
 from approvals.views.base import page
 from workflows.langgraph_internals import path_of
 from workflows.lib.money import money
+from workflows.lib.secret_values import masked
 from workflows.models import Checkpoint, Run
 
 
@@ -147,11 +148,11 @@ class RunAdmin(ReadOnlyAdmin):
 
     @admin.display(description=_("context"))
     def runtime_context(self, run: Run) -> str:
-        return base.as_json(run.context)
+        return base.as_json(masked(run.context))
 
     @admin.display(description=_("config"))
     def run_config(self, run: Run) -> str:
-        return base.as_json(run.config)
+        return base.as_json(masked(run.config))
 
     @admin.display(description=_("state"))
     def latest_state(self, run: Run) -> str:

@@ -5,12 +5,12 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from approvals.admin import base
 from approvals.users.roles import roles_of
 from workflows.checkpoints.codec import PLAIN_SERDE, decode
+from workflows.db import clock
 from workflows.lib import strict_json
 from workflows.lib.values import column_text, jsonable
 from workflows.models import StoreItem
@@ -31,7 +31,7 @@ class StoreItemAdmin(base.ReadOnlyAdmin):
     has_module_permission = has_view_permission
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[StoreItem]:
-        return super().get_queryset(request).exclude(expires_at__lte=timezone.now())
+        return super().get_queryset(request).exclude(expires_at__lte=clock.now())
 
     def with_id(self, wanted: Any) -> Q:
         return self.with_words(str(wanted))

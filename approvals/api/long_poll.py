@@ -7,34 +7,52 @@ afresh.
 
 import asyncio
 import contextlib
+import threading
+from collections import Counter
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.utils.translation import gettext as _
 
+from approvals import conf
 from approvals.api.asgi_types import Application, Message, Receive, Scope, Send
 from workflows.db import threads as db_threads
 from workflows.db.compiled import compiled
+from workflows.db.user_model import User
+from workflows.errors import TooMany
 from workflows.models import Run
 from workflows.pubsub import hub, run_topic, urgent
 
 SCOPE_KEY = "hitl.wait"
 POLL_SECONDS = 1
+# A program may well wait for many runs at once.
+WAITS_PER_SOCKET = 10
+
+# Set when the server stops. Every wait then ends as if its time were up.
+stopping = threading.Event()
+# By account.
+_waits: Counter[Any] = Counter()
 
 
 @dataclass
 class Wait:
     run_id: UUID | None = None
+    account: Any = None
     seconds: float = 0
     abandoned: bool = False
 
 
-def answer_at_rest(request: HttpRequest, run_id: UUID, seconds: float) -> None:
+def answer_at_rest(request: HttpRequest, user: User, run_id: UUID, seconds: float) -> None:
     """Have this response dropped, and the view called once more when the wait is over."""
     if wait := getattr(request, "scope", {}).get(SCOPE_KEY):
-        wait.run_id, wait.seconds = run_id, seconds
+        if _waits[user.pk] >= (most := WAITS_PER_SOCKET * conf.SOCKETS_PER_ACCOUNT.value):
+            message = _("This account already has %(most)d requests that wait for runs.")
+            raise TooMany(message % {"most": most})
+        wait.run_id, wait.account, wait.seconds = run_id, user.pk, seconds
 
 
 class WaitForRuns:
@@ -58,9 +76,11 @@ class WaitForRuns:
             return
         # The body has been read, so all that is left to hear is that the caller has gone.
         tasks = [asyncio.create_task(listen()), asyncio.create_task(_rest(wait.run_id))]
+        _waits[wait.account] += 1
         try:
             await asyncio.wait(tasks, timeout=wait.seconds, return_when=asyncio.FIRST_COMPLETED)
         finally:
+            _waits[wait.account] -= 1
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks)
@@ -73,6 +93,8 @@ async def _rest(run_id: UUID) -> None:
     at_rest = urgent(run_topic(run_id))
     with hub.subscribe(at_rest) as changes, contextlib.suppress(*db_threads.UNREACHABLE):
         while await db_threads.acall(partial(_if_active, run_id=run_id)):
+            if stopping.is_set():
+                return
             await changes.changes(POLL_SECONDS)
 
 

@@ -108,7 +108,7 @@ def get_run(request: Request, run_id: UUID, query: Query[Waiting]) -> RunOut:
     """With `wait`, in seconds, it answers as soon as the run is neither queued nor running."""
     run = run_actions.get_run(request.auth, run_id)
     if query.wait and run.status in Run.ACTIVE:
-        answer_at_rest(request, run_id, query.wait)
+        answer_at_rest(request, request.auth, run_id, query.wait)
     return describe(request.auth, run)
 
 

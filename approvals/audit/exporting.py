@@ -7,12 +7,13 @@ from typing import Any
 from approvals.audit.queries import Entries, Unreadable, batches
 from approvals.models import AuditEntry
 from workflows.lib import csv_export, strict_json
+from workflows.models import Run
 
 # The parts of `data` that get a column of their own as well, to filter by.
 LIFTED = ("action", "comment")
 COLUMNS = (
     *("number", "at", "actor", "route", "event", "workflow", "run", "approval"),
-    *(*LIFTED, "data", "hash"),
+    *(*LIFTED, "data", "hash", "key"),
 )
 
 
@@ -29,8 +30,14 @@ def as_json_lines(entries: Entries) -> Iterator[bytes]:
 
 
 def as_csv(entries: Entries) -> Iterator[bytes]:
-    rows = (_row(_fields(each)) for batch in batches(entries) for each in batch)
-    return csv_export.write_csv(COLUMNS, rows)
+    return csv_export.write_csv(COLUMNS, (row for each in batches(entries) for row in _rows(each)))
+
+
+def _rows(batch: list[AuditEntry | Unreadable]) -> Iterator[list[Any]]:
+    run_ids = {each.run_id for each in batch if isinstance(each, AuditEntry)}
+    keys = {str(pk): key for pk, key in Run.objects.filter(pk__in=run_ids).values_list("pk", "key")}
+    for fields in map(_fields, batch):
+        yield _row(fields | {"key": keys.get(fields.get("run", ""))})
 
 
 def _fields(entry: AuditEntry | Unreadable) -> dict[str, Any]:

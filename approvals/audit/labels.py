@@ -78,6 +78,7 @@ EVENTS = {
     "webhook.changed": _("Webhook endpoint changed"),
     "webhook.deleted": _("Webhook endpoint deleted"),
     "webhook.disabled": _("Webhook endpoint switched off"),
+    "evidence.exported": _("Evidence exported"),
     "webhook.resent": _("Webhooks resent"),
 }
 ROUTES = {

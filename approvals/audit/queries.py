@@ -63,6 +63,14 @@ def batches(entries: Entries) -> Iterator[list[AuditEntry | Unreadable]]:
         rest = entries.filter(number__gt=Value(numbers[-1]), number__lte=Value(last))
 
 
+def load_all(entries: Entries) -> list[AuditEntry | Unreadable]:
+    """For a few entries, such as those of one run."""
+    try:
+        return [*entries.all()]
+    except DAMAGE:
+        return [each for batch in batches(entries) for each in batch]
+
+
 def load(numbers: list[Any]) -> list[AuditEntry | Unreadable]:
     """These entries, oldest first."""
     exact = [each if isinstance(each, int) else Value(each) for each in numbers]

@@ -8,11 +8,11 @@ from uuid import UUID
 
 from django.db import connection, transaction
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from approvals.models import AuditEntry
 from approvals.users.accounts import name_of
 from workflows import conf as engine_conf
+from workflows.db import clock
 from workflows.db.compiled import compiled, insert
 from workflows.db.user_model import User
 from workflows.lib.values import jsonable
@@ -73,7 +73,7 @@ def append(entries: Sequence[AuditEntry]) -> None:
         number, previous = (_latest() or [(0, START)])[0]
         for each in entries:
             each.number = number = number + 1
-            each.at = timezone.now()
+            each.at = clock.now()
             each.hash = previous = each.hash_after(previous)
         insert(entries)
 

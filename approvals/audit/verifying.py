@@ -17,6 +17,7 @@ WIDEST_CLOSED_GAP = 100
 MISSING = gettext_noop("missing")
 UNREADABLE = gettext_noop("unreadable")
 CHANGED = gettext_noop("changed or inserted, unless the entry just before was rewritten or removed")
+UNCHECKED = gettext_noop("cannot be checked, as the entry before it is missing")
 INSERTED = gettext_noop("inserted")
 
 
@@ -96,7 +97,9 @@ class Verification:
         computed = ""
         if isinstance(entry, Unreadable):
             yield Finding(number, number, _(UNREADABLE))
-        elif not gap:  # After a gap there is no hash to check it against.
+        elif gap:
+            yield Finding(number, number, _(UNCHECKED))
+        else:
             yield Finding(number, number, _(CHANGED))
             computed = entry.hash_after(previous.hash)
         written_as = previous.written_as + number - previous.number

@@ -3,11 +3,11 @@
 from datetime import timedelta
 
 from django.db.models import Q
-from django.utils import timezone
 
 from approvals.delivery.models import Delivery, Notice, Status
 from approvals.delivery.webhooks import holds
 from workflows import periodic
+from workflows.db import clock
 
 KEPT = timedelta(days=30)
 # Few at a time, so that no decision waits long for SQLite's write lock.
@@ -16,7 +16,7 @@ BATCH = 500
 
 @periodic.every(seconds=3600)
 def tidy_outbox() -> None:
-    limit = timezone.now() - KEPT
+    limit = clock.now() - KEPT
     # A row that was resent lately is still of interest.
     old = Q(created_at__lt=limit) & ~Q(tried_at__gte=limit)
     wanted = Q(status=Status.PENDING, endpoint__in=holds.keeping_events())

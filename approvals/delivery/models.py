@@ -11,11 +11,11 @@ import uuid
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from approvals.models import Approval
-from workflows.fields import JSONText
+from workflows.db import clock
+from workflows.fields import JSONText, SecretText
 
 
 class Status(models.TextChoices):
@@ -31,7 +31,7 @@ class Outgoing(models.Model):
     # A token for the sender that is at work on this row. One that has lost it records no result.
     lease = models.UUIDField(null=True, editable=False)
     error = models.TextField(_("error"), blank=True)
-    created_at = models.DateTimeField(_("created at"), default=timezone.now, db_index=True)
+    created_at = models.DateTimeField(_("created at"), default=clock.now, db_index=True)
     tried_at = models.DateTimeField(_("last attempt"), null=True, blank=True)
 
     class Meta:
@@ -93,7 +93,7 @@ class Mailbox(models.Model):
     time_zone = models.CharField(max_length=64, default="UTC")
     lease = models.UUIDField(null=True)
     # No mail goes before this: a sender's lease, a retry's wait or the digest's quiet time.
-    due_at = models.DateTimeField(default=timezone.now)
+    due_at = models.DateTimeField(default=clock.now)
 
     def __str__(self) -> str:
         return str(self.user)
@@ -123,8 +123,8 @@ class Event(models.TextChoices):
 
 class Endpoint(models.Model):
     name = models.CharField(_("name"), max_length=100, unique=True)
-    url = models.CharField(_("address"), max_length=2000)
-    secret = models.CharField(_("secret"), max_length=100, default=new_secret, editable=False)
+    url = SecretText(_("address"), max_length=2000)
+    secret = SecretText(_("secret"), max_length=100, default=new_secret, editable=False)
     # The events and workflows to send. An empty list means all of them.
     events = JSONText(default=list)
     workflows = JSONText(default=list)
@@ -161,7 +161,7 @@ class Delivery(Outgoing):
     workflow = models.CharField(_("workflow"), max_length=200)
     body = models.TextField(_("body"))
     # No attempt is made before this, which is the end of a sender's lease or of a retry's wait.
-    due_at = models.DateTimeField(default=timezone.now)
+    due_at = models.DateTimeField(default=clock.now)
     response_status = models.PositiveSmallIntegerField(_("response status"), null=True, blank=True)
     response_text = models.TextField(_("response text"), blank=True)
 

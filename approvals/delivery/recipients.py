@@ -7,7 +7,6 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 from django.dispatch import receiver
-from django.utils import timezone
 
 from approvals.delivery.models import Notice, Status
 from approvals.inbox.events import is_final_decision
@@ -16,6 +15,7 @@ from approvals.models import Approval
 from approvals.models.rules import Rule
 from approvals.signals import item_changed
 from approvals.users import accounts
+from workflows.db import clock
 from workflows.db.compiled import compiled
 from workflows.db.user_model import User
 from workflows.models import Run
@@ -91,7 +91,7 @@ def note_run(run: Run, event: str, **kwargs: Any) -> None:
 
 def _first_told(approval: Approval) -> list[Any]:
     own: Any = approval.run.requester_id
-    people = _reachable_members(circles_of(approval, approval.rules), now=timezone.now())
+    people = _reachable_members(circles_of(approval, approval.rules), now=clock.now())
     # Rarely so, and only then is it worth asking whether they may approve their own run.
     if own in people and not still_needed(approval).filter(pk=own).exists():
         people.remove(own)

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.utils import timezone
-
 from approvals.models import Approval, Decision
+from workflows.db import clock
 from workflows.db.user_model import User
 
 
@@ -26,7 +25,7 @@ def answers_to(user: User, items: Sequence[Approval]) -> Answers | None:
     if not (first := theirs.first()):
         return None
     rows = list(theirs.values_list("approval", "pk", "approval__status", "approval__undo_until"))
-    now = timezone.now()
+    now = clock.now()
     left = [(until - now).total_seconds() for *_rest, until in rows if until and until > now]
     return Answers(
         votes=[f"{key}:{decision_id}" for key, decision_id, *_rest in rows],

@@ -5,7 +5,6 @@ from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from approvals import conf
@@ -22,6 +21,7 @@ from approvals.policies import separation
 from approvals.users import accounts
 from approvals.users.accounts import name_of
 from approvals.users.roles import roles_of
+from workflows.db import clock
 from workflows.db.user_model import User
 from workflows.errors import Conflict, Invalid
 
@@ -96,7 +96,7 @@ def assign(user: User, approval_id: UUID, name: str) -> Approval:
 
 
 def _hold(approval: Approval, user: User, span: timedelta) -> None:
-    until = timezone.now() + span
+    until = clock.now() + span
     if approval.holder == user and approval.claim_expires_at:
         until = max(until, approval.claim_expires_at)
     approval.claimed_by, approval.claim_expires_at = user, until

@@ -8,7 +8,6 @@ import logging
 from uuid import UUID
 
 from django.db import transaction
-from django.utils import timezone
 
 from approvals.inbox import trouble
 from approvals.inbox.decide import decide, lock_item
@@ -19,6 +18,7 @@ from approvals.models.rules import Rule
 from approvals.policies.default_answers import default_answer
 from approvals.users.accounts import name_of
 from workflows import periodic
+from workflows.db import clock
 from workflows.db import threads as db_threads
 from workflows.errors import Conflict, Refused
 
@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 @periodic.every(seconds=1)
 def fire_due() -> None:
-    due = Approval.objects.filter(timer_at__lte=timezone.now()).order_by("timer_at")
+    due = Approval.objects.filter(timer_at__lte=clock.now()).order_by("timer_at")
     for approval_id in list(due.values_list("pk", flat=True)[:1000]):
         try:
             _fire(approval_id)
@@ -39,7 +39,7 @@ def fire_due() -> None:
 
 @transaction.atomic
 def _fire(approval_id: UUID) -> None:
-    approval, now = lock_item(None, approval_id), timezone.now()
+    approval, now = lock_item(None, approval_id), clock.now()
     if not approval.is_pending:
         if approval.undo_until and approval.undo_until <= now:
             deliver(approval)

@@ -6,9 +6,10 @@ from uuid import UUID
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from approvals.audit import votes as trail_votes
+from approvals.audit.matching import answer_digest
 from approvals.inbox import capacity, leavers, quorum, trouble, turns
 from approvals.inbox.before_decision import Before
 from approvals.inbox.events import record_event
@@ -22,6 +23,7 @@ from approvals.questions.verdicts import as_one_action, verdicts_of
 from approvals.sources import local
 from approvals.users.accounts import name_of
 from approvals.users.roles import Roles, Visitor, roles_of
+from workflows.db import clock
 from workflows.db.compiled import compiled
 from workflows.db.user_model import User
 from workflows.errors import Conflict, Forbidden, Invalid, NotFound, Problem
@@ -111,7 +113,7 @@ def decide(
         settled = True
     else:
         settled, begun = _join_or_propose(approval, user, answer, decision, before)
-    until = timezone.now() + timedelta(seconds=undo_seconds) if undo_seconds else None
+    until = clock.now() + timedelta(seconds=undo_seconds) if undo_seconds else None
     decision.version = approval.version
     if until or not settled:
         decision.undo_until, decision.before = until, before.dump()
@@ -120,13 +122,19 @@ def decide(
     decision.save()
     rules = [rule.describe() for rule in approval.rules]
     about = {"comment": comment, "version": approval.version, "rules": rules}
+    others = [] if before.cleared or not approval.proposal else approval.backers
+    stands = {each.pk for each in [*others, decision]}
+    about |= {
+        "vote": trail_votes.about(decision),
+        "standing": trail_votes.standing(sorted(stands), answer.stored()),
+    }
     record_event(approval, "voted", user, **given.stored(), **about, **_authority(decision))
 
     approval.proposal, approval.error = answer.stored(), ""
     approval.show_amount(matching.as_answered(approval, answer.action, answer.value)[1])
     approval.claimed_by = approval.claim_expires_at = None
     if settled:
-        approval.status, approval.closed_at = Approval.Status.DECIDED, timezone.now()
+        approval.status, approval.closed_at = Approval.Status.DECIDED, clock.now()
         approval.undo_until = until
     approval.save_routing()
     if not settled:
@@ -134,7 +142,15 @@ def decide(
         trouble.check(approval)
         return approval
     delay = {"delayed": True} if until else {}
-    record_event(approval, "decided", user, **answer.stored(), sent=resume, **delay)
+    record_event(
+        approval,
+        "decided",
+        user,
+        **answer.stored(),
+        sent=resume,
+        answer=answer_digest(resume),
+        **delay,
+    )
     local.deliver(approval, decision, resume)
     return approval
 

@@ -5,7 +5,6 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from approvals import audit
@@ -14,6 +13,7 @@ from approvals.users import accounts
 from approvals.users.accounts import name_of
 from approvals.users.receivers import tell
 from approvals.users.roles import roles_of
+from workflows.db import clock
 from workflows.db.user_model import User
 from workflows.errors import Forbidden, Invalid, NotFound, Problem
 from workflows.lib.values import column_text
@@ -23,7 +23,7 @@ LONGEST = timedelta(days=366)
 
 def visible_delegations(user: User) -> QuerySet[Delegation]:
     """Those that have not ended. The audit trail has the rest."""
-    found = Delegation.objects.filter(ends_at__gt=timezone.now()).select_related("person", "deputy")
+    found = Delegation.objects.filter(ends_at__gt=clock.now()).select_related("person", "deputy")
     return (
         found if roles_of(user).reads_everything else found.filter(Q(person=user) | Q(deputy=user))
     )
@@ -46,7 +46,7 @@ def delegate(
         raise Invalid([Problem(("to",), _("Nobody can be their own deputy."))])
     if deputy == user and roles.is_separated:
         raise Forbidden(_("While duties are separated, an admin cannot make themselves a deputy."))
-    if not max(starts_at, timezone.now()) < ends_at or ends_at - starts_at > LONGEST:
+    if not max(starts_at, clock.now()) < ends_at or ends_at - starts_at > LONGEST:
         raise Invalid(
             [
                 Problem(

@@ -7,7 +7,6 @@ from django.contrib.auth.models import Group
 from django.db import connections
 from django.db.models.signals import post_migrate
 from django.dispatch import receiver
-from django.utils import timezone
 
 from approvals.conf import GROUPS
 from approvals.inbox import quorum, turns
@@ -20,6 +19,7 @@ from approvals.questions.helpers import one_line
 from approvals.search.words import search_text
 from approvals.signals import item_drafted
 from workflows import signals
+from workflows.db import clock
 from workflows.lib.values import column_text
 from workflows.models import Pause
 
@@ -104,7 +104,7 @@ def _lines(question: Question) -> dict[str, str]:
 
 
 def _close(approval: Approval, status: Approval.Status) -> None:
-    approval.status, approval.closed_at = status, approval.closed_at or timezone.now()
+    approval.status, approval.closed_at = status, approval.closed_at or clock.now()
     approval.claimed_by = approval.claim_expires_at = approval.undo_until = None
     approval.save_routing()
     record_event(approval, "superseded" if status == Approval.Status.SUPERSEDED else "cancelled")

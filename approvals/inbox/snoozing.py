@@ -5,7 +5,6 @@ from uuid import UUID
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from approvals.inbox import claims
@@ -13,6 +12,7 @@ from approvals.inbox.decide import lock_pending
 from approvals.models import Approval, Snooze
 from approvals.users.receivers import tell
 from workflows import periodic
+from workflows.db import clock
 from workflows.db.user_model import User
 from workflows.errors import Conflict, Invalid
 
@@ -22,7 +22,7 @@ LONGEST = timedelta(days=30)
 @transaction.atomic
 def snooze(user: User, approval_id: UUID, until: datetime | None) -> datetime | None:
     """None wakes it. Returns when it comes back, which is in time for its deadline."""
-    approval, now = lock_pending(user, approval_id), timezone.now()
+    approval, now = lock_pending(user, approval_id), clock.now()
     _wake(approval.snoozes.filter(user=user))
     if until is None:
         return None
@@ -45,7 +45,7 @@ def wake_all(approval: Approval) -> None:
 
 @periodic.every(seconds=5)
 def wake_due() -> None:
-    _wake(Snooze.objects.filter(until__lte=timezone.now()))
+    _wake(Snooze.objects.filter(until__lte=clock.now()))
 
 
 def _wake(snoozes: QuerySet[Snooze]) -> None:

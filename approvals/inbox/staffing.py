@@ -13,7 +13,6 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.db.models.signals import m2m_changed, post_delete, post_save
 from django.dispatch import receiver
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from approvals.conf import CHANGE_WORKFLOW
@@ -26,6 +25,7 @@ from approvals.users import accounts
 from approvals.users.accounts import name_of
 from approvals.users.roles import roles_of
 from workflows import periodic
+from workflows.db import clock
 from workflows.db.user_model import User
 from workflows.errors import Conflict, Forbidden, Invalid, NotFound
 
@@ -39,7 +39,7 @@ _seen: tuple[int, datetime] | None = None
 def watch() -> None:
     """Looks at new items, and at all of them once anyone has come, gone or changed groups."""
     global _seen
-    items, now = Approval.objects.pending(), timezone.now()
+    items, now = Approval.objects.pending(), clock.now()
     if not items.exists():
         return
     everyone = accounts.active().values_list("pk", "groups", "is_superuser")

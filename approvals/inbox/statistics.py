@@ -13,6 +13,7 @@ from django.utils import timezone
 from approvals.models import Approval, Decision
 from approvals.models.approvals import ApprovalQuerySet
 from approvals.questions import kind_of
+from workflows.db import clock
 
 OUTCOMES = ("approved", "edited", "rejected", "other")
 # The youngest age in each band of the backlog.
@@ -60,7 +61,7 @@ class Overview:
     """The backlog as it is now, and the decisions of the last `days` days, today included."""
 
     def __init__(self, items: ApprovalQuerySet, days: int) -> None:
-        now = timezone.now()
+        now = clock.now()
         first = timezone.localdate(now) - timedelta(days - 1)
         self.total = Figures()
         self.workflows: dict[str, Figures] = defaultdict(Figures)

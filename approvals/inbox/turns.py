@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-from django.utils import timezone
-
 from approvals.inbox.events import record_event
 from approvals.inbox.quorum import Standing, counts_for, standings
 from approvals.models import Approval
 from approvals.models.rules import Rule
+from workflows.db import clock
 from workflows.db.user_model import User
 
 
@@ -17,7 +16,7 @@ def move(approval: Approval, found: Sequence[Standing], *, more_time: bool = Fal
     With `more_time`, a rule that is no longer met gets its whole time again. That is for an edit
     or a lapsed vote, which its people could not help. Taking one's own vote back gives no more.
     """
-    now, begun = timezone.now(), []
+    now, begun = clock.now(), []
     unmet = [each.rule for each in found if each.missing and each.rule.stage]
     for standing in found:
         rule, was = standing.rule, standing.rule.turn

@@ -9,11 +9,11 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from approvals import conf
-from approvals.inbox import quorum, trouble, turns
+from approvals.audit import votes as trail_votes
+from approvals.inbox import leavers, quorum, trouble, turns
 from approvals.inbox.before_decision import Before
 from approvals.inbox.decide import lock_item, why_closed
 from approvals.inbox.events import record_event
@@ -21,6 +21,7 @@ from approvals.models import Approval, Decision
 from approvals.policies import matching
 from approvals.sources import local
 from approvals.users import accounts
+from workflows.db import clock
 from workflows.db.user_model import User
 from workflows.errors import Conflict, Forbidden
 from workflows.models import Run
@@ -33,6 +34,7 @@ def undo(user: User, approval_id: UUID, decision_id: int | None = None) -> Appro
     With `decision_id`, only that vote: a request that comes twice must not take back another.
     """
     approval = lock_item(user, approval_id)
+    leavers.mark_unbacked(approval)
     votes = approval.backers
     vote = _own_vote(user, approval, votes, decision_id)
     was_closed = not approval.is_pending
@@ -45,8 +47,8 @@ def undo(user: User, approval_id: UUID, decision_id: int | None = None) -> Appro
     # version never reached them, so theirs still show the one from before it.
     shown = before.proposal if closed_it and vote.version == before.version else approval.proposal
 
-    is_slip = closed_it or (vote.undo_until is not None and timezone.now() < vote.undo_until)
-    vote.void, vote.undone_at = True, timezone.now()
+    is_slip = closed_it or (vote.undo_until is not None and clock.now() < vote.undo_until)
+    vote.void, vote.undone_at = True, clock.now()
     vote.save(update_fields=["void", "undone_at"])
     others = [each for each in votes if each != vote]
     cleared, restored = [], []
@@ -69,6 +71,8 @@ def undo(user: User, approval_id: UUID, decision_id: int | None = None) -> Appro
         "restored": [each.by for each in restored],
     }
     about |= {} if vote.user_id == user.pk else {"deputy": vote.by}
+    stands = [each.pk for each in approval.backers]
+    about |= {"vote": vote.pk, "standing": trail_votes.standing(stands, approval.proposal)}
     record_event(approval, "undone", user, action=vote.action, version=approval.version, **about)
     if approval.is_pending and approval.trouble:
         trouble.check(approval)
@@ -100,11 +104,11 @@ def deliver(approval: Approval, actor: User | None = None) -> None:
 @transaction.atomic
 def restart_wait(approval_ids: Collection[UUID], seconds: float) -> None:
     """Give those of these items that can still be undone `seconds` more, counted from now."""
-    waiting = Approval.objects.filter(pk__in=approval_ids, undo_until__gt=timezone.now())
+    waiting = Approval.objects.filter(pk__in=approval_ids, undo_until__gt=clock.now())
     # In one order, so that two of these cannot deadlock.
     their_runs = Run.objects.filter(pk__in=waiting.values("run")).order_by("pk")
     locked = list(their_runs.select_for_update(no_key=True).values_list("pk", flat=True))
-    until = timezone.now() + timedelta(seconds=seconds)
+    until = clock.now() + timedelta(seconds=seconds)
     waiting.filter(run__in=locked).update(undo_until=until, timer_at=until)
 
 
@@ -113,7 +117,7 @@ def latest_undoable(user: User) -> list[Approval]:
 
     After a bulk action it is all of its items, as they share one end of the wait.
     """
-    now = timezone.now()
+    now = clock.now()
     longest = timedelta(seconds=conf.UNDO_SECONDS.value)
     # `timer_at` is the same time as `undo_until`, and has an index.
     waiting = Approval.objects.routed_to(user).filter(

@@ -6,9 +6,11 @@ drop a push that was drawn before its latest swap.
 """
 
 import asyncio
+import contextlib
 import logging
 import math
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any
@@ -18,6 +20,7 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from django.core.handlers.asgi import get_script_prefix
 from django.urls import set_script_prefix
 
+from approvals import conf
 from approvals.inbox.shared_reads import alone
 from approvals.live import batched_render, registry
 from approvals.live.registry import Drawn
@@ -33,7 +36,10 @@ logger = logging.getLogger(__name__)
 RECHECK_SECONDS = 15
 # How soon a page learns that the channel layer has gone or come back.
 TICK_SECONDS = 2
-BAD_MESSAGE, SIGNED_OUT, BROKEN = 4400, 4401, 4500
+BAD_MESSAGE, SIGNED_OUT, TOO_MANY, BROKEN = 4400, 4401, 4429, 4500
+
+# By account.
+_open_sockets: Counter[Any] = Counter()
 
 Drawing = dict[str, Drawn] | None
 Runner = Callable[[Callable[[], Drawing]], Awaitable[Drawing]]
@@ -50,12 +56,21 @@ class PageConsumer(Socket):
 
     pushers: Sequence[asyncio.Task[None]] = ()
 
+    async def __call__(self, *args: Any) -> None:
+        with contextlib.ExitStack() as self._at_the_end:
+            await super().__call__(*args)
+
     async def connect(self) -> None:
         request = handshake(self.scope)
         self.sign_in, self.locale = SignIn(request), locale_of(request)
         if not is_our_page(request) or (user_id := await self._signed_in()) is None:
             await self.close()
             return
+        if _open_sockets[user_id] >= conf.SOCKETS_PER_ACCOUNT.value:
+            await self.close(TOO_MANY)
+            return
+        _open_sockets[user_id] += 1
+        self._at_the_end.callback(_open_sockets.subtract, [user_id])
         hub.ensure_running()
         self.turn = 0
         self.shown: dict[str, str] = {}

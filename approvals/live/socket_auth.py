@@ -15,11 +15,12 @@ from django.core.exceptions import DisallowedHost
 from django.core.handlers.asgi import ASGIRequest
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
-from django.utils import timezone, translation
+from django.utils import translation
 
 from approvals import conf
 from approvals.users import accounts
 from approvals.users.locale import Locale
+from workflows.db import clock
 from workflows.db.compiled import compiled
 from workflows.db.user_model import User
 from workflows.lib.values import column_text
@@ -71,7 +72,7 @@ class SignIn:
         store = self._store(self._key)
         if isinstance(store, db.SessionStore):
             # The stored row will do, and decoding it for every page and every change is slow.
-            return _session_row(store.model, key=self._key, now=timezone.now())
+            return _session_row(store.model, key=self._key, now=clock.now())
         return dict(store.items())
 
 

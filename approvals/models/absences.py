@@ -4,12 +4,13 @@ from typing import Self
 
 from django.conf import settings
 from django.db import models
-from django.utils import timezone
+
+from workflows.db import clock
 
 
 class DelegationQuerySet(models.QuerySet["Delegation"]):
     def in_force(self, at: object = None) -> Self:
-        at = at or timezone.now()
+        at = at or clock.now()
         return self.filter(starts_at__lte=at, ends_at__gt=at)
 
 

@@ -8,7 +8,6 @@ from django.conf import settings
 from django.contrib.auth.models import Group
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from approvals.models.absences import Snooze
@@ -21,6 +20,7 @@ from approvals.models.translated import Translated, translated
 from approvals.questions import Asked, Question, read
 from approvals.questions.translation import reworded
 from approvals.users.roles import Roles, Visitor, roles_of
+from workflows.db import clock
 from workflows.db.compiled import compiled, save
 from workflows.db.user_model import User
 from workflows.fields import JSONText
@@ -61,7 +61,7 @@ class ApprovalQuerySet(models.QuerySet["Approval"]):
     def snoozed_by(self, user: Visitor | Roles, *, snoozed: bool = True) -> Self:
         if (sleeper := roles_of(user).snoozer_id) is None:
             return self.filter(pk__in=[]) if snoozed else self
-        own = Snooze.objects.filter(approval=OuterRef("pk"), user=sleeper, until__gt=timezone.now())
+        own = Snooze.objects.filter(approval=OuterRef("pk"), user=sleeper, until__gt=clock.now())
         return self.filter(Exists(own) if snoozed else ~Exists(own))
 
     def in_trouble(self) -> Self:
@@ -74,13 +74,13 @@ class ApprovalQuerySet(models.QuerySet["Approval"]):
         return self.pending().order_by("priority", "created_at", "id")
 
     def claimed_by(self, user: Visitor) -> Self:
-        return self.filter(claimed_by=user.pk, claim_expires_at__gt=timezone.now())
+        return self.filter(claimed_by=user.pk, claim_expires_at__gt=clock.now())
 
     def unclaimed(self) -> Self:
-        return self.filter(Q(claimed_by=None) | Q(claim_expires_at__lte=timezone.now()))
+        return self.filter(Q(claimed_by=None) | Q(claim_expires_at__lte=clock.now()))
 
     def overdue(self) -> Self:
-        return self.pending().filter(due_at__lte=timezone.now())
+        return self.pending().filter(due_at__lte=clock.now())
 
     def not_answered_by(self, user: Visitor) -> Self:
         votes = Decision.objects.filter(approval=OuterRef("pk"), void=False, idle="")
@@ -172,7 +172,7 @@ class Approval(Translated):
     info_wanted_by = models.CharField(max_length=150, blank=True, default="", db_default="")
     # Why the graph refused the last answer.
     error = models.TextField(_("error"), blank=True)
-    created_at = models.DateTimeField(_("created at"), default=timezone.now)
+    created_at = models.DateTimeField(_("created at"), default=clock.now)
     closed_at = models.DateTimeField(_("closed at"), null=True, blank=True)
 
     kind = models.CharField(_("kind"), max_length=30)
@@ -298,18 +298,18 @@ class Approval(Translated):
     @property
     def holder(self) -> User | None:
         """Who has claimed the item, unless that has lapsed."""
-        live = self.claim_expires_at and self.claim_expires_at > timezone.now()
+        live = self.claim_expires_at and self.claim_expires_at > clock.now()
         return self.claimed_by if live and self.claimed_by and self.claimed_by.is_active else None
 
     @property
     def seconds_to_undo(self) -> float:
         """The time left to undo. Zero once it is over, even before a worker delivers the answer."""
-        left = (self.undo_until - timezone.now()).total_seconds() if self.undo_until else 0
+        left = (self.undo_until - clock.now()).total_seconds() if self.undo_until else 0
         return max(left, 0)
 
     @property
     def is_overdue(self) -> bool:
-        return self.is_pending and self.due_at is not None and self.due_at <= timezone.now()
+        return self.is_pending and self.due_at is not None and self.due_at <= clock.now()
 
     @property
     def is_pending(self) -> bool:

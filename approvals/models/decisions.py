@@ -5,10 +5,10 @@ import uuid
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from approvals.models.translated import Translated, translated
+from workflows.db import clock
 from workflows.fields import JSONText
 
 
@@ -25,6 +25,7 @@ class Decision(Translated):
         INACTIVE = "inactive", _("no longer counts, as the account was deactivated")
         DELETED = "deleted", _("no longer counts, as the account was deleted")
         LEFT = "left", _("no longer counts, as they have lost the right to approve this")
+        UNBACKED = "unbacked", _("does not count, as the audit trail has no such vote")
 
     approval = models.ForeignKey("approvals.Approval", models.CASCADE, related_name="decisions")
     user = models.ForeignKey(
@@ -43,7 +44,7 @@ class Decision(Translated):
     # True once the decision no longer counts, as after an undo or someone else's edit. Pages, the
     # API and the count of votes all leave void decisions out.
     void = models.BooleanField(_("void"), default=False)
-    at = models.DateTimeField(_("at"), default=timezone.now)
+    at = models.DateTimeField(_("at"), default=clock.now)
     # The item as it was before this decision, for undoing it. None if it was sent at once.
     before = JSONText()
     # Undoing before this time also brings back the earlier votes that this decision voided.
@@ -102,7 +103,7 @@ class Comment(models.Model):
     approval = models.ForeignKey("approvals.Approval", models.CASCADE, related_name="comments")
     by = models.CharField(max_length=150)
     text = models.TextField()
-    at = models.DateTimeField(default=timezone.now)
+    at = models.DateTimeField(default=clock.now)
 
     class Meta:
         ordering = ["id"]

@@ -5,10 +5,10 @@ from typing import Any, Self
 
 from django.db import models
 from django.db.models import Q
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from approvals.order_rules import LONGEST_KEY, plain_key
+from workflows.db import clock
 from workflows.db.compiled import compiled
 from workflows.fields import JSONText
 from workflows.models import Run
@@ -20,7 +20,7 @@ class OrderRules(models.Model):
     version = models.PositiveIntegerField(primary_key=True)
     document = JSONText(default=dict)
     saved_by = models.CharField(max_length=150, blank=True)
-    saved_at = models.DateTimeField(default=timezone.now)
+    saved_at = models.DateTimeField(default=clock.now)
 
     _last_read: Any = None
 

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, Literal, Self
 
-from django.utils import timezone
+from workflows.db import clock
 
 # The reminder comes when this share of the time is left, and at most a day ahead.
 REMINDER_SHARE = 0.25
@@ -78,7 +78,7 @@ class Rule:
     def start_clock(self) -> None:
         if self.due_in:
             allowed = timedelta(seconds=self.due_in)
-            self.due_at, self.due_handled = timezone.now() + allowed, False
+            self.due_at, self.due_handled = clock.now() + allowed, False
             self.remind_at = self.due_at - min(allowed * REMINDER_SHARE, LONGEST_NOTICE)
 
     @property

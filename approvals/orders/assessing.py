@@ -7,7 +7,6 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 from django.dispatch import receiver
-from django.utils import timezone
 
 from approvals import audit, conf, order_rules
 from approvals.models import Approval, Order, OrderRules, OrderSource
@@ -21,6 +20,7 @@ from approvals.questions import Question, kind_of
 from approvals.questions.kinds.order import SAMPLED
 from approvals.questions.order_reasons import Assessment
 from approvals.signals import item_drafted
+from workflows.db import clock
 from workflows.db import threads as db_threads
 from workflows.db.compiled import compiled, update
 from workflows.lib.values import jsonable, same
@@ -74,7 +74,7 @@ def _assess(run_id: UUID, order: dict[str, Any], has_waited: bool) -> Assessment
 
 def _read(run_id: UUID, order: Any, stored: Order | None) -> Order:
     """The order as the graph now has it, which a fork may have edited."""
-    arrived_at = stored.arrived_at if stored else timezone.now()
+    arrived_at = stored.arrived_at if stored else clock.now()
     if record := read_into(Order(run_id=run_id, arrived_at=arrived_at), order):
         return record
     raise ValueError("An order needs an order_id, and an amount above 0 and below 10^15.")
@@ -88,7 +88,7 @@ def _time_to_settle(record: Order, rules: Rules) -> float:
     """Of two orders that are sent together, the one that was placed first may arrive second."""
     if not (rules.uses_history and record.customer and record.placed_at != record.arrived_at):
         return 0
-    waited = (timezone.now() - record.arrived_at).total_seconds()
+    waited = (clock.now() - record.arrived_at).total_seconds()
     return conf.ORDER_SETTLE_SECONDS.value - max(waited, 0)
 
 
@@ -102,7 +102,7 @@ def _keep(
     judged = {
         "verdict": found["verdict"],
         "assessment": found,
-        "judged_at": timezone.now(),
+        "judged_at": clock.now(),
         "outcome": OUTCOMES[found["verdict"]],
     }
     if stored is None:

@@ -6,7 +6,6 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 from django.dispatch import receiver
-from django.utils import timezone
 
 from approvals.conf import SECOND_LOOK_WORKFLOW
 from approvals.inbox.events import is_final_decision
@@ -15,6 +14,7 @@ from approvals.orders.reading import read_into
 from approvals.questions import kind_of
 from approvals.signals import item_changed
 from workflows import signals
+from workflows.db import clock
 from workflows.db.compiled import compiled, insert, update
 from workflows.errors import Refused
 from workflows.graphs import registry
@@ -50,7 +50,7 @@ def add_orders(runs: list[Run], arrived_at: datetime | None = None, **kwargs: An
     """
     if not takes_orders(runs[0].workflow):
         return
-    arrived_at = arrived_at or timezone.now()
+    arrived_at = arrived_at or clock.now()
     if records := [found for run in runs if (found := record_of(run, arrived_at))]:
         insert(records)
     if replaced := [run.replaces_id for run in runs if run.replaces_id]:
@@ -73,7 +73,7 @@ def follow_decision(approval: Approval, event: str, **kwargs: Any) -> None:
     if not is_final_decision(approval, event):
         return
     if is_about_an_order(approval):
-        update(Order, {"run": approval.run_id}, **decided_by(approval.backers[0], timezone.now()))
+        update(Order, {"run": approval.run_id}, **decided_by(approval.backers[0], clock.now()))
     elif approval.workflow == SECOND_LOOK_WORKFLOW and (vote := approval.backers[0]).by:
         look = Order.Look.RIGHT if vote.tone == "approve" else Order.Look.WRONG
         Order.objects.filter(run=approval.pause.payload["run"]).update(second_look=look)

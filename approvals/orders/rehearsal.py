@@ -18,6 +18,7 @@ from approvals.orders.reading import has_unreadable_time
 from approvals.orders.spec import Document
 from approvals.policies.samples import field_paths
 from approvals.questions.order_reasons import Assessment
+from workflows.db import clock
 from workflows.db.batches import in_batches
 
 MOST_EXAMPLES = 20
@@ -138,7 +139,7 @@ def rehearse(document: Document) -> Rehearsal:
 
 def _replay(rules: Rules, orders: Iterator[Order]) -> Iterator[tuple[Order, Assessment]]:
     """One customer's. Each order knows only the decisions that people had made by its time."""
-    past, now, blocked = Past(), timezone.now(), 0
+    past, now, blocked = Past(), clock.now(), 0
     decided: list[tuple[datetime, str, bool, Decimal | None]] = []
     # Of two with the same time and id, neither is the earlier.
     for _place, twins in groupby(orders, attrgetter("placed_at", "order_id")):

@@ -10,11 +10,11 @@ from django.contrib.auth.models import Group
 from django.core.exceptions import PermissionDenied
 from django.db.models.signals import m2m_changed, post_delete, post_save, pre_delete, pre_save
 from django.dispatch import receiver
-from django.utils import timezone
 
 from approvals.conf import GROUPS
 from approvals.users import accounts
 from workflows import pubsub
+from workflows.db import clock
 from workflows.db.user_model import User
 
 
@@ -55,7 +55,7 @@ def keep_role_groups(instance: Group, signal: Any, **kwargs: Any) -> None:
 
 def session_ended(instance: Any, **kwargs: Any) -> None:
     """Hears of a deleted session. At `user_logged_out` a socket would still find it there."""
-    if instance.expire_date > timezone.now() and (key := instance.get_decoded().get(SESSION_KEY)):
+    if instance.expire_date > clock.now() and (key := instance.get_decoded().get(SESSION_KEY)):
         tell([key])
 
 

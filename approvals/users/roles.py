@@ -8,10 +8,10 @@ from typing import Any
 from django.apps import apps
 from django.contrib.auth.models import AnonymousUser
 from django.db.models import Exists, OuterRef, QuerySet
-from django.utils import timezone
 
 from approvals.conf import AUDITORS, POLICY_MANAGERS, REQUESTERS, SEPARATION
 from approvals.users import accounts
+from workflows.db import clock
 from workflows.db.compiled import compiled
 from workflows.db.user_model import User
 
@@ -83,7 +83,7 @@ def load_roles(users: Iterable[User]) -> None:
         return
     groups_of: dict[Any, dict[str, int]] = {user.pk: {} for user in users}
     flags_of = dict.fromkeys(groups_of, (False,) * 4)
-    for user_id, group_id, name, *flags in _facts(user_ids=list(groups_of), now=timezone.now()):
+    for user_id, group_id, name, *flags in _facts(user_ids=list(groups_of), now=clock.now()):
         flags_of[user_id] = tuple(flags)
         if group_id is not None:
             groups_of[user_id][name] = group_id

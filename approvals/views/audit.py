@@ -2,16 +2,16 @@
 
 from itertools import islice
 from typing import Any
+from uuid import UUID
 
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import require_POST, require_safe
 
-from approvals.audit import labels, queries
+from approvals.audit import evidence, labels, matching, queries
 from approvals.audit.exporting import FORMATS
 from approvals.audit.verifying import Verification
 from approvals.display.pagination import capped_count, page_of
@@ -20,6 +20,7 @@ from approvals.questions.labels import workflow_label
 from approvals.users.roles import roles_of
 from approvals.views.base import Request, page
 from approvals.views.downloads import download
+from workflows.db import clock
 from workflows.errors import Forbidden, Invalid, NotFound
 from workflows.graphs import registry
 from workflows.models import Run
@@ -131,9 +132,12 @@ def verify(request: Request) -> HttpResponse:
     if form.is_valid():
         check = Verification(form.cleaned_data["head"].lower() or None)
         findings = list(islice(check.findings(), MOST_FINDINGS + 1))
+        mismatches = list(islice(matching.all_mismatches(), MOST_FINDINGS + 1))
         context |= {
             "check": check,
             "findings": findings[:MOST_FINDINGS],
+            "mismatches": mismatches[:MOST_FINDINGS],
+            "has_more_mismatches": len(mismatches) > MOST_FINDINGS,
             "has_more": len(findings) > MOST_FINDINGS,
             "lacks_head": check.earlier_head and check.earlier_at is None,
         }
@@ -150,8 +154,18 @@ def export(request: Request) -> Any:
         raise Invalid(" ".join(f"{name}: {said[0]}" for name, said in filters.errors.items()))
     if not (chosen := FORMATS.get(suffix)):
         raise Invalid(_("The format is csv or jsonl."))
-    name = f"audit-{timezone.now():%Y-%m-%d}.{suffix}"
+    name = f"audit-{clock.now():%Y-%m-%d}.{suffix}"
     return download(request, chosen.write(filters.entries()), name, chosen.content_type)
+
+
+@require_POST  # The trail records each export.
+@page
+def run_evidence(request: Request, run_id: UUID) -> Any:
+    _require_reader(request)
+    if not (run := Run.objects.brief().filter(pk=run_id).first()):
+        raise NotFound(_("There is no such run."))
+    file = evidence.export(run, request.user)
+    return download(request, iter([file]), f"evidence-{run_id}.html", "text/html; charset=utf-8")
 
 
 def _require_reader(request: Request) -> None:

@@ -9,7 +9,6 @@ from django.contrib.auth.models import Group
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_safe
 from django_htmx.http import trigger_client_event
@@ -21,6 +20,7 @@ from approvals.inbox.filters import DECIDED, MINE
 from approvals.users.roles import roles_of
 from approvals.views.base import Request, by_script, go_to, page, post_only_page, typed_text
 from approvals.views.inbox import discussion_context, item_url, listing_of, open_item
+from workflows.db import clock
 from workflows.errors import Forbidden, Invalid
 
 
@@ -67,7 +67,7 @@ def snooze(request: Request, approval_id: UUID) -> HttpResponse:
         snoozing.snooze(request.user, approval_id, None)
         return _stay(request, approval_id, HttpResponse(status=204))
     span = timedelta(hours=int(hours) if hours.isdecimal() and len(hours) < 5 else 0)
-    snoozing.snooze(request.user, approval_id, timezone.now() + span)
+    snoozing.snooze(request.user, approval_id, clock.now() + span)
     return _stay(request, approval_id, HttpResponse(status=204))
 
 

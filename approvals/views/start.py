@@ -16,6 +16,7 @@ from approvals.runs import actions as run_actions
 from approvals.users import accounts
 from approvals.users.roles import roles_of
 from approvals.views.base import Request, go_to, page, show_again, typed_text
+from workflows.db import clock
 from workflows.db.user_model import User
 from workflows.errors import Conflict, Invalid, NotFound, TooLarge
 from workflows.graphs import registry
@@ -75,8 +76,8 @@ def _opened(request: Request) -> datetime:
     try:
         opened = datetime.fromisoformat(request.POST.get("opened", ""))
     except ValueError:
-        return timezone.now()
-    return opened if timezone.is_aware(opened) and 2000 < opened.year < 9000 else timezone.now()
+        return clock.now()
+    return opened if timezone.is_aware(opened) and 2000 < opened.year < 9000 else clock.now()
 
 
 @transaction.atomic

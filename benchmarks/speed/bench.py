@@ -73,6 +73,8 @@ class Bench:
         desk = Desk(self.postgres if database == "PostgreSQL" else None)
         desk.config(GRAPHS)
         # A fork would hold libraries that a real server does not.
+        # One account stands in for all the clients.
+        desk.env |= {"HITL_REQUESTS_PER_MINUTE": 10**6, "HITL_SOCKETS_PER_ACCOUNT": 10**4}
         desk.env |= {"HITL_LOG_LEVEL": "WARNING", forking.NEVER: self.sizes is FULL or None}
         return desk
 

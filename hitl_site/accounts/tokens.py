@@ -7,10 +7,10 @@ from datetime import timedelta
 
 from django.contrib.auth.models import User  # noqa: TID251
 from django.db.models import QuerySet
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from hitl_site.models import Token
+from workflows.db import clock, disk
 from workflows.db.compiled import compiled
 from workflows.errors import Invalid
 from workflows.lib.values import column_text
@@ -37,8 +37,10 @@ def account_for(text: str) -> User | None:
         return None
     if not (found := _usable(digest=_digest(text))):
         return None
-    token, now = found[0], timezone.now()
-    if token.last_used_at is None or now - token.last_used_at > LAST_USE_PRECISION:
+    token, now = found[0], clock.now()
+    is_stale = token.last_used_at is None or now - token.last_used_at > LAST_USE_PRECISION
+    # On a full disk, reading must go on working.
+    if is_stale and not disk.is_full():
         Token.objects.filter(pk=token.pk).update(last_used_at=now)
     return token.user
 

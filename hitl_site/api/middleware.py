@@ -7,20 +7,29 @@ from django.http import HttpRequest, HttpResponseBase, JsonResponse
 from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from django.views.decorators.csrf import csrf_exempt
 
 from hitl_site.accounts.tokens import account_for
+from workflows.db import disk
 from workflows.db.threads import UNREACHABLE
+from workflows.db.user_model import User
 from workflows.lib.strict_json import MAX_BYTES
 from workflows.lib.values import column_text
 
 # They describe the routes, and hold no data.
 PUBLIC = {"/api/v1/docs", "/api/v1/openapi.json"}
 ACCOUNT = "token_account"
+NO_TOKEN = gettext_lazy("Send a valid token, as “Authorization: Bearer TOKEN”.")
 
 
 def is_api(path: str) -> bool:
     return path == "/api" or path.startswith("/api/")
+
+
+def account_of(request: HttpRequest) -> User | None:
+    scheme, _space, token = request.headers.get("Authorization", "").partition(" ")
+    return account_for(token.strip()) if scheme.lower() == "bearer" else None
 
 
 def error(status: int, detail: str) -> JsonResponse:
@@ -29,8 +38,14 @@ def error(status: int, detail: str) -> JsonResponse:
     )
 
 
-def database_is_away() -> JsonResponse:
-    return error(503, _("The database cannot be reached. Try again shortly."))
+def database_is_away(failure: BaseException | None) -> JsonResponse:
+    return error(503, why_unavailable(failure))
+
+
+def why_unavailable(failure: BaseException | None) -> str:
+    if disk.says_full(failure):
+        return _("The database's disk is full, so nothing was saved. Try again once there is room.")
+    return _("The database cannot be reached. Try again shortly.")
 
 
 @csrf_exempt
@@ -44,13 +59,12 @@ class ApiGate(MiddlewareMixin):
             return None
         if request.path_info in PUBLIC and request.method in ("GET", "HEAD"):
             return None
-        scheme, _space, token = request.headers.get("Authorization", "").partition(" ")
         try:
-            account = account_for(token.strip()) if scheme.lower() == "bearer" else None
-        except UNREACHABLE:
-            return database_is_away()
+            account = account_of(request)
+        except UNREACHABLE as failure:
+            return database_is_away(failure)
         if account is None:
-            refusal = error(401, _("Send a valid token, as “Authorization: Bearer TOKEN”."))
+            refusal = error(401, str(NO_TOKEN))
             refusal["WWW-Authenticate"] = "Bearer"
             return refusal
         setattr(request, ACCOUNT, account)

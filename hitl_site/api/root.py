@@ -29,7 +29,7 @@ from approvals.api import (
 )
 from hitl_site.api.middleware import ACCOUNT, database_is_away, error, no_route
 from hitl_site.installation import DISTRIBUTION
-from workflows.errors import Problem, Refused
+from workflows.errors import Problem, Refused, TooMany
 from workflows.lib import strict_json
 
 logger = logging.getLogger(__name__)
@@ -80,7 +80,10 @@ for routes in (
 
 @api.exception_handler(Refused)
 def refused(request: HttpRequest, refusal: Refused) -> HttpResponse:
-    return error(refusal.status, str(refusal))
+    response = error(refusal.status, str(refusal))
+    if isinstance(refusal, TooMany):
+        response["Retry-After"] = refusal.retry_after
+    return response
 
 
 @api.exception_handler(HttpError)
@@ -100,7 +103,7 @@ def invalid(request: HttpRequest, failure: ValidationError) -> HttpResponse:
 @api.exception_handler(OperationalError)
 def unreachable(request: HttpRequest, failure: Exception) -> HttpResponse:
     logger.error("An API request could not use the database.", exc_info=failure)
-    return database_is_away()
+    return database_is_away(failure)
 
 
 def _problem(fault: dict[str, Any]) -> Problem:

@@ -28,6 +28,13 @@ def read(setting: Setting[T]) -> T:
     raise ImproperlyConfigured(f"{setting.name} must be {setting.must_be}, not {text!r}.")
 
 
+def secret(setting: Setting[str]) -> str:
+    """A text that no message may quote."""
+    if not setting.accepts(text := os.environ.get(setting.name, setting.default)):
+        raise ImproperlyConfigured(f"{setting.name} must be {setting.must_be}.")
+    return text
+
+
 def flag(name: str) -> bool:
     return os.environ.get(name, "").lower() in {"1", "true", "yes", "on"}
 

@@ -120,7 +120,7 @@ ORDER_RULES = {
     ],
 }
 # By customer: how many hours ago each earlier order was placed, and its amount in CNY.
-PAST = {
+PAST: dict[str, list[tuple[float, str]]] = {
     "Account 20417 (wholesale)": [
         *((3400, "2150.00"), (2700, "3480.00"), (2100, "1290.00"), (1500, "5620.00")),
         *((1000, "4100.00"), (650, "7850.00"), (260, "3260.00"), (3, "6400.00")),

@@ -11,6 +11,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from hitl_site.monitoring.metrics import metrics
+from workflows.db import disk
 from workflows.models import Heartbeat
 from workflows.pubsub import hub
 
@@ -29,12 +30,14 @@ def healthz(request: HttpRequest) -> JsonResponse:
 @require_safe
 @never_cache
 def readyz(request: HttpRequest) -> JsonResponse:
-    """Ready if the database is. Decisions are accepted without workers or the channel layer."""
+    """Ready if the database is, and has room. Decisions need no worker or channel layer."""
     database, workers = "not migrated", None
     try:
         # A database that is ahead of this code is in the middle of a rolling upgrade.
         if _last_migrations() <= set(MigrationRecorder(connection).applied_migrations()):
-            database, workers = "ok", Heartbeat.objects.alive().count()
+            are_full = list(Heartbeat.objects.alive().values_list("disk_is_full", flat=True))
+            database = "disk full" if any(are_full) or disk.is_full() else "ok"
+            workers = len(are_full)
     except (DatabaseError, InterfaceError):
         database = "unreachable"
     report = {

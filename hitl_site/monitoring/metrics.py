@@ -7,7 +7,6 @@ from typing import Any
 from django.conf import settings
 from django.db.models import Count, FloatField, Func, Min, Q, Sum
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.utils import timezone
 from django.utils.crypto import constant_time_compare
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
@@ -16,6 +15,7 @@ from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_late
 from prometheus_client.registry import Collector
 
 from approvals.models import Approval
+from workflows.db import clock
 from workflows.models import Heartbeat, Run
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
@@ -88,4 +88,4 @@ def _time_to_decide() -> Metric:
 
 
 def _age(since: datetime | None) -> float:
-    return max((timezone.now() - since).total_seconds(), 0) if since else 0
+    return max((clock.now() - since).total_seconds(), 0) if since else 0

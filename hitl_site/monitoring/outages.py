@@ -1,4 +1,4 @@
-"""Answers 503 while the database is down, or has no connection to spare."""
+"""Answers 503 while the database is down or full, or has no connection to spare."""
 
 import sys
 
@@ -7,12 +7,12 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.template.loader import render_to_string
 from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
-from django.utils.translation import gettext as _
 from django.views import defaults
 
 from approvals.views.base import by_script
-from hitl_site.api.middleware import database_is_away, is_api
+from hitl_site.api.middleware import database_is_away, is_api, why_unavailable
 from hitl_site.config.logging import note_database_works
+from workflows.db import disk
 from workflows.db.threads import UNREACHABLE
 
 RETRY_SECONDS = 5
@@ -20,15 +20,15 @@ RETRY_SECONDS = 5
 
 def server_error(request: HttpRequest) -> HttpResponse:
     """Django's last resort, which hears of failures in middleware as well as in views."""
-    if not isinstance(sys.exception(), UNREACHABLE):
+    if not isinstance(failure := sys.exception(), UNREACHABLE):
         return defaults.server_error(request)
     if is_api(request.path_info):
-        return database_is_away()
+        return database_is_away(failure)
     if by_script(request):
-        message = _("The database cannot be reached. Try again shortly.")
-        return HttpResponse(message, "text/plain; charset=utf-8", 503)
+        return HttpResponse(why_unavailable(failure), "text/plain; charset=utf-8", 503)
     # Without the request, whose context processors would look the session up again.
-    return HttpResponse(render_to_string("503.html"), status=503)
+    cause = why_unavailable(failure) if disk.says_full(failure) else ""
+    return HttpResponse(render_to_string("503.html", {"cause": cause}), status=503)
 
 
 class Outages(MiddlewareMixin):

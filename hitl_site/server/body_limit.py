@@ -1,4 +1,7 @@
-"""Stops reading a request at its size limit. Django would spool all of it before looking."""
+"""Stops reading a request at its size limit. Django would spool all of it before looking.
+
+This is for other ASGI servers. `hitl serve` refuses sooner, in `hitl_site.server.requests`.
+"""
 
 from django.conf import settings
 from django.urls import reverse
@@ -10,6 +13,21 @@ from workflows.imports.tables import MOST_BYTES
 from workflows.lib.strict_json import MAX_BYTES
 
 
+def limit_for(path: str) -> int:
+    """The largest body that someone who is signed in may send there."""
+    if is_api(path):
+        return MAX_BYTES
+    if path == reverse("hitl:imports"):
+        return MOST_BYTES + MAX_BYTES
+    if path.endswith("/comment"):
+        return discussion.MOST_BYTES + MAX_BYTES
+    return int(settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
+
+
+def too_large(limit: int) -> str:
+    return f"This request is larger than the limit of {limit / MAX_BYTES:g} MB."
+
+
 class BodyLimit:
     def __init__(self, application: Application) -> None:
         self.application = application
@@ -19,12 +37,7 @@ class BodyLimit:
             # One byte too many is all that the API needs to refuse it, once it knows the caller.
             await self.application(_untyped(scope), _cut_at(MAX_BYTES + 1, receive), send)
             return
-        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-        if scope["path"] == reverse("hitl:imports"):
-            limit = MOST_BYTES + MAX_BYTES
-        elif scope["path"].endswith("/comment"):
-            limit = discussion.MOST_BYTES + MAX_BYTES
-        size = 0
+        limit, size = limit_for(scope["path"]), 0
 
         # Bytes are counted as they come, as a chunked body declares no length.
         async def receive_within_limit() -> Message:
@@ -35,10 +48,9 @@ class BodyLimit:
 
         await self.application(scope, receive_within_limit, send)
         if size > limit:
-            text = f"This request is larger than the limit of {limit / MAX_BYTES:g} MB.\n"
             headers = [(b"content-type", b"text/plain; charset=utf-8")]
             await send({"type": "http.response.start", "status": 413, "headers": headers})
-            await send({"type": "http.response.body", "body": text.encode()})
+            await send({"type": "http.response.body", "body": too_large(limit).encode()})
 
 
 def _untyped(scope: Scope) -> Scope:

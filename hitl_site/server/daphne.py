@@ -6,24 +6,24 @@ from collections.abc import Callable
 from typing import Any
 
 from daphne.endpoints import build_endpoint_description_strings
-from daphne.server import Server
+
+# From Daphne, whose import installs the reactor that runs on asyncio's loop.
+from daphne.server import reactor
 from django.conf import settings
 from django.utils.module_loading import import_string
-from twisted.internet import reactor as installed_reactor
 from twisted.internet.defer import Deferred
 
 from hitl_site.server.backpressure import wait_for_readers
+from hitl_site.server.http_server import HttpServer
 from workflows.engine.serve import serve_worker
 from workflows.engine.worker import Worker
 from workflows.pubsub import hub
-
-reactor: Any = installed_reactor
 
 
 def serve(host: str, port: int, *, with_worker: bool, on_ready: Callable[[], None]) -> bool:
     """Serve until SIGTERM or Ctrl-C. Returns False if the server could not start."""
     address = host if ":" in host else socket.gethostbyname(host)
-    server = Server(
+    server = HttpServer(
         import_string(settings.ASGI_APPLICATION),
         build_endpoint_description_strings(host=address, port=port),
         server_name="",

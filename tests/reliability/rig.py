@@ -13,7 +13,8 @@ from tests.support import Account, eventually
 from tests.support.waiting import TIMEOUT
 
 HELD = {
-    name: f"tests.reliability.graphs:{name}" for name in ["held", "held_after_answer", "poison"]
+    name: f"tests.reliability.graphs:{name}"
+    for name in ["held", "held_after_answer", "poison", "large", "hanging"]
 }
 SIGN_IN = """
 from django.contrib.auth.models import User
@@ -31,7 +32,7 @@ class Rig:
         self.log = Log(desk.directory / "effects.jsonl")
         desk.config(GRAPHS | HELD)
         desk.env[VARIABLE] = self.log.path
-        token, self._session = desk.python(SIGN_IN).split()
+        token, self.session = desk.python(SIGN_IN).split()
         desk.accounts["admin"] = Account("admin", token)
         self.api = desk.api("admin")
 
@@ -92,7 +93,7 @@ class Rig:
     @contextlib.contextmanager
     def page(self, region):
         """Opens a page's socket. Gives a function that waits for a push that passes a check."""
-        url, cookie = self.desk.url, {"Cookie": f"hitl_session={self._session}"}
+        url, cookie = self.desk.url, {"Cookie": f"hitl_session={self.session}"}
         address = f"ws{url.removeprefix('http')}/live"
         with connect(address, origin=url, additional_headers=cookie, proxy=None) as socket:
             socket.send(json.dumps({"turn": 1, "regions": {region: ""}}))

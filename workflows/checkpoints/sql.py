@@ -12,10 +12,9 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import connection, models
-from django.utils import timezone
 
 from workflows.checkpoints.packing import Blobs, Node, from_row, gather, seal, to_row, unseal
-from workflows.db import postgres_prepare
+from workflows.db import clock, postgres_prepare
 from workflows.models import Blob, Checkpoint, Write
 
 CHECKPOINTS, WRITES, BLOBS = (model._meta.db_table for model in (Checkpoint, Write, Blob))
@@ -89,7 +88,7 @@ def save(thread: UUID, rows: Rows) -> None:
 
 def saving(thread: UUID, rows: Rows) -> Iterator[Insert]:
     """The statements that save the rows. Running them a second time changes nothing."""
-    now = connection.ops.adapt_datetimefield_value(timezone.now())
+    now = connection.ops.adapt_datetimefield_value(clock.now())
     yield Insert(
         Blob,
         ("run_id", "digest", "data"),

@@ -11,6 +11,7 @@ from django.db import DEFAULT_DB_ALIAS, connection, router
 
 from workflows import conf, pubsub
 from workflows.db import sqlite
+from workflows.lib.secret_values import masked
 from workflows.models import Run
 
 IN_MEMORY = "channels.layers.InMemoryChannelLayer"
@@ -23,14 +24,16 @@ def check_set_up(**kwargs: Any) -> list[CheckMessage]:
 
 def wrong_settings(module: ModuleType, id: str) -> list[CheckMessage]:
     """An error for each setting in this `conf` module whose value is not acceptable."""
+    known = [each for each in vars(module).values() if isinstance(each, conf.Setting)]
+    shown = masked({each.name: each.value for each in known})
     return [
         Error(
-            f"{each.name} must be {each.must_be}, not {each.value!r}.",
+            f"{each.name} must be {each.must_be}, not {shown[each.name]!r}.",
             f"Its default is {each.default!r}.",
             id=id,
         )
-        for each in vars(module).values()
-        if isinstance(each, conf.Setting) and not each.accepts(each.value)
+        for each in known
+        if not each.accepts(each.value)
     ]
 
 

@@ -18,13 +18,17 @@ from typing import Any, TypeVar
 from django.db import InterfaceError, InternalError, OperationalError, connection, transaction
 
 from workflows import conf
+from workflows.db import disk
+from workflows.lib.current_run import current_run
 
 T = TypeVar("T")
-Job = tuple[Future[Any], Callable[[], Any]]
+# The last part says whether the job waits for room on a full disk.
+Job = tuple[Future[Any], Callable[[], Any], bool]
 
 UNREACHABLE = (OperationalError, InterfaceError)
 POSTGRES_THREADS = 4
 IDLE_TOO_LONG = "25P03"
+ROOM_SECONDS = 1
 
 _jobs: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
 _threads: list[threading.Thread] = []
@@ -32,12 +36,17 @@ _lock = threading.Lock()
 
 
 def submit(function: Callable[..., T], *args: Any) -> Future[T]:
+    """A job for a run is tried again while the disk is full, so it must be one transaction."""
+    future: Future[T] = Future()
+    _queue((future, partial(function, *args), current_run.get() is not None))
+    return future
+
+
+def _queue(job: Job) -> None:
     with _lock:
         if not _threads:
             _start()
-        future: Future[T] = Future()
-        _jobs.put((future, partial(function, *args)))
-    return future
+        _jobs.put(job)
 
 
 def done() -> Future[None]:
@@ -85,9 +94,9 @@ def patiently(seconds: float, function: Callable[..., T], *args: Any) -> T:
     while True:
         try:
             return function(*args)
-        except UNREACHABLE:
+        except UNREACHABLE as error:
             _disconnect()
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline or disk.says_full(error):
                 raise
             time.sleep(0.2)
 
@@ -115,15 +124,21 @@ def _serve() -> None:
     connection.close()
 
 
-def _work(future: Future[Any], function: Callable[[], Any]) -> None:
-    if not future.set_running_or_notify_cancel():
+def _work(future: Future[Any], function: Callable[[], Any], waits_for_room: bool) -> None:
+    if not (future.running() or future.set_running_or_notify_cancel()):
         return
     try:
         if _was_hung_up_on():
             _disconnect()
         future.set_result(function())
     except BaseException as error:
-        future.set_exception(error)
+        if disk.says_full(error) and waits_for_room:
+            # Not on this thread, which others need for the writes that may still fit.
+            again = threading.Timer(ROOM_SECONDS, _queue, [(future, function, True)])
+            again.daemon = True
+            again.start()
+        else:
+            future.set_exception(error)
         if isinstance(error, UNREACHABLE):
             _disconnect()
 

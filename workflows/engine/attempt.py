@@ -39,6 +39,9 @@ from workflows.langgraph_internals import (
     is_invalid_resume,
 )
 from workflows.lib.current_run import current_run
+from workflows.lib.encryption import Locked
+from workflows.lib.redaction import redact_traceback, run_secrets
+from workflows.lib.secret_values import secrets_in
 from workflows.lib.values import digest
 from workflows.models import Outline, Pause
 from workflows.refused_answers import DELIVERIES
@@ -47,6 +50,7 @@ from workflows.runs import stop_messages
 from workflows.store.store import store_of
 
 logger = logging.getLogger(__name__)
+logger.addFilter(redact_traceback)
 
 PROGRESS_SECONDS = 0.1
 MOST_ASKED = 200
@@ -75,8 +79,14 @@ class Attempt:
         self._config = run_config.for_graph(lease.run)
         self._context: Any = None
 
+    def enter(self) -> None:
+        """From here on, the calling task works for this run, and hides its secrets."""
+        run = self.lease.run
+        current_run.set(run.pk)
+        run_secrets.set(secrets_in([run.context, run.config]))
+
     async def run(self) -> Outcome:
-        current_run.set(self.lease.run.pk)
+        self.enter()
         outcome = Outcome()
         try:
             outcome.asked = await self._work()
@@ -101,6 +111,8 @@ class Attempt:
             workflow = registry.get(self.lease.run.workflow)
         except Refused as error:
             raise Blocked(stop_messages.NOT_SERVED % {"error": error}) from None
+        if any(isinstance(each, Locked) for each in run_secrets.get()):
+            raise Blocked(stop_messages.SECRETS_LOCKED)
         langgraph_internals.install_hooks()
         run, store = self.lease.run, store_of(workflow.project)
         context = run_config.context_of(run.context, run.config, workflow.inputs.context_fields)

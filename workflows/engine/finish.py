@@ -23,6 +23,8 @@ logger = logging.getLogger(__name__)
 def finish(attempt: Attempt, outcome: Outcome) -> None:
     """Runs on a database thread. Raises `LeaseLost`."""
     attempt.buffer.flush(final=True)
+    if attempt.buffer.has_gap:
+        outcome = Outcome(attempt.buffer.halt)
     db_threads.patiently(conf.LEASE_SECONDS.value, _finish, attempt, outcome)
 
 
@@ -60,7 +62,7 @@ def _finish(attempt: Attempt, outcome: Outcome) -> None:
         logger.warning("run=%s is %s: %s", run.pk, status, error)
         move(run, status, note=error, error=error, traceback=outcome.traceback, **fields)
     else:
-        fields |= {"needs_probe": False, "recoveries": 0}
+        fields |= {"needs_probe": False, "recoveries": 0, "excused": 0}
         follow_pauses(run, _reconcile(run, live, outcome.asked), **fields)
 
 

@@ -6,35 +6,17 @@ All runs share it, since graphs keep async clients in their modules and those be
 import asyncio
 import threading
 import time
-from collections.abc import Callable, Coroutine
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextvars import Context, ContextVar
+from collections.abc import Coroutine, Hashable
+from concurrent.futures import Future
+from contextvars import Context
 from typing import Any, TypeVar
 
 from asgiref.sync import ThreadSensitiveContext, sync_to_async
 from django.db import connections
 
+from workflows.engine import node_threads
+
 T = TypeVar("T")
-
-# Threads start only when needed. The room is for parallel branches, and for nodes that hang.
-THREADS_A_RUN = 32
-
-_owner: ContextVar[object] = ContextVar("owner", default=None)
-
-
-class NodeThreads(ThreadPoolExecutor):
-    """Runs sync nodes, and hands back any database connection that they opened."""
-
-    def submit(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
-        def work() -> T:
-            try:
-                return function(*args, **kwargs)
-            except SystemExit as error:
-                raise RuntimeError(f"The node called exit({error.code!r}).") from error
-            finally:
-                connections.close_all()
-
-        return super().submit(work)
 
 
 async def _with_own_orm_thread(work: Coroutine[Any, Any, T]) -> T:
@@ -57,17 +39,17 @@ class OwnedTask(asyncio.Task[Any]):
 
 
 class GraphLoop:
-    def __init__(self, concurrency: int) -> None:
+    def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
-        self._loop.set_default_executor(NodeThreads(concurrency * THREADS_A_RUN, "hitl-node"))
+        self._loop.set_default_executor(node_threads.NodeThreads())
         self._loop.set_task_factory(self._make_task)
         self._asked_at: float | None = None
         self._closing = False
         threading.Thread(target=self._serve, name="hitl-graphs", daemon=True).start()
 
-    def start(self, owner: object, work: Coroutine[Any, Any, T]) -> Future[T]:
+    def start(self, owner: Hashable, work: Coroutine[Any, Any, T]) -> Future[T]:
         context = Context()
-        context.run(_owner.set, owner)
+        context.run(node_threads.owner.set, owner)
         return context.run(asyncio.run_coroutine_threadsafe, _with_own_orm_thread(work), self._loop)
 
     def seconds_stalled(self) -> float:
@@ -89,7 +71,7 @@ class GraphLoop:
     def _make_task(self, loop: Any, work: Any, **options: Any) -> asyncio.Task[Any]:
         context = options.get("context")
         task = OwnedTask(work, loop=loop, **options)
-        task.owner = context.get(_owner) if context else _owner.get()
+        task.owner = context.get(node_threads.owner) if context else node_threads.owner.get()
         return task
 
     def _serve(self) -> None:

@@ -23,6 +23,7 @@ from workflows.langgraph_internals import (
     new_interrupt,
     takes_no_answer,
 )
+from workflows.lib.redaction import redact
 from workflows.lib.values import column_text, same
 from workflows.models import Pause
 from workflows.refused_answers import Delivery
@@ -72,7 +73,7 @@ class InterruptLog:
 
     def refuse(self, pause: Pause, reason: str) -> None:
         """Have the pause opened again when the attempt ends."""
-        self.refused[pause.pk] = column_text(reason, LONGEST_REASON)
+        self.refused[pause.pk] = column_text(redact(reason), LONGEST_REASON)
 
     def without_refused_answer(self, task_id: str, writes: Writes) -> Writes:
         """The writes without a refused answer. LangGraph would replay a stored one every time."""

@@ -11,9 +11,9 @@ from uuid import UUID, uuid4
 
 from django.db.models import Expression, F, QuerySet
 from django.db.models.functions import Now
-from django.utils import timezone
 
 from workflows import conf, pubsub
+from workflows.db import clock, disk
 from workflows.db import threads as db_threads
 from workflows.db.compiled import compiled, update
 from workflows.models import Heartbeat, Pause, Run, Step
@@ -26,6 +26,8 @@ logger = logging.getLogger(__name__)
 # which tells the run that kills workers from those that were only beside it.
 SUSPECT_AFTER = 2
 FAIL_AFTER = 5
+# A run that freezes every worker for longer than a lease, without killing it, must end too.
+MOST_EXCUSED = 20
 NO_LEASE: dict[str, Any] = {"lease_token": None, "lease_expires_at": None, "stream": None}
 
 
@@ -42,12 +44,14 @@ class Lease:
         return self.run.recoveries >= SUSPECT_AFTER
 
 
-def claim(most: int, take_suspect: bool, expects_work: bool = False) -> list[Lease]:
+def claim(
+    most: int, take_suspect: bool, expects_work: bool = False, among: list[UUID] | None = None
+) -> list[Lease]:
     # Looking first spares an idle worker SQLite's write lock.
     if not (expects_work or _any_due(take_suspect)):
         return []
     with db_threads.leased_transaction():
-        runs = _lock_due(take_suspect, most)
+        runs = _lock_among(take_suspect, ids=among) if among else _lock_due(take_suspect, most)
         spare = [run for run in runs if run.recoveries >= SUSPECT_AFTER][1:]
         runs = [run for run in runs if run not in spare]
         if not runs:
@@ -57,7 +61,7 @@ def claim(most: int, take_suspect: bool, expects_work: bool = False) -> list[Lea
             Run,
             {"pk__in": [run.pk for run in runs]},
             status=Run.Status.RUNNING,
-            status_at=timezone.now(),
+            status_at=clock.now(),
             lease_token=token,
             lease_expires_at=_expiry(),
             attempts=F("attempts") + 1,
@@ -75,7 +79,7 @@ def claim(most: int, take_suspect: bool, expects_work: bool = False) -> list[Lea
 
 
 def _due(take_suspect: bool) -> QuerySet[Run]:
-    due = Run.objects.due().order_by("priority", "status_at")
+    due = Run.objects.due().order_by("priority", "rank", "status_at")
     return due if take_suspect else due.filter(recoveries__lt=SUSPECT_AFTER)
 
 
@@ -86,8 +90,16 @@ def _any_due(take_suspect: bool) -> QuerySet[Run, int]:
 
 @compiled
 def _lock_due(take_suspect: bool, most: int) -> QuerySet[Run]:
-    due = _due(take_suspect).defer("input", "state", "traceback")
-    return due.select_for_update(skip_locked=True, no_key=True)[:most]
+    return _locking(_due(take_suspect))[:most]
+
+
+@compiled
+def _lock_among(take_suspect: bool, *, ids: list[UUID]) -> QuerySet[Run]:
+    return _locking(_due(take_suspect).filter(pk__in=ids))
+
+
+def _locking(due: QuerySet[Run]) -> QuerySet[Run]:
+    return due.defer("input", "state", "traceback").select_for_update(skip_locked=True, no_key=True)
 
 
 @compiled
@@ -103,10 +115,11 @@ def renew(worker: UUID, leases: Collection[Lease]) -> set[tuple[UUID, UUID | Non
             ours = Run.objects.filter(pk=lease.run.pk, lease_token=lease.token)
             if ours.update(lease_expires_at=_expiry()):
                 held.add((lease.run.pk, lease.token))
-        if not Heartbeat.objects.filter(pk=worker).update(expires_at=_expiry()):
+        signs = {"expires_at": _expiry(), "disk_is_full": disk.was_full()}
+        if not Heartbeat.objects.filter(pk=worker).update(**signs):
             name = f"{socket.gethostname()}:{getpid()}"
             Heartbeat.objects.filter(expires_at__lt=Now()).delete()
-            Heartbeat.objects.create(pk=worker, name=name, expires_at=_expiry())
+            Heartbeat.objects.create(pk=worker, name=name, **signs)
     return held
 
 
@@ -124,6 +137,31 @@ def sweep() -> None:
                 _recover(run)
 
 
+@db_threads.leased_transaction()
+def hand_back(lease: Lease) -> None:
+    """For a worker that lost a run and lives: it was overloaded, frozen or cut off.
+
+    That was not the run's doing, so it does not count as the death of a worker.
+    """
+    if not Run.objects.filter(pk=lease.run.pk).exists():
+        return
+    run = Run.objects.lock(lease.run.pk)
+    is_ours = run.lease_token == lease.token
+    if is_ours and run.status != Run.Status.RUNNING:
+        _recover(run)
+    elif run.excused >= MOST_EXCUSED:
+        return
+    elif is_ours:
+        stop_steps(run)
+        requeue(run, event="recovered", excused=run.excused + 1, **NO_LEASE)
+    elif run.recoveries:
+        excuse: dict[str, Any] = {"recoveries": run.recoveries - 1, "excused": run.excused + 1}
+        if run.status == Run.Status.FAILED and run.recoveries == FAIL_AFTER:
+            requeue(run, event="recovered", error="", **excuse)
+        else:
+            Run.objects.filter(pk=run.pk).update(**excuse)
+
+
 def release(run: Run) -> None:
     """Give up the lease, and leave the run's status as it is. The caller holds the run's lock."""
     Run.objects.filter(pk=run.pk).update(**NO_LEASE)
@@ -132,7 +170,7 @@ def release(run: Run) -> None:
 
 def stop_steps(run: Run) -> None:
     running = Step.objects.filter(run=run, status=Step.Status.RUNNING)
-    running.update(status=Step.Status.STOPPED, ended_at=timezone.now())
+    running.update(status=Step.Status.STOPPED, ended_at=clock.now())
 
 
 def _recover(run: Run) -> None:

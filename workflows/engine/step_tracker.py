@@ -1,20 +1,20 @@
 """Follows a graph at work through LangChain's callbacks: its tasks, tool calls and tokens."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
-from django.utils import timezone
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.outputs import LLMResult
 from langgraph.constants import START, TAG_HIDDEN
 from langgraph.errors import GraphInterrupt, ParentCommand
 
+from workflows.db import clock
 from workflows.engine.exceptions import Halt, explain, trace
 from workflows.langgraph_internals import GraphDrained, NodePath, levels_of, path_of, task_in
-from workflows.models import Run, Step
+from workflows.models import Pause, Run, Step
 
 
 @dataclass
@@ -43,13 +43,20 @@ class StepTracker(BaseCallbackHandler):
     # So that `before_task` can keep a task from starting.
     raise_error = True
 
-    def __init__(self, run: Run, before_task: Callable[[], None]) -> None:
+    def __init__(
+        self, run: Run, before_task: Callable[[], None], pauses: Collection[Pause]
+    ) -> None:
         self.tasks: dict[str, Task] = {}
         # Names each task by where it stands in the run. Unlike its id, that survives "ask again".
         self.places: dict[str, str | None] = {}
         self.totals = {
             name: getattr(run, name) for name in ("step_count", "input_tokens", "output_tokens")
         }
+        # LangGraph runs every paused task again whenever one of them is answered. These are the
+        # tasks that still have no answer. Their steps are stored only if they do more than ask.
+        self.repeats = _tasks_of(pauses, Pause.Status.OPEN) - _tasks_of(
+            pauses, Pause.Status.ANSWERED
+        )
         self._run_id = run.pk
         self._before_task = before_task
         self._calls: dict[UUID, Task] = {}
@@ -65,6 +72,10 @@ class StepTracker(BaseCallbackHandler):
         with self._lock:
             changed, self._changed = self._changed, {}
         return list(changed.values())
+
+    def put_back(self, steps: list[Step]) -> None:
+        with self._lock:
+            self._changed |= {step.pk: step for step in steps}
 
     def started_from(self, task_id: str, checkpoint_id: str) -> None:
         if task := self.tasks.get(task_id):
@@ -168,6 +179,7 @@ class StepTracker(BaseCallbackHandler):
                     count = max(0, int(usage.get(name) or 0))
                     self.totals[name] += count
                     setattr(task.step, name, getattr(task.step, name) + count)
+        self.repeats.discard(task.id)
         self._note(task)
 
     def _task_of(self, kwargs: dict[str, Any]) -> Task | None:
@@ -175,11 +187,18 @@ class StepTracker(BaseCallbackHandler):
         return self.tasks.get(found.id) if found else None
 
     def _end(self, task: Task, status: Step.Status) -> None:
-        task.step.status, task.step.ended_at = status, timezone.now()
+        task.step.status, task.step.ended_at = status, clock.now()
+        if status not in (Step.Status.PAUSED, Step.Status.STOPPED):
+            self.repeats.discard(task.id)
         with self._lock:
             self.totals["step_count"] += status == Step.Status.DONE
         self._note(task)
 
     def _note(self, task: Task) -> None:
-        with self._lock:
-            self._changed[task.step.pk] = task.step
+        if task.id not in self.repeats:
+            with self._lock:
+                self._changed[task.step.pk] = task.step
+
+
+def _tasks_of(pauses: Collection[Pause], status: Pause.Status) -> set[str]:
+    return {task[2] for pause in pauses if pause.status == status for task in pause.tasks}

@@ -3,18 +3,22 @@
 import asyncio
 import contextlib
 import logging
+import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from uuid import uuid4
 
 from workflows import conf
+from workflows.db import disk
 from workflows.db import threads as db_threads
-from workflows.engine import leases
+from workflows.engine import leases, spare_room
 from workflows.engine.attempt import Attempt, Outcome
 from workflows.engine.exceptions import Failed, Halt, LeaseLost, Released, explain, trace
 from workflows.engine.finish import finish
 from workflows.engine.graph_loop import GraphLoop
+from workflows.models import Run
 from workflows.runs import stop_messages
 
 logger = logging.getLogger(__name__)
@@ -26,6 +30,8 @@ SWEEP_SECONDS = 1.0
 class Job:
     attempt: Attempt
     loop: GraphLoop
+    # Whether it has one of the places of `spare_room`.
+    is_spare: bool = False
     # Set when the worker gives up on the attempt without waiting for its graph.
     abandoned: asyncio.Future[Halt] = field(default_factory=asyncio.Future)
 
@@ -39,13 +45,17 @@ class Worker:
         self.id = uuid4()
         self.concurrency: int = concurrency or conf.CONCURRENCY.value
         self._jobs: dict[Job, asyncio.Task[None]] = {}
-        self._graphs = GraphLoop(self.concurrency)
+        self._graphs = GraphLoop()
         self._wake = asyncio.Event()
         self._draining = False
         # Whether the last claim may have left due runs behind. If not, a job's end needs no new
         # claim.
         self._may_have_left_some = True
         self._database_is_down = False
+        # When one of the usual places was last taken.
+        self._claimed_at = 0.0
+        # The leases of the runs that we have lost, until the database has heard that we live.
+        self._lost: list[leases.Lease] = []
 
     def wake(self) -> None:
         self._wake.set()
@@ -66,7 +76,7 @@ class Worker:
                     break
                 # Wake-ups can be lost, so look for work every so often without one.
                 with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(SWEEP_SECONDS):
+                    async with asyncio.timeout(self._seconds_to_next_look()):
                         await self._wake.wait()
             await self._finish_jobs()
         finally:
@@ -76,22 +86,39 @@ class Worker:
         with self._surviving():
             await db_threads.acall(leases.sign_off, self.id)
 
+    def _runs(self, *, spare: bool) -> list[Run]:
+        return [job.attempt.lease.run for job in self._jobs if job.is_spare == spare]
+
+    def _seconds_to_next_look(self) -> float:
+        opens_in = self._claimed_at + spare_room.OPEN_AFTER_SECONDS - time.monotonic()
+        is_full = len(self._runs(spare=False)) == self.concurrency
+        return opens_in if is_full and opens_in > 0 else SWEEP_SECONDS
+
     async def _claim(self, woken: bool, until_idle: bool) -> bool:
         claimed = []
         self._may_have_left_some = True
-        if room := self.concurrency - len(self._jobs):
-            has_suspect = any(job.attempt.lease.is_suspect for job in self._jobs)
+        usual, spare = self._runs(spare=False), self._runs(spare=True)
+        room, spare_places = self.concurrency - len(usual), spare_room.places(self.concurrency)
+        has_suspect = any(job.attempt.lease.is_suspect for job in self._jobs)
+        is_stalled = time.monotonic() - self._claimed_at >= spare_room.OPEN_AFTER_SECONDS
+        if room:
             with self._surviving():
                 claimed = await db_threads.acall(leases.claim, room, not has_suspect, woken)
                 has_suspect |= any(lease.is_suspect for lease in claimed)
                 self._may_have_left_some = len(claimed) == room or has_suspect or until_idle
+                self._claimed_at = time.monotonic()
+        elif is_stalled and len(spare) < spare_places:
+            with self._surviving():
+                if ids := await db_threads.acall(spare_room.choose, spare_places, usual, spare):
+                    claimed = await db_threads.acall(leases.claim, 0, not has_suspect, True, ids)
         for lease in claimed:
-            job = Job(Attempt(lease), self._graphs)
+            job = Job(Attempt(lease), self._graphs, is_spare=not room)
             self._jobs[job] = asyncio.create_task(self._see_through(job))
         return bool(claimed)
 
     async def _see_through(self, job: Job) -> None:
         run_id = job.attempt.lease.run.pk
+        job.attempt.enter()
         try:
             outcome = await self._outcome(job)
             await db_threads.acall(finish, job.attempt, outcome)
@@ -99,6 +126,7 @@ class Worker:
             logger.warning(
                 "run=%s is left to another worker: %s", run_id, explain(error.__cause__ or error)
             )
+            self._lost.append(job.attempt.lease)
         except Exception as error:
             logger.exception("run=%s could not be settled", run_id)
             with self._surviving():
@@ -115,7 +143,10 @@ class Worker:
         limit = conf.TIME_LIMIT_SECONDS.value
         work = asyncio.wrap_future(job.loop.start(job, job.attempt.run()))
         either: list[asyncio.Future[Outcome] | asyncio.Future[Halt]] = [work, job.abandoned]
-        await asyncio.wait(either, timeout=limit, return_when=asyncio.FIRST_COMPLETED)
+        wait = partial(asyncio.wait, either, timeout=limit, return_when=asyncio.FIRST_COMPLETED)
+        # Time in which its steps could not be saved is not held against the run.
+        while not (await wait())[0] and disk.was_full(within=limit):
+            pass
         if work.cancelled():
             return Outcome(Failed(stop_messages.TASK_CANCELLED))
         if work.done():
@@ -141,13 +172,20 @@ class Worker:
 
     async def _keep_up(self) -> None:
         interval = min(conf.LEASE_SECONDS.value / 3, 10)
-        renewed_at = -interval
+        renewed_at = sweep_from = -math.inf
         while True:
             with self._surviving():
                 if time.monotonic() - renewed_at >= interval:
                     await self._renew()
-                    renewed_at = time.monotonic()
-                await db_threads.acall(leases.sweep)
+                    before, renewed_at = renewed_at, time.monotonic()
+                    if 2 * interval < renewed_at - before < math.inf:
+                        # What held us up has likely held up the others. Let them renew first.
+                        sweep_from = renewed_at + interval
+                while self._lost:
+                    await db_threads.acall(leases.hand_back, self._lost[0])
+                    del self._lost[0]
+                if time.monotonic() >= sweep_from:
+                    await db_threads.acall(leases.sweep)
             self._leave_stalled_loop()
             await asyncio.sleep(min(SWEEP_SECONDS, interval / 2))
 
@@ -166,7 +204,7 @@ class Worker:
         if not isinstance(holder, Job):
             return
         logger.warning("run=%s is blocking the event loop", holder.attempt.lease.run.pk)
-        stalled, self._graphs = self._graphs, GraphLoop(self.concurrency)
+        stalled, self._graphs = self._graphs, GraphLoop()
         for job in self._jobs:
             if job.loop is stalled and job is not holder:
                 job.abandon(Released())
@@ -176,7 +214,9 @@ class Worker:
         """Log any error and go on, so that the worker's loops never end."""
         try:
             yield
-        except db_threads.UNREACHABLE:
+        except db_threads.UNREACHABLE as error:
+            if disk.says_full(error):
+                return
             if not self._database_is_down:
                 logger.warning("The database is out of reach. The worker keeps trying.")
             self._database_is_down = True

@@ -4,7 +4,6 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
-from django.utils import timezone
 from django.utils.translation import gettext as _
 from langgraph.constants import END, START
 
@@ -12,6 +11,7 @@ from workflows.checkpoints import sql as checkpoint_sql
 from workflows.checkpoints.codec import PLAIN_SERDE, SERDE, decode, encode
 from workflows.checkpoints.packing import pack, unpack
 from workflows.checkpoints.sql import CheckpointRow, Rows
+from workflows.db import clock
 from workflows.errors import Invalid, Problem
 from workflows.graphs.inputs import chat
 from workflows.graphs.workflow import Workflow
@@ -78,7 +78,7 @@ def edited(workflow: Workflow, run_id: UUID, row: CheckpointRow, values: Any) ->
     for name, value in typed.items():
         nodes[name] = pack(value, SERDE, rows.blobs)
     head, metadata = edited_checkpoint(
-        decode(row.head), decode(row.metadata), list(typed), timezone.now()
+        decode(row.head), decode(row.metadata), list(typed), clock.now()
     )
     child = CheckpointRow(
         "", head["id"], row.checkpoint_id, row.step + 1, encode(head), encode(metadata), nodes

@@ -6,10 +6,10 @@ from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Q
-from django.utils import timezone
 
 from workflows import pubsub, signals
 from workflows.checkpoints import copy_delete
+from workflows.db import clock
 from workflows.graphs import registry
 from workflows.models import Run
 from workflows.models.runs import RunQuerySet
@@ -35,7 +35,7 @@ def prune(runs: RunQuerySet) -> Iterator[UUID]:
         with transaction.atomic():
             run = Run.objects.lock(run_id)
             # It may have taken a message since it was listed.
-            if not runs.filter(pk=run_id).update(pruned_at=timezone.now()):
+            if not runs.filter(pk=run_id).update(pruned_at=clock.now()):
                 continue
             copy_delete.delete(run_id)
             signals.run_changed.send(Run, run=run, event="pruned", actor=None, note="")

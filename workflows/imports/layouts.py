@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from django.utils import timezone
-
+from workflows.db import clock
 from workflows.db.user_model import User
 from workflows.imports.names import squeeze
 from workflows.imports.tables import Options, Table
@@ -26,7 +25,7 @@ def remember(workflow: str, person: User | None, layout: str, options: Options) 
             "headings": layout,
             "workflow": workflow,
             "choices": choices,
-            "saved_at": timezone.now(),
+            "saved_at": clock.now(),
         },
     )
 

@@ -11,10 +11,10 @@ from uuid import UUID, uuid4
 
 from django.db import connection, transaction
 from django.db.models import Q, QuerySet
-from django.utils import timezone
 
 from workflows import periodic, pubsub
 from workflows.checkpoints.packing import seal, unseal
+from workflows.db import clock
 from workflows.db.user_model import User
 from workflows.errors import Refused
 from workflows.graphs import registry
@@ -65,7 +65,7 @@ def open_batch(
             "notes": file.notes,
             "config": file.config,
             "tally": {"counts": found.counts, "listed": found.listed},
-            "created_at": timezone.now(),
+            "created_at": clock.now(),
             **more,
         },
     )
@@ -81,7 +81,7 @@ def keep_for_later(batch: Batch, rows: Sequence[Checked]) -> None:
 def confirm(batch: Batch, *, resend: bool = False) -> None:
     """With `resend`, also start the rows that can be sent in place of an earlier run."""
     unconfirmed = Batch.objects.filter(pk=batch.pk, confirmed_at=None)
-    unconfirmed.update(confirmed_at=timezone.now(), resend=resend)
+    unconfirmed.update(confirmed_at=clock.now(), resend=resend)
     batch.refresh_from_db(fields=["confirmed_at", "resend"])
     pubsub.publish(batch_topic(batch.pk))
 
@@ -116,7 +116,7 @@ def start_rows(
         progress(len(chunk))
     unfinished = Batch.objects.filter(pk=batch.pk, finished_at=None, stopped_at=None)
     with transaction.atomic():
-        if unfinished.update(finished_at=timezone.now(), rows=None) and _is_held(batch):
+        if unfinished.update(finished_at=clock.now(), rows=None) and _is_held(batch):
             _release(batch.pk)
     pubsub.publish(batch_topic(batch.pk))
     return counts
@@ -128,7 +128,7 @@ def _start_chunk(
 ) -> list[str]:
     # Moving the count on is the claim: of two workers with one batch, only one gets each chunk.
     next_up = Batch.objects.filter(pk=batch.pk, rows_started=start, stopped_at=None)
-    if not next_up.update(rows_started=start + len(rows), busy_until=timezone.now() + LEASE):
+    if not next_up.update(rows_started=start + len(rows), busy_until=clock.now() + LEASE):
         return []
     # The rows are judged again, as other runs may have started since the preview.
     marker.lock()
@@ -184,7 +184,7 @@ def _link(batch: Batch, row: Checked, verdict: Verdict) -> BatchRow:
 
 @periodic.every(seconds=1)
 def start_confirmed_uploads() -> None:
-    now = timezone.now()
+    now = clock.now()
     waiting = Batch.objects.filter(finished_at=None, stopped_at=None, rows__isnull=False, error="")
     waiting = waiting.exclude(confirmed_at=None)
     free = waiting.filter(Q(busy_until=None) | Q(busy_until__lt=now))
@@ -200,7 +200,7 @@ def start_confirmed_uploads() -> None:
 @periodic.every(seconds=5)
 def release_abandoned_rows() -> None:
     """Let the held rows go of an import that failed, or whose command was cut off."""
-    idle = Batch.objects.filter(finished_at=None, stopped_at=None, busy_until__lt=timezone.now())
+    idle = Batch.objects.filter(finished_at=None, stopped_at=None, busy_until__lt=clock.now())
     abandoned = idle.filter(Q(rows=None) | ~Q(error=""))
     for batch_id in list(abandoned.values_list("pk", flat=True)):
         with transaction.atomic():
@@ -210,7 +210,7 @@ def release_abandoned_rows() -> None:
 
 @periodic.every(seconds=600)
 def delete_old_uploads() -> None:
-    before = timezone.now() - UNCONFIRMED_FOR
+    before = clock.now() - UNCONFIRMED_FOR
     discard(Batch.objects.filter(created_at__lt=before))
     Upload.objects.filter(created_at__lt=before).only("pk").delete()
 

@@ -3,9 +3,9 @@
 import contextlib
 
 from django.db import transaction
-from django.utils import timezone
 
 from workflows import periodic, pubsub
+from workflows.db import clock
 from workflows.db.user_model import User
 from workflows.errors import Conflict
 from workflows.imports.start import batch_topic, not_begun
@@ -18,9 +18,7 @@ from workflows.runs.control import cancel_run
 def stop(batch: Batch, actor: User | None) -> bool:
     """Returns whether it was not stopped already. From now on no worker takes one of its runs."""
     under_way = Batch.objects.filter(pk=batch.pk, stopped_at=None, confirmed_at__isnull=False)
-    if not under_way.update(
-        stopped_at=timezone.now(), stopped_by=actor, finished_at=None, rows=None
-    ):
+    if not under_way.update(stopped_at=clock.now(), stopped_by=actor, finished_at=None, rows=None):
         return False
     # Cancelling each is audited and takes a while, so for now they are only held back.
     not_begun(batch.pk).update(delayed=True)
@@ -35,5 +33,5 @@ def cancel_held_runs() -> None:
         for run_id in list(not_begun(batch.pk).values_list("pk", flat=True)):
             with contextlib.suppress(Conflict):  # Another worker was first.
                 cancel_run(run_id, reason=stop_messages.IMPORT_STOPPED, actor=batch.stopped_by)
-        stopping.filter(pk=batch.pk).update(finished_at=timezone.now())
+        stopping.filter(pk=batch.pk).update(finished_at=clock.now())
         pubsub.publish(batch_topic(batch.pk))

@@ -6,9 +6,9 @@ from collections import Counter
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
-from django.utils import timezone
 
-from workflows.fields import JSONText
+from workflows.db import clock
+from workflows.fields import JSONText, SecretsJSON
 from workflows.models.runs import Run
 
 
@@ -22,7 +22,7 @@ class Upload(models.Model):
     content = models.BinaryField()
     # `workflows.imports.tables.Options`, as last given.
     options = JSONText(default=dict)
-    created_at = models.DateTimeField(default=timezone.now)
+    created_at = models.DateTimeField(default=clock.now)
 
     class Meta:
         ordering = ["-created_at"]
@@ -39,7 +39,7 @@ class Layout(models.Model):
     headings = models.CharField(max_length=64, db_index=True)
     workflow = models.CharField(max_length=200)
     choices = JSONText()
-    saved_at = models.DateTimeField(default=timezone.now)
+    saved_at = models.DateTimeField(default=clock.now)
 
     def __str__(self) -> str:
         return self.digest[:8]
@@ -55,7 +55,7 @@ class Batch(models.Model):
     # A hash of the checked rows, by which the same file is recognised in any format.
     digest = models.CharField(max_length=64, unique=True)
     # LangGraph's config, for each of its runs.
-    config = JSONText()
+    config = SecretsJSON()
     file_digest = models.CharField(max_length=64, blank=True, default="", db_default="")
     total = models.PositiveIntegerField()
     rows_started = models.PositiveIntegerField(default=0)
@@ -71,7 +71,7 @@ class Batch(models.Model):
     rows = models.BinaryField(null=True)
     busy_until = models.DateTimeField(null=True, blank=True)
     error = models.TextField(blank=True)
-    created_at = models.DateTimeField(default=timezone.now)
+    created_at = models.DateTimeField(default=clock.now)
     confirmed_at = models.DateTimeField(null=True, blank=True)
     stopped_at = models.DateTimeField(null=True, blank=True)
     stopped_by = models.ForeignKey(

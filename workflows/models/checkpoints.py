@@ -1,9 +1,9 @@
 """LangGraph's checkpoints. `workflows.checkpoints.packing` describes what `data` holds."""
 
 from django.db import models
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from workflows.db import clock
 from workflows.models.runs import Run
 
 
@@ -25,7 +25,7 @@ class Checkpoint(ThreadRow):
     step = models.IntegerField(_("step"))
     # "Ask again" went back to before this checkpoint. It is history, and is never resumed.
     abandoned = models.BooleanField(_("abandoned"), default=False)
-    created_at = models.DateTimeField(_("created at"), default=timezone.now)
+    created_at = models.DateTimeField(_("created at"), default=clock.now)
 
     class Meta:
         verbose_name = _("checkpoint")

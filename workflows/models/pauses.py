@@ -4,8 +4,8 @@ from typing import Self
 
 from django.db import models
 from django.db.models import Q
-from django.utils import timezone
 
+from workflows.db import clock
 from workflows.fields import JSONText
 from workflows.models.runs import Run
 
@@ -66,7 +66,7 @@ class Pause(models.Model):
     delayed = models.BooleanField(default=False, db_default=False)
     # Its answer is held back until the node has taken the answer to an earlier question.
     held = models.BooleanField(default=False)
-    created_at = models.DateTimeField(default=timezone.now)
+    created_at = models.DateTimeField(default=clock.now)
     consumed_at = models.DateTimeField(null=True, blank=True)
     # Answers that were sent together share this number. For a remote graph's question it is set
     # before the answer leaves, as we may die before we hear that it has arrived.

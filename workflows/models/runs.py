@@ -6,13 +6,13 @@ from typing import Self
 
 from django.conf import settings
 from django.db import models
-from django.db.models import Q
+from django.db.models import Q, Value
 from django.db.models.functions import Now
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from workflows.db import clock
 from workflows.db.compiled import compiled
-from workflows.fields import JSONText
+from workflows.fields import JSONText, SecretsJSON
 
 
 class Outline(models.Model):
@@ -33,7 +33,8 @@ class RunQuerySet(models.QuerySet["Run"]):
 
     def due(self) -> Self:
         """The queued runs that a worker may take now."""
-        return self.filter(status=Run.Status.QUEUED, delayed=False)
+        # With a plain False, the SQL would be `NOT delayed`, for which SQLite uses no index.
+        return self.filter(status=Run.Status.QUEUED, delayed=Value(False))
 
     def needing_attention(self) -> Self:
         return self.filter(status__in=Run.STUCK)
@@ -79,9 +80,9 @@ class Run(models.Model):
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+"
     )
     input = JSONText()
-    context = JSONText()
+    context = SecretsJSON()
     # What the requester gave as LangGraph's `config`. See `workflows.runs.config`.
-    config = JSONText()
+    config = SecretsJSON()
     # The requester's name at the start, by which the graph knows them for the whole run.
     identity = models.CharField(max_length=255, blank=True, default="", db_default="")
     # Cleared by the transaction that stores it in a checkpoint, so it is applied once.
@@ -120,6 +121,8 @@ class Run(models.Model):
     traceback = models.TextField(blank=True)
 
     priority = models.PositiveSmallIntegerField(choices=Priority, default=Priority.NEW)
+    # Its place among the queued runs of its priority. See `workflows.runs.ranks`.
+    rank = models.BigIntegerField(default=0, db_default=0)
     # Queued, but no worker takes it yet: its only answers are delayed ones, or its import holds it.
     delayed = models.BooleanField(default=False, db_default=False)
     lease_token = models.UUIDField(null=True, blank=True)
@@ -130,14 +133,16 @@ class Run(models.Model):
     needs_probe = models.BooleanField(default=False)
     # Workers that died under this run since its last checkpoint.
     recoveries = models.PositiveSmallIntegerField(default=0)
+    # Leases that it has lost since it was last at rest, under workers that turned out to be alive.
+    excused = models.PositiveSmallIntegerField(default=0, db_default=0)
 
     step_count = models.PositiveIntegerField(default=0)
     input_tokens = models.PositiveBigIntegerField(_("input tokens"), default=0)
     output_tokens = models.PositiveBigIntegerField(_("output tokens"), default=0)
     seconds_working = models.FloatField(default=0)
     seconds_waiting = models.FloatField(default=0)
-    created_at = models.DateTimeField(_("created at"), default=timezone.now)
-    status_at = models.DateTimeField(_("status at"), default=timezone.now)
+    created_at = models.DateTimeField(_("created at"), default=clock.now)
+    status_at = models.DateTimeField(_("status at"), default=clock.now)
 
     objects = RunQuerySet.as_manager()
 
@@ -153,7 +158,9 @@ class Run(models.Model):
             ),
         ]
         indexes = [
-            models.Index(fields=["status", "priority", "status_at"], name="run_queue"),
+            models.Index(
+                fields=["status", "delayed", "priority", "rank", "status_at"], name="run_queue"
+            ),
             models.Index(fields=["workflow", "mark"], name="run_marks"),
             models.Index(fields=["-created_at", "-id"], name="run_newest"),
             models.Index(
@@ -167,6 +174,11 @@ class Run(models.Model):
         return self.title or str(self.id)[:8]
 
     @property
+    def lane(self) -> tuple[str, str]:
+        """Workers are shared fairly among lanes: one for each workflow and requester."""
+        return self.workflow, self.identity
+
+    @property
     def time_working(self) -> timedelta:
         return timedelta(seconds=self.seconds_working) + self._time_in(self.Status.RUNNING)
 
@@ -175,7 +187,7 @@ class Run(models.Model):
         return timedelta(seconds=self.seconds_waiting) + self._time_in(self.Status.WAITING)
 
     def _time_in(self, status: str) -> timedelta:
-        so_far = timezone.now() - self.status_at if self.status == status else timedelta()
+        so_far = clock.now() - self.status_at if self.status == status else timedelta()
         return max(so_far, timedelta())
 
 
@@ -201,7 +213,7 @@ class Step(models.Model):
     traceback = models.TextField(blank=True)
     input_tokens = models.PositiveIntegerField(default=0)
     output_tokens = models.PositiveIntegerField(default=0)
-    started_at = models.DateTimeField(default=timezone.now)
+    started_at = models.DateTimeField(default=clock.now)
     ended_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
@@ -230,6 +242,8 @@ class Heartbeat(models.Model):
     id = models.UUIDField(primary_key=True)
     name = models.CharField(max_length=255)
     expires_at = models.DateTimeField()
+    # Whether it has work that it cannot save.
+    disk_is_full = models.BooleanField(default=False, db_default=False)
 
     objects = HeartbeatQuerySet.as_manager()
 

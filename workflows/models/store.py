@@ -1,9 +1,9 @@
 """What graphs keep in LangGraph's store. `workflows.store` reads and writes these rows."""
 
 from django.db import models
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from workflows.db import clock
 from workflows.fields import JSONText
 
 
@@ -24,8 +24,8 @@ class StoreItem(models.Model):
     dimensions = models.PositiveIntegerField(default=0)
     ttl_minutes = models.FloatField(null=True, blank=True)
     expires_at = models.DateTimeField(_("expires at"), null=True, blank=True, db_index=True)
-    created_at = models.DateTimeField(_("created at"), default=timezone.now)
-    updated_at = models.DateTimeField(_("updated at"), default=timezone.now)
+    created_at = models.DateTimeField(_("created at"), default=clock.now)
+    updated_at = models.DateTimeField(_("updated at"), default=clock.now)
 
     class Meta:
         verbose_name = _("store item")

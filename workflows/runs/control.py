@@ -141,7 +141,16 @@ def _stuck_run(run_id: UUID) -> Run:
 
 
 def _try_again(run: Run, event: str, actor: User | None) -> None:
-    requeue(run, event=event, actor=actor, error="", traceback="", needs_probe=True, recoveries=0)
+    requeue(
+        run,
+        event=event,
+        actor=actor,
+        error="",
+        traceback="",
+        needs_probe=True,
+        recoveries=0,
+        excused=0,
+    )
 
 
 def _wrong_status(run: Run, rule: str) -> Conflict:

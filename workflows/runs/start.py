@@ -16,6 +16,7 @@ from workflows.graphs import registry
 from workflows.lib.values import column_text, same
 from workflows.models import Run
 from workflows.runs import config as run_config
+from workflows.runs.ranks import give_ranks
 
 MAX_KEY_LENGTH = 255
 # Small enough that a decision never waits long for SQLite's one write lock.
@@ -147,6 +148,7 @@ def _queue(runs: list[Run], arrived_at: datetime | None) -> None:
     if not runs:
         return
     with transaction.atomic():
+        give_ranks(runs)
         compiled.insert(runs)
         signals.runs_started.send(Run, runs=runs, actor=runs[0].requester, arrived_at=arrived_at)
         pubsub.publish(pubsub.RUNS)

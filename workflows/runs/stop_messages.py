@@ -61,6 +61,10 @@ UNSTORABLE_RESULT = gettext_noop(
 )
 TASK_CANCELLED = gettext_noop("A node cancelled the run's own task.")
 NOT_SERVED = gettext_noop("%(error)s Retry once it is served again.")
+SECRETS_LOCKED = gettext_noop(
+    "Its context or config holds a secret that was encrypted with a key which this worker lacks. "
+    "Add that key to HITL_ENCRYPTION_KEY, and retry."
+)
 IMPORT_STOPPED = gettext_noop("Its import was stopped before it began.")
 RAISED = gettext_noop("“%(node)s” raised %(error)s")
 
@@ -68,7 +72,7 @@ REASONS = Phrasebook(
     [
         *(RAISED, CODE_CHANGED, NODE_GONE, TOOLS_RACE, RETRY_AROUND_PAUSE, ANSWER_NOT_TAKEN),
         *(ASKED_SOMETHING_ELSE, REFUSAL_CAUGHT, WORKER_DIED, PAYLOAD_TOO_LARGE, TIME_LIMIT),
-        *(BREAKPOINT_UNSAVED, IMPORT_STOPPED),
+        *(BREAKPOINT_UNSAVED, IMPORT_STOPPED, SECRETS_LOCKED),
         *(UNSTORABLE_STATE, UNSTORABLE_PAYLOAD, UNSTORABLE_RESULT, TASK_CANCELLED, NOT_SERVED),
     ]
 )

@@ -3,10 +3,8 @@
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from django.utils import timezone
-
 from workflows import pubsub, signals
-from workflows.db import compiled
+from workflows.db import clock, compiled
 from workflows.db.user_model import User
 from workflows.models import Pause, Run
 
@@ -27,7 +25,7 @@ def move(
         "seconds_waiting": run.time_waiting.total_seconds(),
         "status": status,
         "delayed": delayed,
-        "status_at": timezone.now(),
+        "status_at": clock.now(),
     }
     for name, value in fields.items():
         setattr(run, name, value)
@@ -46,7 +44,7 @@ def move(
 
 def requeue(run: Run, **changes: Any) -> None:
     """Queue a run that has already started, ahead of any backlog of new ones."""
-    move(run, Run.Status.QUEUED, priority=Run.Priority.RESUMED, **changes)
+    move(run, Run.Status.QUEUED, priority=Run.Priority.RESUMED, rank=0, **changes)
 
 
 def follow_pauses(run: Run, live: Collection[Pause], **changes: Any) -> None:

@@ -6,9 +6,9 @@ from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from workflows import periodic
+from workflows.db import clock
 from workflows.lib.values import column_text, digest
 from workflows.models import StoreItem
 
@@ -27,7 +27,7 @@ def draft(namespace: Namespace, key: str, ttl_minutes: float | None) -> StoreIte
         key=key,
         name=column_text(" › ".join(map(str, [*namespace, key]))),
         ttl_minutes=ttl_minutes,
-        expires_at=None if ttl_minutes is None else timezone.now() + timedelta(minutes=ttl_minutes),
+        expires_at=None if ttl_minutes is None else clock.now() + timedelta(minutes=ttl_minutes),
     )
 
 
@@ -49,7 +49,7 @@ def namespaces(prefix: Namespace) -> list[Namespace]:
 def write(saved: Sequence[StoreItem], deleted: Sequence[StoreItem]) -> None:
     # An item that has expired, but is not swept yet, must not lend the new one its age.
     again = StoreItem.objects.filter(digest__in=[each.digest for each in saved])
-    again.filter(expires_at__lte=timezone.now()).delete()
+    again.filter(expires_at__lte=clock.now()).delete()
     StoreItem.objects.filter(digest__in=[each.digest for each in deleted]).delete()
     StoreItem.objects.bulk_create(
         saved, update_conflicts=True, unique_fields=["digest"], update_fields=REPLACED
@@ -60,18 +60,18 @@ def keep_longer(items: Sequence[StoreItem]) -> None:
     """Start their time to live afresh."""
     for minutes in {each.ttl_minutes for each in items if each.ttl_minutes is not None}:
         chosen = _living().filter(pk__in=[each.pk for each in items], ttl_minutes=minutes)
-        chosen.update(expires_at=timezone.now() + timedelta(minutes=minutes))
+        chosen.update(expires_at=clock.now() + timedelta(minutes=minutes))
 
 
 @periodic.every(seconds=60)
 def delete_expired() -> None:
-    expired = StoreItem.objects.filter(expires_at__lte=timezone.now())
+    expired = StoreItem.objects.filter(expires_at__lte=clock.now())
     while keys := list(expired.values_list("pk", flat=True)[:PAGE]):
         expired.filter(pk__in=keys).delete()
 
 
 def _living() -> QuerySet[StoreItem]:
-    return StoreItem.objects.exclude(expires_at__lte=timezone.now())
+    return StoreItem.objects.exclude(expires_at__lte=clock.now())
 
 
 def _under(prefix: Namespace) -> QuerySet[StoreItem]:

@@ -9,7 +9,6 @@ from django.conf import settings
 from django.core.mail import get_connection
 from django.db import connection, transaction
 from django.db.models import F, Min, Q, QuerySet
-from django.utils import timezone
 
 from approvals import conf
 from approvals.delivery import retries
@@ -20,6 +19,7 @@ from approvals.delivery.recipients import reachable
 from approvals.models import Approval
 from approvals.users import accounts
 from workflows import periodic
+from workflows.db import clock
 from workflows.db import threads as db_threads
 from workflows.db.user_model import User
 from workflows.models import Run
@@ -38,9 +38,7 @@ GIVE_UP_AFTER = timedelta(days=2)
 def send_mail() -> None:
     waiting = _ready().values("user")
     # Read first, so that an idle worker never takes SQLite's write lock.
-    ready = (
-        accounts.everyone().filter(pk__in=waiting).exclude(hitl_mailbox__due_at__gt=timezone.now())
-    )
+    ready = accounts.everyone().filter(pk__in=waiting).exclude(hitl_mailbox__due_at__gt=clock.now())
     for user_id in list(ready.values_list("pk", flat=True)):
         if lease := claim(user_id):
             _send(user_id, lease)
@@ -49,7 +47,7 @@ def send_mail() -> None:
 @transaction.atomic
 def claim(user_id: Any) -> uuid.UUID | None:
     Mailbox.objects.get_or_create(user_id=user_id, defaults={"language": "", "time_zone": ""})
-    now, lease = timezone.now(), uuid.uuid4()
+    now, lease = clock.now(), uuid.uuid4()
     mailbox = Mailbox.objects.filter(pk=user_id, due_at__lte=now)
     if not mailbox.select_for_update(skip_locked=True).first():
         return None
@@ -66,7 +64,7 @@ def _timeout() -> float:
 
 
 def _ready() -> QuerySet[Notice]:
-    return Notice.objects.filter(status=Status.PENDING).exclude(not_before__gt=timezone.now())
+    return Notice.objects.filter(status=Status.PENDING).exclude(not_before__gt=clock.now())
 
 
 def _send(user_id: Any, lease: uuid.UUID) -> None:
@@ -93,7 +91,7 @@ def _send(user_id: Any, lease: uuid.UUID) -> None:
             wait = _note_failure(user, held, failure)
         else:
             held.update(status=Status.SENT, error="")
-        mailbox.update(lease=None, due_at=timezone.now() + wait)
+        mailbox.update(lease=None, due_at=clock.now() + wait)
 
 
 def _still_true(user: User) -> Q:
@@ -116,7 +114,7 @@ def _note_failure(user: User | None, held: QuerySet[Notice], error: Exception) -
     """Record a failed attempt on the notices, and return how long to wait before the next."""
     why, cause = retries.explain(error), cause_of(error)
     held.update(error=why)
-    old = held.filter(created_at__lt=timezone.now() - GIVE_UP_AFTER)
+    old = held.filter(created_at__lt=clock.now() - GIVE_UP_AFTER)
     spent = held if cause is Cause.FINAL else old
     if lost := spent.update(status=Status.FAILED):
         logger.error("Gave up mailing %d notices to %s: %s", lost, user, why)

@@ -5,11 +5,11 @@ from urllib.parse import urlsplit
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from approvals import audit
 from approvals.delivery.models import Delivery, Endpoint, Status, new_secret
 from approvals.delivery.webhooks import holds, masking
+from workflows.db import clock
 from workflows.db.batches import in_batches
 from workflows.db.user_model import User
 
@@ -68,7 +68,7 @@ def resend(deliveries: QuerySet[Delivery], actor: User) -> int:
     for start in range(0, len(chosen), RESENT_PER_ENTRY):
         rows = Delivery.objects.filter(pk__in=chosen[start : start + RESENT_PER_ENTRY])
         with transaction.atomic():
-            rows.update(status=Status.PENDING, attempts=0, lease=None, due_at=timezone.now())
+            rows.update(status=Status.PENDING, attempts=0, lease=None, due_at=clock.now())
             ids = [each.webhook_id for each in rows.only("pk")]
             audit.record("webhook.resent", actor, data={"deliveries": ids})
     return len(chosen)

@@ -4,9 +4,9 @@ Both are read from the waiting delivery that got the answer, and so end with it.
 """
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
-from django.utils import timezone
 
 from approvals.delivery.models import Delivery, Endpoint, Status
+from workflows.db import clock
 
 GONE = 410
 # The end of the error of a delivery that was answered with Retry-After.
@@ -29,16 +29,16 @@ def is_gone(endpoint: Endpoint) -> bool:
 
 
 def end_wait(endpoint: Endpoint) -> None:
-    _asked_to_wait().filter(endpoint=endpoint).update(due_at=timezone.now())
+    _asked_to_wait().filter(endpoint=endpoint).update(due_at=clock.now())
 
 
 def forget_gone(endpoint: Endpoint) -> None:
     answered = _answered_gone().filter(endpoint=endpoint)
-    answered.update(response_status=None, attempts=0, due_at=timezone.now())
+    answered.update(response_status=None, attempts=0, due_at=clock.now())
 
 
 def _asked_to_wait() -> QuerySet[Delivery]:
-    waiting = Delivery.objects.filter(status=Status.PENDING, lease=None, due_at__gt=timezone.now())
+    waiting = Delivery.objects.filter(status=Status.PENDING, lease=None, due_at__gt=clock.now())
     return waiting.filter(error__endswith=ASKED_TO_WAIT)
 
 

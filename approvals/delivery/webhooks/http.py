@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 import httpx
-from django.utils import timezone
 from django.utils.http import parse_http_date_safe
 from standardwebhooks.webhooks import Webhook
 
@@ -18,6 +17,8 @@ from approvals.delivery.models import Delivery
 from approvals.delivery.retries import WAITS, explain
 from approvals.delivery.webhooks.holds import ASKED_TO_WAIT
 from approvals.delivery.webhooks.masking import mask
+from workflows.db import clock
+from workflows.lib.encryption import Locked
 from workflows.lib.values import column_text
 
 MOST_BYTES_READ = 1000
@@ -39,6 +40,8 @@ class Result:
 
 async def post(delivery: Delivery) -> Result:
     endpoint, seconds = delivery.endpoint, conf.WEBHOOK_TIMEOUT_SECONDS.value
+    if isinstance(endpoint.url, Locked) or isinstance(endpoint.secret, Locked):
+        return Result(None, "", "Its address or secret needs a key that HITL_ENCRYPTION_KEY lacks.")
     status, read, error, wait = None, b"", "", None
     posting = _posting.set(True)
     try:
@@ -82,14 +85,14 @@ def _retry_after(header: str) -> timedelta | None:
     if header.isdecimal():
         seconds = float(header)
     elif (moment := parse_http_date_safe(header)) is not None:
-        seconds = moment - timezone.now().timestamp()
+        seconds = moment - clock.now().timestamp()
     else:
         return None
     return timedelta(seconds=min(max(seconds, WAITS[0]), WAITS[-1]))
 
 
 def _headers(delivery: Delivery) -> dict[str, str]:
-    now, signer = timezone.now(), Webhook(delivery.endpoint.secret)
+    now, signer = clock.now(), Webhook(delivery.endpoint.secret)
     return {
         "content-type": "application/json",
         "accept-encoding": "identity",

@@ -6,7 +6,6 @@ from typing import Any
 from django.contrib.auth.models import AnonymousUser
 from django.db.models import QuerySet
 from django.dispatch import receiver
-from django.utils import timezone
 
 from approvals.delivery.links import base_url, path_to
 from approvals.delivery.models import Delivery, Endpoint, Event
@@ -16,6 +15,7 @@ from approvals.inbox.hidden_results import payload_for
 from approvals.models import Approval
 from approvals.questions import kind_of
 from approvals.signals import item_changed
+from workflows.db import clock
 from workflows.db.compiled import compiled
 from workflows.lib import strict_json
 from workflows.lib.values import jsonable
@@ -42,7 +42,7 @@ def _queue(event: str, workflow: str, describe: Callable[[], dict[str, Any]]) ->
     if event not in EVENTS:
         return
     if endpoints := [each for each in _listening() if each.wants(event, workflow)]:
-        stamp = timezone.now().isoformat()
+        stamp = clock.now().isoformat()
         body = strict_json.dumps({"type": event, "timestamp": stamp, "data": describe()})
         Delivery.objects.bulk_create(
             Delivery(endpoint=each, event=event, workflow=workflow, body=body) for each in endpoints

@@ -8,7 +8,6 @@ from datetime import timedelta
 
 from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, QuerySet
-from django.utils import timezone
 
 from approvals import conf
 from approvals.delivery import retries
@@ -16,6 +15,7 @@ from approvals.delivery.models import Delivery, Endpoint, Status
 from approvals.delivery.webhooks import endpoints, holds
 from approvals.delivery.webhooks.http import Result, post
 from workflows import periodic
+from workflows.db import clock
 from workflows.db import threads as db_threads
 
 logger = logging.getLogger(__name__)
@@ -55,7 +55,7 @@ def claim(endpoint_id: int) -> Delivery | None:
     delivery = due.select_for_update(skip_locked=True, of=["self"]).order_by("due_at").first()
     if delivery:
         span = timedelta(seconds=conf.WEBHOOK_TIMEOUT_SECONDS.value + LEASE_MARGIN_SECONDS)
-        delivery.lease, delivery.tried_at = uuid.uuid4(), timezone.now()
+        delivery.lease, delivery.tried_at = uuid.uuid4(), clock.now()
         delivery.due_at = delivery.tried_at + span
         delivery.attempts += 1
         delivery.save(update_fields=["lease", "tried_at", "due_at", "attempts"])
@@ -67,7 +67,7 @@ def record(delivery: Delivery, result: Result) -> None:
     # The endpoint is locked before its deliveries, as in an admin's change, to avoid deadlocks.
     is_heeded = bool(result.wait or result.status == holds.GONE) and _has_not_moved(delivery)
     is_gone = is_heeded and result.status == holds.GONE
-    attempts, now = delivery.attempts, timezone.now()
+    attempts, now = delivery.attempts, clock.now()
     if result.wait and now - delivery.created_at < PATIENCE:
         attempts = max(1, attempts - 1)
     status = Status.SENT
@@ -98,7 +98,7 @@ def _has_not_moved(delivery: Delivery) -> bool:
 
 
 def _due() -> QuerySet[Delivery]:
-    return Delivery.objects.filter(status=Status.PENDING, due_at__lte=timezone.now())
+    return Delivery.objects.filter(status=Status.PENDING, due_at__lte=clock.now())
 
 
 def _lane(endpoint_id: int) -> None:

@@ -6,7 +6,6 @@ from typing import Any
 
 from django.db.models import Count, F, Prefetch
 from django.http import QueryDict
-from django.utils import timezone
 
 from approvals.display.pagination import Page, capped_count, page_of, shown_count
 from approvals.inbox.events import INBOX
@@ -17,6 +16,7 @@ from approvals.live.regions.runs import BRIEF_DECISIONS
 from approvals.live.registry import Content, region
 from approvals.models import Approval, Decision
 from approvals.users.roles import load_roles, roles_of
+from workflows.db import clock
 from workflows.db.user_model import User
 
 COUNTED_VIEWS = ("", "overdue")
@@ -59,7 +59,7 @@ def _read(user: User, listing: Listing) -> tuple[Page, list[Row], dict[str, str]
     """The page, its rows, the number in each view, and the number that each person has claimed."""
     page, counted = _page(user, listing), {*COUNTED_VIEWS, listing.view} - {DECIDED, MINE}
     counts = {view: capped_count(listing.in_view(view).items(user)) for view in counted}
-    claimed = listing.in_view("").items(user).filter(claim_expires_at__gt=timezone.now())
+    claimed = listing.in_view("").items(user).filter(claim_expires_at__gt=clock.now())
     claims = dict(claimed.order_by().values_list("claimed_by").annotate(Count("pk")))
     return page, [_with_content(row) for row in _rows(user, page.rows)], counts, claims
 

@@ -8,6 +8,7 @@ from approvals.models import Approval
 from approvals.orders.records import order_workflows
 from approvals.runs.actions import visible_runs
 from approvals.users.roles import Roles, roles_of
+from workflows.db import disk
 from workflows.db.user_model import User
 from workflows.models import Heartbeat
 from workflows.pubsub import RUNS
@@ -28,8 +29,10 @@ def nav(user: User, section: str) -> Content:
 
 @region("workers", is_list=True)
 def workers(user: User, argument: str) -> Content:
-    alive = shared("workers", lambda: Heartbeat.objects.alive().exists())
-    return Content({"alive": alive}, [RUNS], rest_seconds=2, look=alive)
+    signs = Heartbeat.objects.alive().values_list("disk_is_full", flat=True)
+    alive, is_full = shared("workers", lambda: (bool(signs), any(signs) or disk.is_full()))
+    context = {"alive": alive, "disk_is_full": is_full}
+    return Content(context, [RUNS], rest_seconds=2, look=(alive, is_full))
 
 
 def _counts(roles: Roles) -> dict[str, str]:

@@ -9,6 +9,7 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
+from approvals.audit.queries import load_all
 from approvals.models import Approval, AuditEntry
 from approvals.runs.timeline import paging
 from approvals.runs.timeline.labels import ITEM_EVENTS, RUN_EVENTS
@@ -104,7 +105,9 @@ def read_moments(run: Run, number: int, pages: int) -> tuple[list[Moment], bool]
         | Q(run_id__in=[run.pk, *reach], event__in=ITEM_EVENTS)
     )
     about = defaultdict(list)
-    for event in events:
+    for event in load_all(events):
+        if not (isinstance(event, AuditEntry) and isinstance(event.data, dict)):
+            continue  # The page says so at its top.
         if event.event in ITEM_EVENTS:
             about[event.approval_id].append(_event(event))
         elif not (event.event == "run.started" and run.forked_from_id):

@@ -1,20 +1,22 @@
 """A run's whole history as one JSON document, written piece by piece."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from django.db.models import Model, QuerySet
 
+from approvals.audit.queries import DAMAGE
 from approvals.models import Approval, AuditEntry, Comment, Decision
 from approvals.users.accounts import name_of
 from workflows.history import timeline
+from workflows.lib.secret_values import masked
 from workflows.models import Run
 
 CHUNK_BYTES = 64 * 1024
 ROWS_AT_ONCE = 200
 RUN = (
-    "id workflow key title status error traceback input context state created_at status_at "
+    "id workflow key title status error traceback input state created_at status_at "
     "pruned_at forked_from forked_at replaces input_tokens output_tokens"
 )
 STEP = (
@@ -46,14 +48,16 @@ def _pieces(run: Run) -> Iterator[str]:
     trail = AuditEntry.objects.filter(run_id=run.pk)
     lists: dict[str, Iterable[Any]] = {
         "checkpoints": (each.as_json() for each in timeline.read_all(run.pk)),
-        "steps": (_row(each, STEP) for each in _in_batches(run.steps.all())),
-        "questions": (_question(each) for each in _in_batches(approvals)),
-        "decisions": (_row(each, DECISION) for each in _in_batches(decisions)),
-        "comments": (_row(c, "id approval by kind text at") for c in _in_batches(comments)),
-        "audit": (each.content() | {"hash": each.hash} for each in _in_batches(trail)),
+        "steps": _written(run.steps.all(), lambda each: _row(each, STEP)),
+        "questions": _written(approvals, _question),
+        "decisions": _written(decisions, lambda each: _row(each, DECISION)),
+        "comments": _written(comments, lambda each: _row(each, "id approval by kind text at")),
+        "audit": _written(trail, lambda each: each.content() | {"hash": each.hash}),
     }
     about = {
         "requester": run.requester and name_of(run.requester),
+        "context": masked(run.context),
+        "config": masked(run.config),
         "forks": list(run.forks.values_list("pk", flat=True)),
     }
     yield '{"run": ' + _dumps(_row(run, RUN) | about)
@@ -65,11 +69,21 @@ def _pieces(run: Run) -> Iterator[str]:
     yield "}\n"
 
 
-def _in_batches(rows: QuerySet[Any]) -> Iterator[Any]:
-    """Not `iterator()`: a download must keep no cursor open between its chunks."""
-    keys = list(rows.values_list("pk", flat=True))
-    for start in range(0, len(keys), ROWS_AT_ONCE):
-        yield from rows.filter(pk__in=keys[start : start + ROWS_AT_ONCE])
+def _written(rows: QuerySet[Any], write: Callable[[Any], Any]) -> Iterator[Any]:
+    """A damaged row is named, and the rest follow. No cursor stays open between chunks."""
+
+    def some(keys: list[Any]) -> list[Any]:
+        try:
+            return [write(each) for each in rows.filter(pk__in=keys)]
+        except DAMAGE:
+            if len(keys) > 1:
+                return [each for key in keys for each in some([key])]
+            rows.exists()  # For a lost database this raises too.
+            return [{"id": keys[0], "unreadable": True}]
+
+    every = list(rows.values_list("pk", flat=True))
+    for start in range(0, len(every), ROWS_AT_ONCE):
+        yield from some(every[start : start + ROWS_AT_ONCE])
 
 
 def _question(approval: Approval) -> dict[str, Any]:

@@ -4,12 +4,12 @@ from datetime import timedelta
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
-from django.utils import timezone
 from tqdm import tqdm
 
 from hitl_site.examples import scratch
 from hitl_site.management.wording import count_runs
 from hitl_site.server.migrate import prepare_database
+from workflows.db import clock
 from workflows.history.pruning import prunable, prune, pruned_among
 
 CENTURY = 36_500
@@ -32,7 +32,7 @@ class Command(BaseCommand):
         if not 0 <= older_than <= CENTURY:
             raise CommandError(f"--older-than takes a number of days from 0 to {CENTURY}.")
         prepare_database(migrate_postgres=False)
-        before = timezone.now() - timedelta(days=older_than)
+        before = clock.now() - timedelta(days=older_than)
         runs = prunable(before, chats=chats)
         count = runs.count()
         spared = prunable(before, chats=True).count() - count

@@ -7,18 +7,17 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.utils import timezone
-
 from workflows import conf, pubsub, signals
 from workflows.checkpoints.sql import Rows
-from workflows.db import compiled
+from workflows.db import clock, compiled, disk
 from workflows.db import threads as db_threads
 from workflows.engine.commit import sql as commit_sql
-from workflows.engine.exceptions import Halt, LeaseLost, Released
+from workflows.engine.exceptions import Failed, Halt, LeaseLost, Released, explain
 from workflows.engine.leases import Lease
 from workflows.engine.step_tracker import StepTracker
 from workflows.langgraph_internals import RunControl
 from workflows.models import Pause, Run, Step
+from workflows.runs import stop_messages
 
 # How long an entry waits for the checkpoint that should follow it at once.
 LINGER_SECONDS = 0.01
@@ -33,17 +32,25 @@ class Entry:
     # Values to save in the run's row.
     fields: dict[str, Any] = field(default_factory=dict)
 
+    def add(self, later: "Entry") -> None:
+        self.rows.add(later.rows)
+        self.consumed += later.consumed
+        self.leaving += later.leaving
+        self.fields |= later.fields
+
 
 class CommitBuffer:
     """Entries are committed in order. Those that queue up behind a commit share the next one."""
 
     def __init__(self, lease: Lease) -> None:
         self.control = RunControl()
-        self.tracker = StepTracker(lease.run, self.require_go_ahead)
+        self.tracker = StepTracker(lease.run, self.require_go_ahead, lease.pauses)
         self.halt: Halt | None = None
         self.stored_blobs: set[bytes] = set()
         self._lease = lease
         self._cancelled = False
+        # Set once an entry was refused. What follows it would rest on rows that are not there.
+        self.has_gap = False
         self._pending: Entry | None = None
         self._lock = threading.Lock()
         self._committing = threading.Lock()
@@ -74,10 +81,7 @@ class CommitBuffer:
                 raise self.halt
             is_first = self._pending is None
             pending = self._pending = self._pending or Entry()
-            pending.rows.add(entry.rows)
-            pending.consumed += entry.consumed
-            pending.leaving += entry.leaving
-            pending.fields |= entry.fields
+            pending.add(entry)
         if not (linger and (loop := asyncio._get_running_loop())):
             return db_threads.submit(self.flush)
         if is_first:
@@ -95,15 +99,30 @@ class CommitBuffer:
                 entry, self._pending = self._pending, None
             if isinstance(self.halt, LeaseLost):
                 raise self.halt
-            if entry is None and not (final and self.tracker.has_news):
+            if self.has_gap or (entry is None and not (final and self.tracker.has_news)):
                 return
             entry, steps = entry or Entry(), self.tracker.take_steps()
             try:
                 db_threads.patiently(conf.LEASE_SECONDS.value, self._commit, entry, steps)
+            except LeaseLost as lost:
+                raise self.stop(lost) from None
+            except db_threads.UNREACHABLE as error:
+                if not disk.says_full(error):
+                    raise self.stop(LeaseLost(type(error).__name__)) from error
+                self._put_back(entry, steps)
+                raise
             except Exception as error:
-                lost = error if isinstance(error, LeaseLost) else LeaseLost(type(error).__name__)
-                raise self.stop(lost) from error
+                self.has_gap = True
+                self.halt = Failed(stop_messages.UNSTORABLE_STATE % {"error": explain(error)})
+                raise self.stop(self.halt) from error
             self.stored_blobs.update(entry.rows.blobs)
+
+    def _put_back(self, entry: Entry, steps: list[Step]) -> None:
+        """Keep it for the next flush, ahead of what has come since."""
+        self.tracker.put_back(steps)
+        with self._lock:
+            entry.add(self._pending or Entry())
+            self._pending = entry
 
     def _commit(self, entry: Entry, steps: list[Step]) -> None:
         rows = entry.rows
@@ -129,7 +148,7 @@ class CommitBuffer:
             Pause,
             {"pk": pause.pk, "status__in": ["answered", "cancelled"]},
             status=Pause.Status.CONSUMED,
-            consumed_at=timezone.now(),
+            consumed_at=clock.now(),
             consumed_in_attempt=self._lease.run.attempts + 1,
         ):
             signals.answer_consumed.send(Pause, pause=pause)

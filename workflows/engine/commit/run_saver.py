@@ -21,11 +21,13 @@ from workflows.checkpoints.codec import BlockedType, Unstorable
 from workflows.checkpoints.loading import REPLACES, config_for, namespace_of
 from workflows.checkpoints.saver import DjangoSaver, Writes
 from workflows.checkpoints.sql import CheckpointRow, Rows, load_writes
+from workflows.db import disk
 from workflows.db import threads as db_threads
 from workflows.engine.commit.buffer import CommitBuffer, Entry
 from workflows.engine.exceptions import Blocked, Failed, LeaseLost
 from workflows.engine.interrupts import InterruptLog, without_failed_output
 from workflows.langgraph_internals import ERROR, INTERRUPT, NO_TASK, SEPARATOR
+from workflows.lib.redaction import redact
 from workflows.lib.values import digest
 from workflows.models import Pause
 from workflows.runs import stop_messages
@@ -89,6 +91,8 @@ class RunSaver(DjangoSaver):
         except BlockedType as error:
             raise self._buffer.stop(Failed(str(error))) from None
         except db_threads.UNREACHABLE as error:
+            if disk.says_full(error):
+                raise
             raise self._buffer.stop(LeaseLost(type(error).__name__)) from error
 
     def _load(self, thread: UUID, namespace: str, checkpoint_id: str | None) -> Rows:
@@ -139,7 +143,9 @@ class RunSaver(DjangoSaver):
         checkpoint_id, tracker = config["configurable"]["checkpoint_id"], self._buffer.tracker
         writes = self._interrupt_log.without_refused_answer(task_id, writes)
         try:
-            rows = self._pack_writes(config, without_failed_output(writes), task_id, task_path)
+            rows = self._pack_writes(
+                config, _redacted(without_failed_output(writes)), task_id, task_path
+            )
         except Unstorable as error:
             asks = any(channel == INTERRUPT for channel, _ in writes)
             reason = stop_messages.UNSTORABLE_PAYLOAD if asks else stop_messages.UNSTORABLE_RESULT
@@ -159,4 +165,13 @@ class RunSaver(DjangoSaver):
             # A checkpoint follows at once, unless the task stopped or others are still at work.
             stopped = any(channel in (INTERRUPT, ERROR) for channel, _ in writes)
             is_last = not stopped and not tracker.running()
-            return self._buffer.add(Entry(rows, consumed), linger=is_last)
+            # A question that is only asked once more is on record already.
+            is_repeat = task_id in tracker.repeats and not consumed
+            return self._buffer.add(Entry(rows, consumed), linger=is_last or is_repeat)
+
+
+def _redacted(writes: Writes) -> Writes:
+    """LangGraph stores an error as its `repr`, which may quote a key."""
+    return [
+        (channel, redact(repr(value)) if channel == ERROR else value) for channel, value in writes
+    ]

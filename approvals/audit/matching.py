@@ -1,0 +1,152 @@
+"""Compares the rows that pages show and workers act on with what the trail recorded."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from itertools import islice
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef
+from django.utils.translation import gettext as _
+
+from approvals.audit import votes
+from approvals.audit.queries import DAMAGE, batches, load_all
+from approvals.models import Approval, AuditEntry, Decision
+from workflows.checkpoints.codec import PLAIN_SERDE, Unstorable, decode, encode
+from workflows.lib.values import same
+from workflows.models import Run
+
+RUNS_AT_ONCE = 100
+EVENTS = [*votes.EVENTS, "approval.created", "approval.decided"]
+
+
+def answer_digest(resume: Any) -> str | None:
+    """For a `decided` entry: the digest of the answer as its run will be given it."""
+    try:
+        return hashlib.sha256(encode(resume)).hexdigest()
+    except Unstorable:
+        return None
+
+
+def all_mismatches() -> Iterator[str]:
+    asked = AuditEntry.objects.filter(run_id=OuterRef("pk"), event="approval.created")
+    has_items = Exists(Approval.objects.filter(run=OuterRef("pk"))) | Exists(asked)
+    keys = iter(Run.objects.filter(has_items).order_by("created_at").values_list("pk", flat=True))
+    while some := list(islice(keys, RUNS_AT_ONCE)):
+        try:
+            doubtful = list(dict.fromkeys(run_id for run_id, _said in _compare(some)))
+        except DAMAGE:
+            doubtful = some
+        for run_id in doubtful:
+            for said in _under_lock(run_id):
+                yield _("Run %(run)s: %(fault)s") % {"run": run_id, "fault": said}
+
+
+def mismatches(run_id: UUID) -> list[str]:
+    """Each in a sentence. Empty if the run's items and decisions are as the trail says."""
+    return _look(run_id) and _under_lock(run_id)
+
+
+def unreadable_entries(run_id: UUID) -> list[str]:
+    damaged = (
+        each
+        for batch in batches(AuditEntry.objects.filter(run_id=run_id))
+        for each in batch
+        if not (isinstance(each, AuditEntry) and isinstance(each.data, dict))
+    )
+    return [_("Entry %(number)s cannot be read.") % {"number": each.number} for each in damaged]
+
+
+@transaction.atomic
+def _under_lock(run_id: UUID) -> list[str]:
+    """A decision that was committed between two of our queries would look like a change."""
+    list(Run.objects.filter(pk=run_id).select_for_update(no_key=True).values_list("pk"))
+    return _look(run_id)
+
+
+def _look(run_id: UUID) -> list[str]:
+    try:
+        return [said for _run_id, said in _compare([run_id])]
+    except DAMAGE:
+        Run.objects.exists()  # Tells a damaged row from a lost database, for which this raises.
+        return [_("One of its items or decisions cannot be read.")]
+
+
+def _compare(run_ids: Collection[UUID]) -> Iterator[tuple[UUID, str]]:
+    entries = defaultdict(list)
+    for entry in load_all(AuditEntry.objects.filter(run_id__in=run_ids, event__in=EVENTS)):
+        if isinstance(entry, AuditEntry) and isinstance(entry.data, dict):
+            entries[entry.approval_id].append(entry)
+    rows = defaultdict(list)
+    for vote in Decision.objects.filter(approval__run__in=run_ids).select_related("user"):
+        rows[vote.approval_id].append(vote)
+    items = Approval.objects.filter(run__in=run_ids).select_related("pause")
+    for item in items.defer("search", "pause__messages", "pause__original"):
+        own = entries.pop(item.pk, [])
+        for fault in [*_of_votes(item, rows[item.pk], own), *_of_item(item, own)]:
+            yield item.run_id, f"“{item.title}”: {fault}"
+    for first, *_later in entries.values():
+        said = _("The item of entry %(number)s is gone.") % {"number": first.number}
+        yield first.run_id or UUID(int=0), said
+
+
+def _of_votes(item: Approval, rows: list[Decision], entries: list[AuditEntry]) -> Iterator[str]:
+    record = votes.record_of(entries, rows)
+    for vote in rows:
+        if (entry := record.voted.get(vote.pk)) is None:
+            yield _("the trail has no entry for the decision of %(name)s.") % {"name": vote.by}
+        elif columns := votes.differing(record, vote):
+            message = _("a decision differs from entry %(number)s in: %(columns)s.")
+            yield message % {"number": entry.number, "columns": ", ".join(columns)}
+    for entry in record.rowless:
+        yield _("the decision of entry %(number)s is gone.") % {"number": entry.number}
+    if not record.backs_proposal(item):
+        yield _("its answer is not the one that was voted for.")
+
+
+def _of_item(item: Approval, entries: list[AuditEntry]) -> Iterator[str]:
+    created = next((each for each in entries if each.event == "approval.created"), None)
+    if created is None:
+        yield _("the trail has no entry for this item.")
+        return
+    if not same(created.data.get("payload"), item.pause.payload):
+        yield _("its question differs from entry %(number)s.") % {"number": created.number}
+    if not _keeps_its_rules(item, entries):
+        yield _("it has lost a rule, or needs fewer people than when it was routed.")
+    turns = ("approval.decided", "approval.reopened")
+    last = next((each for each in reversed(entries) if each.event in turns), None)
+    if item.status != Approval.Status.DECIDED:
+        is_as_decided = item.pause.answer is None or not item.is_pending
+    else:
+        is_as_decided = last is not None and _was_sent(item.pause.answer, last)
+    if not is_as_decided:
+        yield _("the answer for its run is not one that the trail shows as decided.")
+
+
+def _keeps_its_rules(item: Approval, entries: list[AuditEntry]) -> bool:
+    """An edit can add rules and an undo take those away. Only routing again replaces the first."""
+    first: list[Any] = []
+    now = [rule.describe() for rule in item.rules]
+    for event, rules in [*((each.event, each.data.get("rules")) for each in entries), ("", now)]:
+        if rules is None:
+            continue
+        needs = [(rule["policy"], rule["approvals_needed"], rule["allow_self"]) for rule in rules]
+        if event in ("approval.created", "approval.rerouted"):
+            first = needs
+        elif needs[: len(first)] != first:
+            return False
+    return True
+
+
+def _was_sent(stored: Any, entry: AuditEntry) -> bool:
+    if entry.event != "approval.decided":
+        return False
+    if stored is None:  # The answer was to cancel the run.
+        return True
+    if "answer" in entry.data:
+        return bool(hashlib.sha256(stored).hexdigest() == entry.data["answer"])
+    # Release 0.1.0 kept only a copy in JSON, which is exact for text.
+    sent = decode(bytes(stored), PLAIN_SERDE)
+    return not isinstance(sent, str) or sent == entry.data.get("sent")

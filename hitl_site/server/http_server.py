@@ -1,0 +1,77 @@
+"""Daphne's server, with our own requests and a shutdown that lets them finish."""
+
+import asyncio
+import time
+from typing import Any
+from weakref import WeakSet
+
+from daphne.server import Server
+from twisted.internet.defer import Deferred
+
+from approvals.api import long_poll
+from approvals.live.consumer import TOO_MANY
+from hitl_site.server.requests import Request
+from workflows import conf
+
+SOCKET_RETRY_SECONDS = 30
+
+
+class HttpServer(Server):  # type: ignore[misc]
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs, ready_callable=self._use_our_requests)
+        self._ports: list[Any] = []
+        self._transports: WeakSet[Any] = WeakSet()
+
+    def _use_our_requests(self) -> None:
+        build = self.http_factory.buildProtocol
+
+        def build_ours(address: Any) -> Any:
+            channel = build(address)
+            channel.requestFactory = Request
+            return channel
+
+        self.http_factory.buildProtocol = build_ours
+
+    def protocol_connected(self, protocol: Any) -> None:
+        if isinstance(protocol, Request):
+            self._transports.add(protocol.transport)
+        super().protocol_connected(protocol)
+
+    def listen_success(self, port: Any) -> None:
+        self._ports.append(port)
+        super().listen_success(port)
+
+    async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
+        if message.get("code") == TOO_MANY:
+            # Daphne itself refuses a socket only with 403.
+            protocol.failHandshake(
+                "Too Many Requests", 429, [("Retry-After", SOCKET_RETRY_SECONDS)]
+            )
+            self.protocol_disconnected(protocol)
+        else:
+            await super().handle_reply(protocol, message)
+
+    def kill_all_applications(self) -> Deferred[None]:
+        """Daphne calls this on SIGTERM. Its own would cut off requests that have committed."""
+        return Deferred.fromFuture(asyncio.ensure_future(self._drain()))
+
+    async def _drain(self) -> None:
+        for port in self._ports:
+            port.stopListening()
+        long_poll.stopping.set()
+        deadline = time.monotonic() + conf.DRAIN_SECONDS.value
+        while time.monotonic() < deadline and (left := self._open_connections()):
+            busy = [
+                each.transport
+                for each, facts in self.connections.items()
+                if isinstance(each, Request) and "disconnected" not in facts
+            ]
+            for transport in left - set(busy):
+                transport.loseConnection()  # It first sends what is still in its buffer.
+            await asyncio.sleep(0.02)
+        for facts in self.connections.values():
+            if application := facts.get("application_instance"):
+                application.cancel()
+
+    def _open_connections(self) -> set[Any]:
+        return {each for each in self._transports if each.connected}

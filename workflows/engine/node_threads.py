@@ -1,0 +1,87 @@
+"""The threads on which sync nodes run. Each run has a share of its own, so none can take them all.
+
+Python cannot end a thread. One that hangs is simply left, and the pool starts others as needed.
+"""
+
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeVar
+
+from django.db import connections
+from langgraph.config import get_config
+
+from workflows.langgraph_internals import levels_of
+
+T = TypeVar("T")
+
+# Further parallel branches wait for one of these to end.
+THREADS_A_RUN = 32
+
+# Whose work the calling code is doing.
+owner: ContextVar[Hashable] = ContextVar("owner", default=None)
+
+
+@dataclass
+class Share:
+    threads: int = 0
+    waiting: deque[tuple[Future[Any], Callable[[], Any]]] = field(default_factory=deque)
+
+
+class NodeThreads(ThreadPoolExecutor):
+    def __init__(self) -> None:
+        super().__init__(sys.maxsize, "hitl-node")
+        self._shares: dict[Hashable, Share] = {}
+        self._sharing = threading.Lock()
+
+    def submit(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        key, future = (owner.get(), _depth()), Future[T]()
+        with self._sharing:
+            share = self._shares.setdefault(key, Share())
+            share.waiting.append((future, partial(function, *args, **kwargs)))
+            if share.threads < THREADS_A_RUN:
+                super().submit(self._work_off, key, share)
+                share.threads += 1
+        return future
+
+    def _work_off(self, key: Hashable, share: Share) -> None:
+        while True:
+            with self._sharing:
+                if not share.waiting:
+                    share.threads -= 1
+                    if not share.threads:
+                        del self._shares[key]
+                    return
+                job = share.waiting.popleft()
+            _run(*job)
+
+
+def _depth() -> int:
+    """Each level has its own share. Else nodes that wait for their `@task`s could hold it all."""
+    try:
+        return len(levels_of(get_config()["configurable"].get("checkpoint_ns", "")))
+    except (RuntimeError, KeyError):  # The caller is in no node.
+        return 0
+
+
+def _run(future: Future[T], function: Callable[[], T]) -> None:
+    if not future.set_running_or_notify_cancel():
+        return
+    try:
+        future.set_result(_as_a_node(function))
+    except BaseException as error:
+        future.set_exception(error)
+
+
+def _as_a_node(function: Callable[[], T]) -> T:
+    try:
+        return function()
+    except SystemExit as error:
+        raise RuntimeError(f"The node called exit({error.code!r}).") from error
+    finally:
+        connections.close_all()
