@@ -1,4 +1,4 @@
-"""Drives runs through real workers while it kills them, and crashes Redis and PostgreSQL."""
+"""Drives runs through real workers while it kills them, crashes the servers and fills the disk."""
 
 import argparse
 import signal
@@ -11,7 +11,7 @@ from benchmarks.chaos.client import Client
 from benchmarks.chaos.faults import LEASE_SECONDS, Faults
 from benchmarks.chaos.judge import judge
 from benchmarks.chaos.log import VARIABLE, Log
-from benchmarks.chaos.shapes import GRAPHS
+from benchmarks.chaos.shapes import POLICIES, WORKFLOWS
 from tests.support import Desk, MissingProgram, Postgres
 
 
@@ -40,22 +40,31 @@ def positive(text: str) -> int:
 
 def run(desk: Desk, options: argparse.Namespace) -> bool:
     log = Log(desk.directory / "effects.jsonl")
-    desk.config(GRAPHS)
+    desk.config(WORKFLOWS)
     desk.env |= {
         VARIABLE: log.path,
         "CHAOS_WITHOUT": options.without,
         "HITL_LEASE_SECONDS": LEASE_SECONDS,
+        "HITL_REQUESTS_PER_MINUTE": 10**6,
     }
-    desk.add_user("operator", "Requesters", "Reviewers")
+    desk.add_users(
+        {"operator": ["Requesters", "Reviewers"], "finance": ["finance"]}, admins=["admin"]
+    )
     faults = Faults(desk, log, options.workers, options.runs, options.seed)
-    client = Client(desk.api("operator"), log, options.seconds)
+    for name, policy in POLICIES.items():
+        desk.api("admin").put(
+            f"/policies/{name}", json=policy | {"workflow": name}
+        ).raise_for_status()
+    client = Client(desk.api("operator"), desk.api("finance"), log, options.seconds)
     began, stop, trouble = time.monotonic(), threading.Event(), ""
+    by_deadline = early = 0
     with ThreadPoolExecutor(1) as thread:
         inflicting = thread.submit(faults.inflict, stop)
         inflicting.add_done_callback(lambda done: done.exception() and client.give_up())
         try:
             client.drive(options.runs, options.seed, faults.allows)
             inflicting.exception()  # Waits for the last fault to pass.
+            by_deadline, early = client.note_deadlines()
             if stuck := client.not_done():
                 trouble = "\n".join([f"{stuck} runs did not end as done.", *client.errors()])
         except TimeoutError:
@@ -65,10 +74,14 @@ def run(desk: Desk, options: argparse.Namespace) -> bool:
     if error := inflicting.exception():
         trouble = f"The benchmark itself broke down: {error}"
 
+    if (verified := desk.hitl("audit", "verify", timeout=600)).returncode:
+        trouble = f"{trouble}\n{verified.stdout[:2000]}{verified.stderr[-2000:]}"
+
     verdict = judge(log.read())
     figures = {
         "runs": verdict.runs,
         "decisions acknowledged": verdict.decisions,
+        "of those, made by a deadline": by_deadline,
         "decisions undone": verdict.undone,
         "undos that came too late": len(log.read(event="too late")),
         **dict(sorted(faults.done.items())),
@@ -82,6 +95,7 @@ def run(desk: Desk, options: argparse.Namespace) -> bool:
         "decisions applied twice": len(verdict.applied_twice),
         "undone decisions applied": len(verdict.applied_though_undone),
         "questions asked twice": len(verdict.asked_twice),
+        "deadlines that fired early": early,
         "runs unfinished": len(verdict.unfinished),
         "seconds": round(time.monotonic() - began),
     }
@@ -89,7 +103,7 @@ def run(desk: Desk, options: argparse.Namespace) -> bool:
         print(f"{name:<32}{figure:>7}")
     for name, found in verdict.faults.items():
         print(f"{name.replace('_', ' ')}, such as: {found[:3]}")
-    passed = not (verdict.faults or trouble)
+    passed = not (verdict.faults or early or trouble)
     print("The promise held." if passed else f"FAILED. {trouble}".strip())
     return passed
 

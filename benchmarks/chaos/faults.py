@@ -8,10 +8,11 @@ from collections import Counter
 
 from benchmarks.chaos.log import Log
 from tests.support import Desk, Process, eventually
+from tests.support.disk import Disk
 
 LEASE_SECONDS = 3
 # Dealt like cards, so that even a short run meets every kind.
-FIRST_ROUND = ["worker killed", "worker frozen", "Redis killed", "PostgreSQL crashed"]
+FIRST_ROUND = ["worker killed", "worker frozen", "Redis killed", "PostgreSQL crashed", "disk full"]
 LATER_ROUNDS = [*FIRST_ROUND, *["worker killed"] * 5, "worker frozen", "server killed"]
 RUNS_A_FAULT = 10
 
@@ -24,6 +25,7 @@ class Faults:
         while len(self._plan) < runs // RUNS_A_FAULT:
             self._plan += self._random.sample(LATER_ROUNDS, len(LATER_ROUNDS))
         del self._plan[runs // RUNS_A_FAULT :]
+        self._disk = Disk(desk)
         self._workers = [desk.worker() for _ in range(workers)]
         self._server = desk.serve("--no-worker")
         self._starts = Counter(self._workers)
@@ -51,6 +53,10 @@ class Faults:
                 worker.signal(signal.SIGSTOP)
                 stop.wait(LEASE_SECONDS + 1 + outage)
                 worker.signal(signal.SIGCONT)
+            elif fault == "disk full":
+                # Half of the time for longer than a lease, which then cannot be renewed.
+                with self._disk.full(nearly=self._random.random() < 0.3):
+                    stop.wait(3 * outage)
             else:
                 victim = {
                     "Redis killed": self._desk.redis,

@@ -16,6 +16,21 @@ QUESTIONS = {
 }
 GRAPHS = {name: f"benchmarks.chaos.graphs:{name}" for name in QUESTIONS}
 
+# Two more workflows run the graph `sequence`, each under a policy.
+STAGED, TIMED = "staged", "timed"
+DUE_SECONDS = 1
+DEFAULT_ANSWER = "by the deadline"
+POLICIES = {
+    STAGED: {"allow_self": True, "stages": [{"groups": ["Reviewers"]}, {"groups": ["finance"]}]},
+    TIMED: {
+        "allow_self": True,
+        "groups": ["Reviewers"],
+        "due_in": DUE_SECONDS,
+        "on_due": {"action": "reply", "value": DEFAULT_ANSWER},
+    },
+}
+WORKFLOWS = GRAPHS | dict.fromkeys(POLICIES, GRAPHS["sequence"])
+
 
 def answer_to(kind: str, payload: Any) -> tuple[dict[str, str], dict[str, str]]:
     """A decision as the log records it, and as it is sent. No two carry the same answer."""

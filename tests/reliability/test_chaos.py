@@ -17,14 +17,14 @@ def test_the_promise_holds_under_each_kind_of_fault(request, tmp_path):
     # These skip the test, and say what to install, if a program is missing.
     request.getfixturevalue("postgres")
     request.getfixturevalue("redis")
-    command = [sys.executable, "-m", "benchmarks.chaos", "--runs=40", "--seconds=300"]
+    command = [sys.executable, "-m", "benchmarks.chaos", "--runs=50", "--seconds=300"]
     chaos = Process(command, tmp_path / "chaos.log", cwd=Path(__file__).parents[2]).start()
     # SIGTERM, if we are interrupted, so that it ends its own servers.
     request.addfinalizer(chaos.stop)
     assert chaos.wait(timeout=600) == 0, chaos.log
     figures = dict(re.findall(r"^(.+?) +(\d+)$", chaos.log, re.MULTILINE))
-    assert figures["runs"] == "40"
-    assert int(figures["decisions acknowledged"]) >= 40
+    assert figures["runs"] == "50"
+    assert int(figures["decisions acknowledged"]) >= 50
     assert int(figures["decisions undone"]) + int(figures["undos that came too late"]) > 0
     assert [figures[fault] for fault in FIRST_ROUND] == ["1"] * len(FIRST_ROUND)
 
