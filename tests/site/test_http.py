@@ -60,8 +60,16 @@ def test_a_query_is_read_as_utf8_whatever_charset_is_claimed(desk):
         assert api.get("/runs", params={"key": "订单"}, headers=claim).json()["count"] == 1
 
 
+SIGN_IN = """
+from django.contrib.auth.models import User
+from django.test import Client
+(client := Client()).force_login(User.objects.get(username="admin"))
+print(client.session.session_key)
+"""
+
+
 @pytest.mark.parametrize("sent_as", [bytes, chunks])
-def test_a_body_may_be_1_mb_in_the_api_and_8_elsewhere(desk, sent_as):
+def test_a_body_may_be_1_mb_in_the_api_and_8_on_pages_once_signed_in(desk, sent_as):
     api, body = desk.api("admin"), json.dumps(NEW).encode()
     assert api.post("/runs", content=sent_as(body.ljust(MB))).status_code == 201
     for size in (MB + 1, 3 * MB):
@@ -69,8 +77,15 @@ def test_a_body_may_be_1_mb_in_the_api_and_8_elsewhere(desk, sent_as):
         assert (refused.status_code, list(refused.json())) == (413, ["detail"])
     nobody = {"Authorization": "Bearer"}
     assert api.post("/runs", content=sent_as(b" " * 2 * MB), headers=nobody).status_code == 401
-    for size, status in {8 * MB: 403, 8 * MB + 1: 413}.items():
-        assert api.post(f"{desk.url}/login", content=sent_as(b" " * size)).status_code == status
+
+    def post(size, **headers):
+        return api.post(
+            f"{desk.url}/login", content=sent_as(b" " * size), headers=headers
+        ).status_code
+
+    assert [post(128 * 1024), post(128 * 1024 + 1)] == [403, 413]
+    cookie = f"hitl_session={desk.python(SIGN_IN).strip()}"
+    assert [post(8 * MB, cookie=cookie), post(8 * MB + 1, cookie=cookie)] == [403, 413]
 
 
 @pytest.mark.parametrize(("path", "most"), [("/api/v1/runs", MB + 1), ("/login", 8 * MB)])

@@ -40,7 +40,7 @@ def test_stored_words_reach_each_reader_in_their_language(drive, admin):
     item, ours, theirs = run.item, chinese(admin), signed_in(admin)
     inbox = words(ours.get("/inbox", {"q": "订单 审核限额"}))
     assert "订单 ORD-001" in inbox
-    assert "订单风控 · 金额超过了 10,000 的审核限额。" in inbox
+    assert "金额超过了 10,000 的审核限额。 订单风控" in inbox
     assert "ORD-001" not in words(ours.get("/inbox", {"q": "退款"}))
 
     press(ours, ours.get(f"/inbox/{item.pk}"), "批准")

@@ -71,6 +71,7 @@ PAGES = {
     **dict.fromkeys(["stop-batch", "discard-batch"], ("post", ["batch"], OWNERS)),
     "confirm-batch": ("post", ["batch"], {"requester"}),
     **dict.fromkeys(["audit", "audit-export", "audit-verify"], ("get", [], READ_ALL)),
+    "audit-evidence": ("post", ["run"], READ_ALL),
     "audit-entry": ("get", ["number"], READ_ALL),
     **dict.fromkeys(["forms", "policies", "order-rules"], ("get", [], READ_ALL | SETTERS)),
     "form": ("get", ["form"], READ_ALL | SETTERS),

@@ -72,7 +72,7 @@ def test_the_page_verifies_the_trail_against_an_earlier_head(client):
     assert "unbroken" not in words(client.get("/audit/verify"))
     assert client.get("/audit/verify?head=abc").status_code == 422
     text = words(client.get("/audit/verify", {"head": last.hash.upper()}))
-    assert f"unbroken. Entries checked: {last.number} " in text
+    assert f"unbroken. Every stored decision matches it. Entries checked: {last.number} " in text
     assert f"that of entry {last.number}. Head: {last.hash}" in text
 
     tamper(f"DELETE FROM {TABLE} WHERE number = {last.number}")

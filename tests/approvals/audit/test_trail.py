@@ -17,7 +17,7 @@ from django.utils import timezone
 
 from approvals import audit
 from approvals.audit import queries
-from approvals.audit.verifying import CHANGED, Verification
+from approvals.audit.verifying import CHANGED, UNCHECKED, Verification
 from approvals.models import AuditEntry
 from tests.api_client import ORDER, Api
 from workflows.history.pruning import prunable, prune
@@ -81,8 +81,11 @@ def change(assignment):
         ),
         (change("data = '{'"), ["Entry 4: unreadable."]),
         (change("data = 'NaN'"), ["Entry 4: unreadable."]),
-        (["DELETE FROM trail WHERE number = 1"], ["Entry 1: missing."]),
-        (["DELETE FROM trail WHERE number IN (3, 4)"], ["Entries 3 to 4: missing."]),
+        (["DELETE FROM trail WHERE number = 1"], ["Entry 1: missing.", f"Entry 2: {UNCHECKED}."]),
+        (
+            ["DELETE FROM trail WHERE number IN (3, 4)"],
+            ["Entries 3 to 4: missing.", f"Entry 5: {UNCHECKED}."],
+        ),
         (shift(5, 10), ["Entries 15 to 18: renumbered by +10."]),
         (
             ["DELETE FROM trail WHERE number IN (3, 4)", *shift(5, -2)],
@@ -166,7 +169,7 @@ def test_the_manuals_own_check_passes_an_export_and_fails_a_changed_one(
 ):
     audit.record("approval.voted", data={"comment": '同意\u2028\n\x00"', "value": 1e-07})
     manual = (Path(__file__).parents[3] / "docs/audit.md").read_text()
-    script = re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1]
+    script = re.search(r"```python\n(.*?)```", manual.partition("## Exporting")[2], re.DOTALL)[1]
     exported = hitl_audit("export", "--format", "jsonl")
     monkeypatch.chdir(tmp_path)
     Path("audit.jsonl").write_bytes(exported)
