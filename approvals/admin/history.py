@@ -9,7 +9,7 @@ from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from approvals.audit import matching
+from approvals.audit import evidence
 from approvals.audit.queries import DAMAGE
 from approvals.display.transcripts import split_conversation
 from approvals.inbox.shared_reads import alone
@@ -50,8 +50,7 @@ def _draw_timeline(request: Request, run_id: UUID) -> HttpResponse:
         "region": urlencode(query),
         "is_long": paging.page_count(run) > 1,
     }
-    faults = [*matching.unreadable_entries(run.pk), *matching.mismatches(run.pk)]
-    context["mismatches"] = faults[:MOST_MISMATCHES]
+    context["mismatches"] = evidence.faults(run.pk)[:MOST_MISMATCHES]
     try:
         return render(request, "hitl/history/timeline.html", context)
     except DAMAGE:

@@ -3,11 +3,14 @@
 The trail records the file's digest, so that the desk can later tell it from an altered copy.
 """
 
+import contextlib
 import hashlib
 import json
 from typing import Any
+from uuid import UUID
 
 from django.template.loader import render_to_string
+from django.utils.translation import gettext as _
 
 from approvals.audit import labels, matching, queries, trail
 from approvals.models import AuditEntry
@@ -17,7 +20,10 @@ from workflows.db.user_model import User
 from workflows.lib import strict_json
 from workflows.models import Run
 
+Entries = list[AuditEntry | queries.Unreadable]
+
 EVENT = "evidence.exported"
+MOST_NUMBERS = 50
 # The entries that the first table lists. All of them follow it in full.
 TELLING = {
     *("run.started", "order.judged", "run.done", "run.cancelled", "run.failed", "answer.consumed"),
@@ -27,11 +33,7 @@ TELLING = {
 
 def export(run: Run, actor: User | None) -> bytes:
     entries = queries.load_all(AuditEntry.objects.filter(run_id=run.pk))
-    readable = [each for each in entries if isinstance(each, AuditEntry)]
-    before = {0: trail.START}
-    for batch in queries.batches(queries.select().filter(pk__in=[e.pk - 1 for e in readable])):
-        before |= {each.number: each.hash for each in batch}
-    chain = {each.number: _link(each, before.get(each.number - 1, "")) for each in readable}
+    chain = _chain_of(entries)
     lines = [labels.line(each) for each in entries]
     context = {
         "run": run,
@@ -39,7 +41,7 @@ def export(run: Run, actor: User | None) -> bytes:
         "made_by": name_of(actor) if actor else "",
         "summary": [each for each in lines if each.entry and each.entry.event in TELLING],
         "entries": [(each, each.entry and _indented(each.entry.data)) for each in lines],
-        "broken": [each.number for each in entries if not _holds(chain.get(each.number))],
+        "broken": _broken(entries, chain),
         "mismatches": matching.mismatches(run.pk),
         "chain": list(chain.values()),
     }
@@ -52,6 +54,29 @@ def entry_of(file: bytes) -> AuditEntry | None:
     """The entry that recorded the export of exactly this file."""
     wanted = {"sha256": hashlib.sha256(file).hexdigest()}
     return AuditEntry.objects.filter(event=EVENT, data=wanted).first()
+
+
+def faults(run_id: UUID) -> list[str]:
+    """All that the file would warn of, each in a sentence."""
+    entries = queries.load_all(AuditEntry.objects.filter(run_id=run_id))
+    numbers = ", ".join(map(str, _broken(entries, _chain_of(entries))[:MOST_NUMBERS]))
+    message = _("These entries do not match their hashes: %(numbers)s.") % {"numbers": numbers}
+    return [message] * bool(numbers) + matching.mismatches(run_id)
+
+
+def _chain_of(entries: Entries) -> dict[int, dict[str, str]]:
+    readable = [each for each in entries if isinstance(each, AuditEntry)]
+    before = {0: trail.START} | {each.number: each.hash for each in readable}
+    lacking = [each.number - 1 for each in readable if each.number - 1 not in before]
+    for start in range(0, len(lacking), queries.BATCH_ROWS):
+        some = AuditEntry.objects.filter(pk__in=lacking[start : start + queries.BATCH_ROWS])
+        with contextlib.suppress(*queries.DAMAGE):  # The entries after them then count as broken.
+            before |= dict(some.values_list("number", "hash"))
+    return {each.number: _link(each, before.get(each.number - 1, "")) for each in readable}
+
+
+def _broken(entries: Entries, chain: dict[int, dict[str, str]]) -> list[Any]:
+    return [each.number for each in entries if not _holds(chain.get(each.number))]
 
 
 def _link(entry: AuditEntry, previous: str) -> dict[str, str]:

@@ -11,15 +11,15 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef
 from django.utils.translation import gettext as _
 
-from approvals.audit import votes
-from approvals.audit.queries import DAMAGE, batches, load_all
+from approvals.audit import questions, votes
+from approvals.audit.queries import DAMAGE, load_all
 from approvals.models import Approval, AuditEntry, Decision
 from workflows.checkpoints.codec import PLAIN_SERDE, Unstorable, decode, encode
 from workflows.lib.values import same
 from workflows.models import Run
 
 RUNS_AT_ONCE = 100
-EVENTS = [*votes.EVENTS, "approval.created", "approval.decided"]
+EVENTS = sorted({*votes.EVENTS, *questions.EVENTS, "approval.decided"})
 
 
 def answer_digest(resume: Any) -> str | None:
@@ -47,16 +47,6 @@ def all_mismatches() -> Iterator[str]:
 def mismatches(run_id: UUID) -> list[str]:
     """Each in a sentence. Empty if the run's items and decisions are as the trail says."""
     return _look(run_id) and _under_lock(run_id)
-
-
-def unreadable_entries(run_id: UUID) -> list[str]:
-    damaged = (
-        each
-        for batch in batches(AuditEntry.objects.filter(run_id=run_id))
-        for each in batch
-        if not (isinstance(each, AuditEntry) and isinstance(each.data, dict))
-    )
-    return [_("Entry %(number)s cannot be read.") % {"number": each.number} for each in damaged]
 
 
 @transaction.atomic
@@ -97,7 +87,9 @@ def _of_votes(item: Approval, rows: list[Decision], entries: list[AuditEntry]) -
     for vote in rows:
         if (entry := record.voted.get(vote.pk)) is None:
             yield _("the trail has no entry for the decision of %(name)s.") % {"name": vote.by}
-        elif columns := votes.differing(record, vote):
+            continue
+        columns = votes.differing(record, vote)
+        if columns := columns + ["counted"] * (not _counted_under_its_rules(item, vote, entry)):
             message = _("a decision differs from entry %(number)s in: %(columns)s.")
             yield message % {"number": entry.number, "columns": ", ".join(columns)}
     for entry in record.rowless:
@@ -107,14 +99,7 @@ def _of_votes(item: Approval, rows: list[Decision], entries: list[AuditEntry]) -
 
 
 def _of_item(item: Approval, entries: list[AuditEntry]) -> Iterator[str]:
-    created = next((each for each in entries if each.event == "approval.created"), None)
-    if created is None:
-        yield _("the trail has no entry for this item.")
-        return
-    if not same(created.data.get("payload"), item.pause.payload):
-        yield _("its question differs from entry %(number)s.") % {"number": created.number}
-    if not _keeps_its_rules(item, entries):
-        yield _("it has lost a rule, or needs fewer people than when it was routed.")
+    yield from questions.faults(item, entries)
     turns = ("approval.decided", "approval.reopened")
     last = next((each for each in reversed(entries) if each.event in turns), None)
     if item.status != Approval.Status.DECIDED:
@@ -125,19 +110,21 @@ def _of_item(item: Approval, entries: list[AuditEntry]) -> Iterator[str]:
         yield _("the answer for its run is not one that the trail shows as decided.")
 
 
-def _keeps_its_rules(item: Approval, entries: list[AuditEntry]) -> bool:
-    """An edit can add rules and an undo take those away. Only routing again replaces the first."""
-    first: list[Any] = []
-    now = [rule.describe() for rule in item.rules]
-    for event, rules in [*((each.event, each.data.get("rules")) for each in entries), ("", now)]:
-        if rules is None:
-            continue
-        needs = [(rule["policy"], rule["approvals_needed"], rule["allow_self"]) for rule in rules]
-        if event in ("approval.created", "approval.rerouted"):
-            first = needs
-        elif needs[: len(first)] != first:
-            return False
-    return True
+def _counted_under_its_rules(item: Approval, vote: Decision, entry: AuditEntry) -> bool:
+    """A later vote can move it to another of the item's rules, and no entry says so."""
+    if vote.void or same(vote.counted or [], entry.data.get("counted", [])):
+        return True
+    places = [
+        {
+            "policy": rule.policy,
+            "stage": rule.stage or None,
+            "name": rule.name or None,
+            "group": group,
+        }
+        for rule in item.rules
+        for group in (None, *rule.groups.values())
+    ]
+    return all(each in places for each in vote.counted or [])
 
 
 def _was_sent(stored: Any, entry: AuditEntry) -> bool:

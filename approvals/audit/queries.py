@@ -18,7 +18,15 @@ from workflows.models import Run
 
 BATCH_ROWS = 500
 BATCH_CHARACTERS = 2_000_000
-DAMAGE = (DatabaseError, ValueError, TypeError, AttributeError, OverflowError, RecursionError)
+DAMAGE = (
+    DatabaseError,
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    OverflowError,
+    RecursionError,
+)
 
 Entries = QuerySet[AuditEntry]
 

@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from approvals.audit import questions
 from approvals.audit import votes as trail_votes
 from approvals.audit.matching import answer_digest
 from approvals.inbox import capacity, leavers, quorum, trouble, turns
@@ -98,6 +99,13 @@ def decide(
     if user:
         require_unclaimed(user, approval)
     require_comment(comment)
+    if not questions.is_as_recorded(approval):
+        raise Conflict(
+            _(
+                "This item is not as the audit trail recorded it, so it cannot be decided. "
+                "An admin can see why in its run's History, and cancel the run."
+            )
+        )
     if approval.proposal and leavers.mark_lapsed(approval):
         turns.catch_up(approval, more_time=True)
         _require_turn(user, approval)

@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from approvals import audit
+from approvals.audit import questions
 from approvals.models import Approval
 from approvals.signals import item_changed
 from workflows import pubsub
@@ -49,6 +50,8 @@ Event = Literal[
 def record_event(approval: Approval, event: Event, actor: User | None = None, **data: Any) -> None:
     item_changed.send(Approval, approval=approval, event=event, actor=actor, data=data)
     about = {"run_id": approval.run_id, "workflow": approval.workflow, "approval_id": approval.pk}
+    if f"approval.{event}" in questions.EVENTS and (change := approval.take_rules_change()):
+        data = data | {"rules_digest": change}
     audit.record(f"approval.{event}", actor, **about, data=data)
     pubsub.publish(INBOX, pubsub.run_topic(approval.run_id))
 

@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from approvals.models.absences import Snooze
 from approvals.models.decisions import Decision
 from approvals.models.policies import Priority
-from approvals.models.rules import Rule
+from approvals.models.rules import Rule, mark_of
 from approvals.models.search import fold
 from approvals.models.seats import Seat, replace_seats, seating
 from approvals.models.translated import Translated, translated
@@ -260,7 +260,15 @@ class Approval(Translated):
     @cached_property
     def rules(self) -> list[Rule]:
         """All of these must be met to settle the item. After a change, call `save_routing`."""
+        self._recorded_rules = self.frozen_rules
         return [Rule.load(stored) for stored in self.frozen_rules]
+
+    def take_rules_change(self) -> dict[str, str] | None:
+        """For the audit trail: its rules' digests when they were read or last taken, and now."""
+        now, before = self.rules, [Rule.load(stored) for stored in self._recorded_rules]
+        self._recorded_rules = [rule.dump() for rule in now]
+        change = {"from": mark_of(before), "to": mark_of(now)}
+        return change if change["from"] != change["to"] else None
 
     def save_routing(self) -> None:
         """Save the item with what follows from its rules and status. Hold the run's lock."""

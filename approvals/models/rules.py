@@ -1,10 +1,12 @@
 """A policy as it was when it matched an item. Later changes to the policy leave the item alone."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, Literal, Self
 
 from workflows.db import clock
+from workflows.lib.values import digest, jsonable
 
 # The reminder comes when this share of the time is left, and at most a day ahead.
 REMINDER_SHARE = 0.25
@@ -75,6 +77,20 @@ class Rule:
             **{name: value for name, value in special.items() if value},
         }
 
+    def authority(self) -> list[Any]:
+        """All that says who can settle it, and nothing that changes as time passes."""
+        who = [self.groups, self.people, self.people_from, self.barred, self.allow_self]
+        at_deadline = [self.escalate_to, self.default_action, self.due_in]
+        return [
+            self.policy,
+            self.problem,
+            self.stage,
+            self.additional,
+            self.needed,
+            who,
+            at_deadline,
+        ]
+
     def start_clock(self) -> None:
         if self.due_in:
             allowed = timedelta(seconds=self.due_in)
@@ -102,6 +118,10 @@ class Rule:
     def timers(self) -> list[datetime]:
         times = [self.remind_at, None if self.due_handled else self.due_at]
         return list(filter(None, times)) if self.turn == "now" else []
+
+
+def mark_of(rules: Iterable[Rule]) -> str:
+    return digest(jsonable([rule.authority() for rule in rules]))
 
 
 TIMES = ("due_at", "remind_at", "opened_at", "met_at")

@@ -72,9 +72,9 @@ class Bench:
     def desk(self, database: str) -> Desk:
         desk = Desk(self.postgres if database == "PostgreSQL" else None)
         desk.config(GRAPHS)
-        # A fork would hold libraries that a real server does not.
         # One account stands in for all the clients.
         desk.env |= {"HITL_REQUESTS_PER_MINUTE": 10**6, "HITL_SOCKETS_PER_ACCOUNT": 10**4}
+        # A fork would hold libraries that a real server does not.
         desk.env |= {"HITL_LOG_LEVEL": "WARNING", forking.NEVER: self.sizes is FULL or None}
         return desk
 

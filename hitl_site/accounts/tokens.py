@@ -40,7 +40,7 @@ def account_for(text: str) -> User | None:
     token, now = found[0], clock.now()
     is_stale = token.last_used_at is None or now - token.last_used_at > LAST_USE_PRECISION
     # On a full disk, reading must go on working.
-    if is_stale and not disk.is_full():
+    if is_stale and not disk.shortage():
         Token.objects.filter(pk=token.pk).update(last_used_at=now)
     return token.user
 

@@ -35,18 +35,19 @@ def readyz(request: HttpRequest) -> JsonResponse:
     try:
         # A database that is ahead of this code is in the middle of a rolling upgrade.
         if _last_migrations() <= set(MigrationRecorder(connection).applied_migrations()):
-            are_full = list(Heartbeat.objects.alive().values_list("disk_is_full", flat=True))
-            database = "disk full" if any(are_full) or disk.is_full() else "ok"
-            workers = len(are_full)
+            reported = list(Heartbeat.objects.alive().values_list("disk", flat=True))
+            database, workers = disk.shortage(reported) or "ok", len(reported)
     except (DatabaseError, InterfaceError):
         database = "unreachable"
+    # One run's large state must not take the server away from everyone's decisions.
+    is_ready = database in ("ok", disk.NEARLY_FULL)
     report = {
-        "status": "ok" if database == "ok" else "unavailable",
+        "status": "ok" if is_ready else "unavailable",
         "database": database,
         "channel_layer": "live" if hub.is_live else "polling",
         "workers": workers,
     }
-    return JsonResponse(report, status=200 if database == "ok" else 503)
+    return JsonResponse(report, status=200 if is_ready else 503)
 
 
 @functools.cache

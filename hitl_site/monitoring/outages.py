@@ -41,6 +41,10 @@ class Outages(MiddlewareMixin):
             # Left alone, the pool finds its dead connections one by one, and sleeps after each.
             if pool := getattr(connection, "pool", None):
                 pool.check()
-        elif response.status_code < 500 and connection.connection is not None:
+        elif (
+            response.status_code < 500
+            and connection.connection is not None
+            and not disk.was_short()
+        ):
             note_database_works()
         return response

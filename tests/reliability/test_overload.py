@@ -7,6 +7,7 @@ import shutil
 import signal
 import socket
 import sys
+import time
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from pathlib import Path
 
@@ -145,7 +146,7 @@ def test_a_full_disk_is_named_and_work_goes_on_when_there_is_room(desk):
     assert rig.rests(asking) == "waiting"
     with disk.full(nearly=True):
         large = rig.start("large", "large")
-        eventually(lambda: ready(desk) == (503, "disk full"))
+        eventually(lambda: ready(desk) == (200, "disk nearly full"))
         assert rig.run(large)["status"] == "running"
         assert "The database's disk is full" in server.log
     rig.assert_done(large)
@@ -161,6 +162,17 @@ def test_a_full_disk_is_named_and_work_goes_on_when_there_is_room(desk):
     rig.assert_done(asking)
     eventually(lambda: ready(desk) == (200, "ok"))
     assert "lost its worker" not in server.log
+
+
+def test_time_in_which_its_worker_was_frozen_does_not_count_against_a_run(desk):
+    rig = Rig(desk)
+    server = desk.serve(env={"HITL_TIME_LIMIT_SECONDS": 6, "HITL_LEASE_SECONDS": 60})
+    rig.holder(name := rig.start("held", "frozen"))
+    server.signal(signal.SIGSTOP)
+    time.sleep(6.5)
+    server.signal(signal.SIGCONT)
+    rig.let_go(name)
+    rig.assert_done(name)
 
 
 def test_a_worker_whose_clock_is_a_day_ahead_goes_by_the_databases(desk):

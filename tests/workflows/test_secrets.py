@@ -1,7 +1,10 @@
 """The secrets in a run's context and config are hidden from people, and encrypted when stored."""
 
+import html
 import json
 import logging
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote, quote_plus
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -13,6 +16,7 @@ from approvals.delivery.models import Endpoint
 from tests.api_client import Api
 from tests.driving import chain
 from tests.pages import signed_in
+from workflows.lib.redaction import redact
 from workflows.lib.secret_values import masked
 from workflows.models import Run
 
@@ -47,7 +51,10 @@ def uses_its_key(state):
         ({"credentials": {"user": ["x"]}}, True),
         ({"database": "postgres://me:hunter2@db/shop"}, True),
         ({"model": "sk-abcdefgh12345"}, True),
-        *(({name: "x"}, False) for name in ["keywords", "tokenizer", "monkey", "author"]),
+        *(
+            ({name: "x"}, False)
+            for name in ["keywords", "tokenizer", "monkey", "sort_key", "author"]
+        ),
         ({"max_tokens": 100, "url": "https://example.com:8000/a"}, False),
     ],
 )
@@ -62,7 +69,7 @@ def test_a_key_that_an_error_quotes_is_nowhere_to_be_read(drive, auditor, caplog
 
     with caplog.at_level(logging.INFO):
         run = drive(chain(call), **GIVEN)
-    assert run.error.endswith('Bad key "[hidden]", [hidden]')
+    assert run.error.count("[hidden]") == 2
     assert run.context == GIVEN["context"]
     client, admin_page = signed_in(auditor), f"/admin/workflows/run/{run.id}"
     seen = {
@@ -76,6 +83,29 @@ def test_a_key_that_an_error_quotes_is_nowhere_to_be_read(drive, auditor, caplog
     assert [name for name, text in seen.items() if "looking/" in text or OTHER in text] == []
     assert [name for name, text in seen.items() if "[hidden]" not in text] == []
     assert "north" in seen["admin"]
+
+
+@pytest.mark.parametrize(
+    "quoting",
+    [
+        quote,
+        quote_plus,
+        json.dumps,
+        html.escape,
+        lambda key: repr([repr(key)]),
+        lambda key: f"{key[:14]}...{key[-12:]}",
+    ],
+)
+def test_a_key_is_hidden_however_it_is_quoted_and_from_a_nodes_own_thread(drive, quoting):
+    key, seen = "Zq9Sx a/b+c!\"Zq9S'é0123456789Zq9Sz", []
+
+    def call(state):
+        with ThreadPoolExecutor() as threads:
+            seen.append(threads.submit(redact, quoting(key)).result())
+        raise ValueError(quoting(key))
+
+    seen.append(drive(chain(call), context={"password": key}).error)
+    assert [("Zq9S" in each, "[hidden]" in each) for each in seen] == [(False, True)] * 2
 
 
 def test_the_key_can_be_rotated_and_a_missing_one_loses_nothing(drive, settings):

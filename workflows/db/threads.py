@@ -96,7 +96,7 @@ def patiently(seconds: float, function: Callable[..., T], *args: Any) -> T:
             return function(*args)
         except UNREACHABLE as error:
             _disconnect()
-            if time.monotonic() > deadline or disk.says_full(error):
+            if time.monotonic() > deadline or disk.lacks_room(error):
                 raise
             time.sleep(0.2)
 

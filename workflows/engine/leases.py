@@ -115,7 +115,7 @@ def renew(worker: UUID, leases: Collection[Lease]) -> set[tuple[UUID, UUID | Non
             ours = Run.objects.filter(pk=lease.run.pk, lease_token=lease.token)
             if ours.update(lease_expires_at=_expiry()):
                 held.add((lease.run.pk, lease.token))
-        signs = {"expires_at": _expiry(), "disk_is_full": disk.was_full()}
+        signs = {"expires_at": _expiry(), "disk": disk.was_short()}
         if not Heartbeat.objects.filter(pk=worker).update(**signs):
             name = f"{socket.gethostname()}:{getpid()}"
             Heartbeat.objects.filter(expires_at__lt=Now()).delete()

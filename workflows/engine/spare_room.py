@@ -1,7 +1,7 @@
 """Chooses the runs for a worker's spare places, which it uses while slow runs hold all the others.
 
-They are for answered runs, and for lanes that have nothing at work. No lane gets more than half of
-them, and nor do all new runs together, so there is always room for someone else's decision.
+They are for answered runs, and for lanes that have nothing at work. No lane gets more than a
+quarter of them, nor all new runs more than half, which keeps room for someone else's decision.
 """
 
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ LOOKED_AT = 500
 
 def places(concurrency: int) -> int:
     """With a concurrency of 1 there are none, as that asks for one run at a time."""
-    return max(2, concurrency // 2) if concurrency > 1 else 0
+    return concurrency if concurrency > 1 else 0
 
 
 def choose(room: int, usual: Sequence[Run], spare: Sequence[Run]) -> list[UUID]:
@@ -32,7 +32,7 @@ def choose(room: int, usual: Sequence[Run], spare: Sequence[Run]) -> list[UUID]:
                 break
             lane = (named[0], named[1])
             if priority == Run.Priority.RESUMED:
-                fits = lanes.count(lane) < half
+                fits = lanes.count(lane) < max(1, room // 4)
             else:
                 fits = new < half and lane not in at_work and lane not in lanes
                 new += fits

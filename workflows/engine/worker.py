@@ -7,7 +7,6 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from uuid import uuid4
 
 from workflows import conf
@@ -18,12 +17,14 @@ from workflows.engine.attempt import Attempt, Outcome
 from workflows.engine.exceptions import Failed, Halt, LeaseLost, Released, explain, trace
 from workflows.engine.finish import finish
 from workflows.engine.graph_loop import GraphLoop
+from workflows.lib.redaction import run_secrets, secrets_at_work
 from workflows.models import Run
 from workflows.runs import stop_messages
 
 logger = logging.getLogger(__name__)
 
 SWEEP_SECONDS = 1.0
+MOST_NAMED = 10
 
 
 @dataclass(eq=False)
@@ -119,6 +120,7 @@ class Worker:
     async def _see_through(self, job: Job) -> None:
         run_id = job.attempt.lease.run.pk
         job.attempt.enter()
+        secrets_at_work[job] = run_secrets.get()
         try:
             outcome = await self._outcome(job)
             await db_threads.acall(finish, job.attempt, outcome)
@@ -133,7 +135,7 @@ class Worker:
                 failure = Outcome(Failed(explain(error)), trace(error))
                 await db_threads.acall(finish, job.attempt, failure)
         finally:
-            del self._jobs[job]
+            del self._jobs[job], secrets_at_work[job]
             if job.loop is not self._graphs and all(j.loop is not job.loop for j in self._jobs):
                 job.loop.close()
             if self._may_have_left_some:
@@ -143,15 +145,20 @@ class Worker:
         limit = conf.TIME_LIMIT_SECONDS.value
         work = asyncio.wrap_future(job.loop.start(job, job.attempt.run()))
         either: list[asyncio.Future[Outcome] | asyncio.Future[Halt]] = [work, job.abandoned]
-        wait = partial(asyncio.wait, either, timeout=limit, return_when=asyncio.FIRST_COMPLETED)
-        # Time in which its steps could not be saved is not held against the run.
-        while not (await wait())[0] and disk.was_full(within=limit):
-            pass
+        # Counted a second at a time, which leaves out the time that this process was frozen.
+        left = limit
+        while left > 0:
+            step = min(left, 1)
+            if (await asyncio.wait(either, timeout=step, return_when=asyncio.FIRST_COMPLETED))[0]:
+                break
+            # Nor does time count in which steps cannot be saved.
+            left -= 0 if disk.was_short() else step
         if work.cancelled():
             return Outcome(Failed(stop_messages.TASK_CANCELLED))
         if work.done():
             return work.result()
-        busy = ", ".join(f"“{name}”" for name in job.attempt.buffer.tracker.running()) or "The run"
+        names = list(dict.fromkeys(job.attempt.buffer.tracker.running()))
+        busy = ", ".join(f"“{name}”" for name in names[:MOST_NAMED]) or "The run"
         job.abandon(Failed(stop_messages.TIME_LIMIT % {"nodes": busy, "limit": f"{limit:g}"}))
         work.cancel()
         return Outcome(job.abandoned.result())

@@ -5,12 +5,17 @@ from collections.abc import Callable
 from typing import Any
 
 from workflows.lib.encryption import is_encrypted
-from workflows.lib.redaction import HIDDEN, IN_A_URL, SECRET_TEXT
+from workflows.lib.quoted import HIDDEN
+from workflows.lib.redaction import IN_A_URL, SECRET_TEXT
 
 # Of a name's words, so that `apiKey` and `x-api-key` match, and `keywords` and `tokenizer` do not.
 SECRET_WORD = re.compile(
     r"(api|access|secret|private)?keys?|\w*(secret|token|password|passwd|passphrase|credential)s?"
     r"|pwd|pat|auth|authorization|bearer|cookies?|dsn|webhook"
+)
+NO_SECRET = re.compile(
+    r"\b(sort|partition|primary|foreign|natural|cache|idempotency|public|group|input|output|memory"
+    r"|state|messages?) keys?\b"
 )
 
 
@@ -35,13 +40,14 @@ def masked(value: Any) -> Any:
 def secrets_in(value: Any) -> list[str]:
     found: list[str] = []
     change_secrets(value, found.append)
-    # An error may quote the token of "Bearer TOKEN" alone.
-    return found + [each.split()[-1] for each in found if len(each.split()) == 2]
+    # An error may quote only the password of a URL, or the token of "Bearer TOKEN".
+    passwords = [each[1] for text in found if (each := re.search(r"://[^:/]*:(.+)@", text))]
+    return found + passwords + [text.split()[-1] for text in found if len(text.split()) == 2]
 
 
 def _names_a_secret(name: str) -> bool:
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).lower())
-    return any(map(SECRET_WORD.fullmatch, words))
+    return any(map(SECRET_WORD.fullmatch, NO_SECRET.sub("", " ".join(words)).split()))
 
 
 def _looks_secret(text: str) -> bool:

@@ -18,8 +18,8 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="heartbeat",
-            name="disk_is_full",
-            field=models.BooleanField(db_default=False, default=False),
+            name="disk",
+            field=models.CharField(blank=True, db_default="", default="", max_length=20),
         ),
         migrations.AddField(
             model_name="run",

@@ -242,8 +242,8 @@ class Heartbeat(models.Model):
     id = models.UUIDField(primary_key=True)
     name = models.CharField(max_length=255)
     expires_at = models.DateTimeField()
-    # Whether it has work that it cannot save.
-    disk_is_full = models.BooleanField(default=False, db_default=False)
+    # What `workflows.db.disk` says while it has work that it cannot save.
+    disk = models.CharField(max_length=20, blank=True, default="", db_default="")
 
     objects = HeartbeatQuerySet.as_manager()
 

@@ -1,7 +1,7 @@
 """Places new runs in the queue so that its lanes take turns. See `Run.lane`.
 
 Workers take the lowest rank first. A lane's runs have rising ranks, and a lane with nothing queued
-joins at the front. So one account's 200 runs hold up another's by one run, not by 200.
+joins at the front. So a run waits for one turn of each other lane, however long those are.
 """
 
 from collections.abc import Sequence

@@ -29,8 +29,8 @@ def nav(user: User, section: str) -> Content:
 
 @region("workers", is_list=True)
 def workers(user: User, argument: str) -> Content:
-    signs = Heartbeat.objects.alive().values_list("disk_is_full", flat=True)
-    alive, is_full = shared("workers", lambda: (bool(signs), any(signs) or disk.is_full()))
+    signs = Heartbeat.objects.alive().values_list("disk", flat=True)
+    alive, is_full = shared("workers", lambda: (bool(signs), bool(disk.shortage(signs))))
     context = {"alive": alive, "disk_is_full": is_full}
     return Content(context, [RUNS], rest_seconds=2, look=(alive, is_full))
 

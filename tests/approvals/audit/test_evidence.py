@@ -18,6 +18,7 @@ from approvals.policies.editing import save_policy
 from tests.approvals.policies.voting import vote
 from tests.pages import asking, press, signed_in, words
 from workflows.checkpoints.codec import encode
+from workflows.errors import Conflict
 from workflows.models import Pause
 
 ORDER = {"order_id": "A-1", "amount": "50000"}
@@ -61,7 +62,9 @@ TAMPERING = {
     ),
     "question differs": lambda other: Pause.objects.update(payload={"amount": "5"}),
     "shows as decided": lambda other: Pause.objects.update(answer=encode("approve")),
-    "lost a rule": lambda other: Approval.objects.update(frozen_rules=[]),
+    "rules are not those": lambda other: Approval.objects.update(frozen_rules=[]),
+    "differs from entry 2": lambda other: Approval.objects.update(title="Order A-2"),
+    "in: counted": lambda other: Decision.objects.update(counted=[{"name": "Board"}]),
     "cannot be read": lambda other: sql("UPDATE approvals_decision SET value = '{'"),
 }
 
@@ -88,6 +91,15 @@ def test_one_person_cannot_meet_a_two_person_policy(two_must_agree, drive, revie
     assert not vote(run.item, reviewer2).is_pending
 
 
+@pytest.mark.parametrize("change", [{"needed": 1}, {"groups": [[1, "Others"], [2, "More"]]}])
+def test_an_item_whose_rules_were_changed_cannot_be_decided(two_must_agree, drive, admin, change):
+    item = drive("order_risk", ORDER).item
+    Approval.objects.update(frozen_rules=[item.frozen_rules[0] | change])
+    with pytest.raises(Conflict, match="not as the audit trail recorded it"):
+        vote(item, admin)
+    assert "rules are not those" in str(list(all_mismatches()))
+
+
 @pytest.mark.parametrize("how", ["inserted", "brought back", "answer changed"])
 def test_a_vote_counts_only_as_the_trail_has_it(
     two_must_agree, drive, reviewer, reviewer2, admin, how
@@ -107,11 +119,11 @@ def test_a_vote_counts_only_as_the_trail_has_it(
     assert vote(item, reviewer2).is_pending
 
 
-@pytest.mark.parametrize("damage", ["data = '{'", "data = '[1]'"])
+@pytest.mark.parametrize("damage", ["data = '{'", "data = '[1]'", "actor = 'other'"])
 def test_a_damaged_entry_spoils_no_page_or_export(rejected, auditor, damage):
     sql(f"UPDATE approvals_auditentry SET {damage} WHERE event = 'run.started'")
     sql("UPDATE approvals_decision SET value = '{'")
-    assert "Entry 1 cannot be read" in words(history(auditor, rejected))
+    assert "do not match their hashes: 1." in words(history(auditor, rejected))
     exported = json.loads(history(auditor, rejected, "history.json").getvalue())
     assert len(exported["audit"]) == AuditEntry.objects.count()
     assert exported["decisions"][0]["unreadable"] is True

@@ -69,7 +69,7 @@ def test_no_lane_takes_all_the_spare_places(serve_graphs, transactional_db):
         runs = Run.objects.filter(pk__in=spare_room.choose(room, [Run(workflow="c")], []))
         return "".join(sorted(runs.values_list("workflow", flat=True)))
 
-    assert chosen(4) == "aabb"
+    assert chosen(4) == "abde"
     Run.objects.filter(priority=0).delete()
     assert (chosen(2), chosen(8)) == ("d", "de")
 

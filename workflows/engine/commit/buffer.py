@@ -107,9 +107,12 @@ class CommitBuffer:
             except LeaseLost as lost:
                 raise self.stop(lost) from None
             except db_threads.UNREACHABLE as error:
-                if not disk.says_full(error):
+                if not disk.lacks_room(error):
                     raise self.stop(LeaseLost(type(error).__name__)) from error
+                is_large = sum(map(len, entry.rows.blobs.values())) > disk.LEAST_FREE_BYTES
                 self._put_back(entry, steps)
+                if is_large:
+                    raise disk.TooLargeToFit(*error.args) from error.__cause__
                 raise
             except Exception as error:
                 self.has_gap = True

@@ -91,7 +91,7 @@ class RunSaver(DjangoSaver):
         except BlockedType as error:
             raise self._buffer.stop(Failed(str(error))) from None
         except db_threads.UNREACHABLE as error:
-            if disk.says_full(error):
+            if disk.lacks_room(error):
                 raise
             raise self._buffer.stop(LeaseLost(type(error).__name__)) from error
 
