@@ -66,12 +66,13 @@ def faults(run_id: UUID) -> list[str]:
 
 def _chain_of(entries: Entries) -> dict[int, dict[str, str]]:
     readable = [each for each in entries if isinstance(each, AuditEntry)]
-    before = {0: trail.START} | {each.number: each.hash for each in readable}
+    before = {each.number: each.hash for each in readable}
     lacking = [each.number - 1 for each in readable if each.number - 1 not in before]
     for start in range(0, len(lacking), queries.BATCH_ROWS):
         some = AuditEntry.objects.filter(pk__in=lacking[start : start + queries.BATCH_ROWS])
         with contextlib.suppress(*queries.DAMAGE):  # The entries after them then count as broken.
             before |= dict(some.values_list("number", "hash"))
+    before[0] = trail.START
     return {each.number: _link(each, before.get(each.number - 1, "")) for each in readable}
 
 

@@ -1,6 +1,7 @@
 """A policy as it was when it matched an item. Later changes to the policy leave the item alone."""
 
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, Literal, Self
@@ -53,7 +54,8 @@ class Rule:
     def load(cls, stored: dict[str, Any]) -> Self:
         times = {name: datetime.fromisoformat(stored[name]) for name in TIMES if stored.get(name)}
         fields: dict[str, Any] = stored | times | {name: dict(stored[name]) for name in GROUPS}
-        return cls(**fields)
+        # Copies, so that changing the rule leaves what was read as it was.
+        return cls(**{name: copy(value) for name, value in fields.items()})
 
     def dump(self) -> dict[str, Any]:
         fields = asdict(self)
