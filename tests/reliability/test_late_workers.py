@@ -9,8 +9,9 @@ from langgraph.types import interrupt
 
 from tests.driving import Driven, chain
 from workflows.db import threads as db_threads
-from workflows.engine import attempt, leases
+from workflows.engine import leases
 from workflows.engine.attempt import Attempt
+from workflows.engine.breakpoints import Breakpoints
 from workflows.engine.exceptions import LeaseLost
 from workflows.models import Checkpoint, Run, Step, Write
 from workflows.runs.start import start_run
@@ -49,12 +50,9 @@ def test_its_probe_does_not_cross_a_breakpoint(serve_graphs, admin, monkeypatch)
     stale = claim_and_freeze()
     assert run.work().status == "waiting"
 
-    # It had stored its input, and had looked for a breakpoint, before it froze.
-    async def none_yet(graph, config):
-        return None
-
+    # It had stored its input before it froze, and it does not see the breakpoint.
     stale.run.next_input = None
-    monkeypatch.setattr(attempt, "uncrossed_breakpoint", none_yet)
+    monkeypatch.setattr(Breakpoints, "check", lambda self, step: None)
     halt = wake(stale)
     assert paid == []
     assert isinstance(halt, LeaseLost)

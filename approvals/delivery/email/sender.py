@@ -7,7 +7,7 @@ from typing import Any
 
 from django.conf import settings
 from django.core.mail import get_connection
-from django.db import connection, transaction
+from django.db import IntegrityError, connection, transaction
 from django.db.models import F, Min, Q, QuerySet
 
 from approvals import conf
@@ -40,7 +40,11 @@ def send_mail() -> None:
     # Read first, so that an idle worker never takes SQLite's write lock.
     ready = accounts.everyone().filter(pk__in=waiting).exclude(hitl_mailbox__due_at__gt=clock.now())
     for user_id in list(ready.values_list("pk", flat=True)):
-        if lease := claim(user_id):
+        try:
+            lease = claim(user_id)
+        except IntegrityError:
+            continue  # Their account was deleted a moment ago.
+        if lease:
             _send(user_id, lease)
 
 

@@ -50,7 +50,14 @@ const hitl = {};
     for (const note of all("[data-closed-text]")) setText(note, closed);
   }
 
-  // Not scrollIntoView, after which Tab would start from here and miss the skip link.
+  // Neither of these uses scrollIntoView, after which Tab would start there and miss the skip link.
+  function showRow() {
+    const row = document.querySelector(".row[aria-current]"), list = row?.closest(".queue-scroll");
+    if (!list) return;
+    const own = row.getBoundingClientRect(), shown = list.getBoundingClientRect();
+    list.scrollTop += Math.min(own.top - shown.top, 0) + Math.max(own.bottom - shown.bottom, 0);
+  }
+
   function showTab() {
     const tab = document.querySelector(".sidebar [aria-current]");
     if (tab) tab.closest("nav").scrollLeft = tab.offsetLeft - innerWidth / 3;
@@ -60,7 +67,7 @@ const hitl = {};
   dress(document);
   followOffers();
   setInterval(() => dress(document), 30000);
-  document.querySelector(".row[aria-current]")?.scrollIntoView({ block: "nearest" });
+  showRow();
   showTab();
   addEventListener("resize", showTab);
   document.addEventListener("live:arriving", ({ detail }) => dress(detail.content));
@@ -73,7 +80,7 @@ const hitl = {};
       // Never a button: a key that is still down must not press it. Nor is a search interrupted.
       const place = target.querySelector("[role=alert][tabindex]") ?? target.querySelector("[data-first]") ?? document.getElementById("item-title");
       if (!document.activeElement.matches("[type=search]")) place?.focus();
-      document.querySelector(".row[aria-current]")?.scrollIntoView({ block: "nearest" });
+      showRow();
     } else if (detail.requestConfig?.elt.matches("form")) {
       target.querySelector("[aria-invalid=true], [role=alert]")?.focus();
     }

@@ -79,7 +79,8 @@
     const form = target.form ?? one("#bulk-confirm") ?? one(".actions .choice[open] form");
     // A comment alone does not say which action is meant, even where only one takes no fields.
     if (!form || form.matches(".plain")) return;
-    const buttons = [...form.elements].filter((each) => each.type === "submit" && !each.matches(".sf-enter, [name=':reshape'], noscript *"));
+    // Asking the requester and blocking a customer go beyond the form's own button, and need a click.
+    const buttons = [...form.elements].filter((each) => each.type === "submit" && !each.matches(".sf-enter, [name=':reshape'], [name=ask], [name=block], noscript *"));
     if (buttons.length !== 1) return;
     if (form.matches("[data-answers]") && !pane.isReady()) typing.say("early");
     else press(buttons[0]);
