@@ -23,7 +23,7 @@ def cycles(most: int) -> None:
 
         def fenced_saver() -> RunSaver:
             buffer = CommitBuffer(lease)
-            return RunSaver(buffer, InterruptLog([], buffer.tracker))
+            return RunSaver(lease.run.pk, buffer, InterruptLog([], buffer.tracker))
 
         await workloads.cycle(lease.run.pk, fenced_saver)
 
