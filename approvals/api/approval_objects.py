@@ -15,7 +15,7 @@ from approvals.inbox.hidden_results import is_secret, payload_for, question_for
 from approvals.models import Approval, Decision, Priority
 from approvals.questions import Action, kind_of
 from approvals.users.accounts import name_of
-from approvals.users.roles import load_roles
+from approvals.users.roles import Roles, load_roles
 from workflows.db.compiled import compiled
 from workflows.db.user_model import User
 from workflows.lib.values import jsonable
@@ -118,6 +118,12 @@ def with_details(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
     """Load up front the related rows that `describe_all` would otherwise fetch one by one."""
     unread = [f"run__{f.name}" for f in Run._meta.concrete_fields if f.name != "requester"]
     return approvals.select_related("pause", "run", "claimed_by").defer(*unread)
+
+
+@compiled
+def listed(roles: Roles, offset: int, limit: int, /, **filters: Any) -> QuerySet[Approval]:
+    found = Approval.objects.listed_for(roles).filter(**filters)
+    return with_details(found)[offset : offset + limit]
 
 
 @compiled

@@ -1,25 +1,31 @@
 """Reading approvals, and deciding them."""
 
-from typing import Any
+from typing import NotRequired, cast
 from uuid import UUID
 
-from django.db.models import QuerySet
 from ninja import Query, Router
 from typing_extensions import TypedDict
 
-from approvals.api.approval_objects import ApprovalOut, describe, describe_all, with_details
-from approvals.api.requests import NO_FIELDS, ApprovalQuery, Fields, NewDecision, Request
+from approvals.api import runs
+from approvals.api.approval_objects import ApprovalOut, describe, describe_all, listed, with_details
+from approvals.api.long_poll import answer_at_rest, require_room
+from approvals.api.requests import NO_FIELDS, ApprovalQuery, Fields, NewDecision, Request, Waiting
 from approvals.config.blocking import reject_and_block
 from approvals.inbox import undo as undoing
 from approvals.inbox.decide import decide as decide_item
 from approvals.inbox.decide import get_approval as get_item
 from approvals.models import Approval, Decision
 from approvals.questions import NOTHING
+from approvals.runs import actions as run_actions
 from approvals.search.queries import find_items
-from approvals.users.roles import Roles, roles_of
-from workflows.db.compiled import compiled
+from approvals.users.roles import roles_of
+from workflows.models import Run
 
 router = Router(tags=["approvals"])
+
+
+class WithRun(ApprovalOut):
+    run_after: NotRequired[runs.RunOut]
 
 
 class ApprovalList(TypedDict):
@@ -33,7 +39,7 @@ def list_approvals(request: Request, query: Query[ApprovalQuery]) -> ApprovalLis
     roles, filters = roles_of(request.auth), query.filters()
     if query.q:
         return _search(request, query)
-    page = _page(roles, query.offset, query.limit, **filters)
+    page = listed(roles, query.offset, query.limit, **filters)
     count = len(page)
     if query.offset or count == query.limit:
         count = Approval.objects.listed_for(roles).filter(**filters).count()
@@ -50,20 +56,29 @@ def _search(request: Request, query: ApprovalQuery) -> ApprovalList:
     return ApprovalList(items=describe_all(request.auth, page), count=query.count(found))
 
 
-@compiled
-def _page(roles: Roles, offset: int, limit: int, /, **filters: Any) -> QuerySet[Approval]:
-    found = Approval.objects.listed_for(roles).filter(**filters)
-    return with_details(found)[offset : offset + limit]
+@router.get("/approvals/{uuid:approval_id}", response=WithRun)
+def get_approval(request: Request, approval_id: UUID, query: Query[Waiting]) -> WithRun:
+    """With `wait`, it answers once the run is at rest, and gives that run as `run_after`."""
+    require_room(request.auth, query.wait)
+    return _with_run(request, get_item(request.auth, approval_id), query.wait, request.path)
 
 
-@router.get("/approvals/{uuid:approval_id}", response=ApprovalOut)
-def get_approval(request: Request, approval_id: UUID) -> ApprovalOut:
-    return describe(request.auth, get_item(request.auth, approval_id))
+def _with_run(request: Request, approval: Approval, wait: float, path: str) -> WithRun:
+    found = cast(WithRun, describe(request.auth, approval))
+    if "wait" in request.GET:
+        run = run_actions.get_run(request.auth, approval.run_id)
+        if wait and run.status in Run.ACTIVE:
+            answer_at_rest(request, request.auth, run.pk, wait, path)
+        found["run_after"] = runs.describe(request.auth, run)
+    return found
 
 
-@router.post("/approvals/{uuid:approval_id}/decisions", response={201: ApprovalOut})
-def decide(request: Request, approval_id: UUID, body: NewDecision) -> ApprovalOut:
+@router.post("/approvals/{uuid:approval_id}/decisions", response={201: WithRun})
+def decide(
+    request: Request, approval_id: UUID, body: NewDecision, query: Query[Waiting]
+) -> WithRun:
     """Of simultaneous decisions one is accepted. The others get 409, with who decided what."""
+    require_room(request.auth, query.wait)
     approval = (reject_and_block if body.block_customer else decide_item)(
         approval_id,
         request.auth,
@@ -74,7 +89,7 @@ def decide(request: Request, approval_id: UUID, body: NewDecision) -> ApprovalOu
         route=Decision.Route.API,
         undo_seconds=body.undo_seconds,
     )
-    return describe(request.auth, approval)
+    return _with_run(request, approval, query.wait, request.path.removesuffix("/decisions"))
 
 
 @router.post("/approvals/{uuid:approval_id}/undo", response=ApprovalOut)

@@ -1,8 +1,7 @@
 """Holds a request until its run comes to rest, with no thread and no database connection.
 
 A view has a thread for as long as it runs. So the view only asks for the wait, which happens here,
-outside Django. The request is then put to Django again, and its token and rights are checked
-afresh.
+outside Django. A GET is then put to Django for the answer, which checks token and rights afresh.
 """
 
 import asyncio
@@ -43,16 +42,26 @@ class Wait:
     run_id: UUID | None = None
     account: Any = None
     seconds: float = 0
+    # Of the GET that gives the answer.
+    path: str = ""
     abandoned: bool = False
 
 
-def answer_at_rest(request: HttpRequest, user: User, run_id: UUID, seconds: float) -> None:
-    """Have this response dropped, and the view called once more when the wait is over."""
+def require_room(user: User, seconds: float) -> None:
+    """Call this before the request changes anything."""
+    most = WAITS_PER_SOCKET * conf.SOCKETS_PER_ACCOUNT.value
+    if seconds and _waits[user.pk] >= most:
+        message = _("This account already has %(most)d requests that wait for runs.")
+        raise TooMany(message % {"most": most})
+
+
+def answer_at_rest(
+    request: HttpRequest, user: User, run_id: UUID, seconds: float, path: str = ""
+) -> None:
+    """Hold this response back. Once the wait is over, a GET of `path` gives its body instead."""
     if wait := getattr(request, "scope", {}).get(SCOPE_KEY):
-        if _waits[user.pk] >= (most := WAITS_PER_SOCKET * conf.SOCKETS_PER_ACCOUNT.value):
-            message = _("This account already has %(most)d requests that wait for runs.")
-            raise TooMany(message % {"most": most})
         wait.run_id, wait.account, wait.seconds = run_id, user.pk, seconds
+        wait.path = path or request.path
 
 
 class WaitForRuns:
@@ -60,7 +69,7 @@ class WaitForRuns:
         self.application = application
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        wait = Wait()
+        wait, held = Wait(), list[Message]()
 
         async def listen() -> Message:
             message = await receive()
@@ -70,6 +79,8 @@ class WaitForRuns:
         async def send_unless_waiting(message: Message) -> None:
             if wait.run_id is None:
                 await send(message)
+            else:
+                held.append(message)
 
         await self.application({**scope, SCOPE_KEY: wait}, listen, send_unless_waiting)
         if wait.run_id is None or wait.abandoned:
@@ -85,7 +96,23 @@ class WaitForRuns:
                 task.cancel()
             await asyncio.wait(tasks)
         if not wait.abandoned:
-            await self.application(scope, _with_empty_body(receive), send)
+            for message in await self._answer(scope, receive, wait.path, held):
+                await send(message)
+
+    async def _answer(
+        self, scope: Scope, receive: Receive, path: str, held: list[Message]
+    ) -> list[Message]:
+        answer: list[Message] = []
+
+        async def keep(message: Message) -> None:
+            answer.append(message)
+
+        again = {**scope, "method": "GET", "path": path, "query_string": b"wait=0"}
+        await self.application(again, _with_empty_body(receive), keep)
+        if answer[0]["status"] == 200:
+            return [{**answer[0], "status": held[0]["status"]}, *answer[1:]]
+        # What a POST did has been committed, so an error now must not make its caller doubt that.
+        return answer if scope["method"] == "GET" else held
 
 
 async def _rest(run_id: UUID) -> None:

@@ -83,6 +83,10 @@ class NewComment(Fields):
     text: str
 
 
+class Waiting(BaseModel):
+    wait: float = Field(0, ge=0, le=60, allow_inf_nan=False)
+
+
 class Paging(BaseModel):
     limit: int = Field(100, ge=1, le=500)
     offset: int = Field(0, ge=0, le=10**15)

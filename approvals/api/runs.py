@@ -5,10 +5,10 @@ from typing import Any
 from uuid import UUID
 
 from ninja import Query, Router, Status
-from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
 
-from approvals.api.long_poll import answer_at_rest
+from approvals.api.approval_objects import ApprovalOut, describe_all, listed
+from approvals.api.long_poll import answer_at_rest, require_room
 from approvals.api.requests import (
     NO_FIELDS,
     Cancellation,
@@ -18,20 +18,19 @@ from approvals.api.requests import (
     Request,
     RunQuery,
     RunStatus,
+    Waiting,
 )
 from approvals.orders.records import assessment_of
 from approvals.runs import actions as run_actions
 from approvals.search.queries import find_runs
+from approvals.users.roles import roles_of
 from workflows.db.user_model import User
 from workflows.models import Run
 
 router = Router(tags=["runs"])
 
+MOST_PENDING = 100
 NO_REASON = Cancellation(reason=None)
-
-
-class Waiting(BaseModel):
-    wait: float = Field(0, ge=0, le=60, allow_inf_nan=False)
 
 
 class Usage(TypedDict):
@@ -56,6 +55,8 @@ class RunOut(RunSummary):
     state: Any
     # For an order: how it was judged.
     assessment: dict[str, Any] | None
+    # Those that the caller may see, oldest first.
+    pending: list[ApprovalOut]
 
 
 class RunList(TypedDict):
@@ -81,16 +82,24 @@ def summarise(run: Run) -> RunSummary:
 
 def describe(user: User, run: Run) -> RunOut:
     state = run_actions.state_for(user, run)
-    return {**summarise(run), "state": state, "assessment": assessment_of(run)}
+    may_ask = run.status not in Run.ENDED and run.attempts
+    asking = (
+        listed(roles_of(user), 0, MOST_PENDING, run=run.pk, status="pending") if may_ask else []
+    )
+    pending = describe_all(user, asking) if asking else []
+    return {**summarise(run), "state": state, "assessment": assessment_of(run), "pending": pending}
 
 
 @router.post("/runs", response={201: RunOut, 200: RunOut})
-def start_run(request: Request, body: NewRun) -> Status[RunOut]:
-    """The same workflow, key and input again give 200 and the same run."""
+def start_run(request: Request, body: NewRun, query: Query[Waiting]) -> Status[RunOut]:
+    """The same workflow, key and input again give 200 and the same run. `wait` is as for GET."""
     user = request.auth
+    require_room(user, query.wait)
     run, new = run_actions.start(
         user, body.workflow, body.input, key=body.key, context=body.context, config=body.config
     )
+    if query.wait and run.status in Run.ACTIVE:
+        answer_at_rest(request, user, run.pk, query.wait, f"{request.path}/{run.pk}")
     return Status(201 if new else 200, describe(user, run))
 
 
@@ -108,6 +117,7 @@ def get_run(request: Request, run_id: UUID, query: Query[Waiting]) -> RunOut:
     """With `wait`, in seconds, it answers as soon as the run is neither queued nor running."""
     run = run_actions.get_run(request.auth, run_id)
     if query.wait and run.status in Run.ACTIVE:
+        require_room(request.auth, query.wait)
         answer_at_rest(request, request.auth, run_id, query.wait)
     return describe(request.auth, run)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import httpx
 import pytest
 from django.contrib.staticfiles import finders
+from django.db import OperationalError
 from django.http import HttpResponse
 
 from approvals.api import long_poll
@@ -58,6 +59,42 @@ def test_a_query_is_read_as_utf8_whatever_charset_is_claimed(desk):
     for charset in ["utf-16", "hex"]:
         claim = {"Content-Type": f"application/json; charset={charset}"}
         assert api.get("/runs", params={"key": "订单"}, headers=claim).json()["count"] == 1
+
+
+def test_a_cycle_takes_two_requests(desk):
+    api, order = desk.api("admin"), {"order_id": "two", "amount": "50000"}
+    new = {"workflow": "order_risk", "key": "two", "input": order}
+    started = api.post("/runs?wait=60", json=new)
+    assert (started.status_code, started.json()["status"]) == (201, "waiting")
+    again = api.post("/runs?wait=60", json=new)
+    assert (again.status_code, again.json()) == (200, started.json())
+    [item] = started.json()["pending"]
+    path = f"/approvals/{item['id']}"
+    assert api.get(path).json() == item
+
+    assert api.post(f"{path}/decisions?wait=61", json={"action": "approve"}).status_code == 422
+    decided = api.post(f"{path}/decisions?wait=60", json={"action": "approve", "undo_seconds": 0.2})
+    after = decided.json()["run_after"]
+    assert (decided.status_code, decided.json()["status"]) == (201, "decided")
+    assert (after["status"], after["state"]["approved"], after["pending"]) == ("done", True, [])
+
+
+def test_a_start_that_was_committed_is_answered_though_its_wait_ends_badly(admin, monkeypatch):
+    headers = {"Authorization": f"Bearer {issue_token(admin)}"}
+
+    def lost(*args):
+        raise OperationalError
+
+    async def start():
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(application)) as client:
+            return await client.post(
+                "http://127.0.0.1/api/v1/runs?wait=0.01", json=NEW, headers=headers
+            )
+
+    monkeypatch.setattr("approvals.runs.actions.get_run", lost)
+    started = asyncio.run(start())
+    db_threads.close()
+    assert (started.status_code, started.json()["status"]) == (201, "queued")
 
 
 SIGN_IN = """
