@@ -1,6 +1,7 @@
 """SIGKILL just before and just after every commit of a run's start, resumes and undos."""
 
 import json
+import os
 from itertools import product
 
 import pytest
@@ -10,6 +11,11 @@ from benchmarks.chaos.log import VARIABLE, Log
 from benchmarks.chaos.shapes import GRAPHS, QUESTIONS
 
 BOUNDARIES = set(product(["before", "after"], ["start", "claim", "buffer", "finish", "decide"]))
+
+
+# CI shares the graphs out between the two databases, to save time.
+HALVES = {"first": slice(0, None, 2), "second": slice(1, None, 2), "": slice(None)}
+SHAPES = list(QUESTIONS)[HALVES[os.environ.get("HITL_TEST_KILLS_HALF", "")]]
 
 
 def kill_at_every_commit(desk, shapes):
@@ -31,10 +37,10 @@ def only(lines, event):
 
 @pytest.fixture(scope="module")
 def all_trials(module_desk):
-    return kill_at_every_commit(module_desk, list(QUESTIONS))
+    return kill_at_every_commit(module_desk, SHAPES)
 
 
-@pytest.fixture(params=QUESTIONS)
+@pytest.fixture(params=SHAPES)
 def shape(request):
     return request.param
 
