@@ -115,14 +115,7 @@ def _counted_under_its_rules(item: Approval, vote: Decision, entry: AuditEntry) 
     if vote.void or same(vote.counted or [], entry.data.get("counted", [])):
         return True
     places = [
-        {
-            "policy": rule.policy,
-            "stage": rule.stage or None,
-            "name": rule.name or None,
-            "group": group,
-        }
-        for rule in item.rules
-        for group in (None, *rule.groups.values())
+        rule.counted_as(group) for rule in item.rules for group in (None, *rule.groups.values())
     ]
     return all(each in places for each in vote.counted or [])
 

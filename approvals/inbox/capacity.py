@@ -143,9 +143,4 @@ def counted_as(vote: Decision, rule: Rule) -> dict[str, Any]:
     person = vote.acted_for or vote.user
     own = roles_of(person).own_group_ids if person else ()
     group = next((name for key, name in rule.groups.items() if key in own), None)
-    return {
-        "policy": rule.policy,
-        "stage": rule.stage or None,
-        "name": rule.name or None,
-        "group": group,
-    }
+    return rule.counted_as(group)

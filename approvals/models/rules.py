@@ -93,6 +93,15 @@ class Rule:
             at_deadline,
         ]
 
+    def counted_as(self, group: str | None) -> dict[str, Any]:
+        """How a vote records that it counts under this rule, for one of its groups or none."""
+        return {
+            "policy": self.policy,
+            "stage": self.stage or None,
+            "name": self.name or None,
+            "group": group,
+        }
+
     def start_clock(self) -> None:
         if self.due_in:
             allowed = timedelta(seconds=self.due_in)

@@ -70,11 +70,8 @@ def rejected_among(run_ids: list[UUID]) -> set[UUID]:
     done = Run.objects.filter(pk__in=run_ids).order_by().values_list("pk", "status")
     items = decided_items(finished := [pk for pk, status in done if status == Run.Status.DONE])
     last = dict(items.order_by("closed_at").values_list("run", _tone()))
-    return {run_id for run_id, tone in last.items() if tone == "reject"} | set(
-        Order.objects.filter(run__in=finished, outcome=Order.Outcome.BLOCKED).values_list(
-            "run", flat=True
-        )
-    )
+    blocked = _blocked(run_ids=finished) if finished else []
+    return {run_id for run_id, tone in last.items() if tone == "reject"} | set(blocked)
 
 
 @compiled
