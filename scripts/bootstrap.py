@@ -1,4 +1,5 @@
-"""Makes .venv, then becomes the server (`run`) or pytest (`test`), or just stops (`install`).
+"""Makes .venv, then becomes the server (`run`), pytest (`test`) or the `benchmark`, or just
+stops (`install`).
 
 Keep to syntax that Python 3.6 can read, so that an old Python gets as far as the message.
 """
@@ -15,7 +16,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 # `scripts/test --python 3.13` has an environment of its own, beside the usual one.
-OTHER = sys.argv[3] if sys.argv[1:3] == ["test", "--python"] and len(sys.argv) > 3 else None
+OTHER = sys.argv[3] if sys.argv[2:3] == ["--python"] and len(sys.argv) > 3 else None
 # So has `scripts/test --oldest`, with the oldest LangGraph and LangChain that we support.
 OLDEST = sys.argv[1:3] == ["test", "--oldest"]
 VENV = ROOT / (".venv-oldest" if OLDEST else f".venv-{OTHER}" if OTHER else ".venv")
@@ -48,6 +49,9 @@ def main():
         # pytest-django would prefer it to the suite's own settings.
         os.environ.pop("DJANGO_SETTINGS_MODULE", None)
         become(PYTHON, "-m", "pytest", *(args or quick_suite()))
+    elif task == "benchmark":
+        os.environ["PYTHONPATH"] = str(ROOT)
+        become(PYTHON, "-m", "benchmarks.speed", *args)
 
 
 def quick_suite():

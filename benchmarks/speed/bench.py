@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchmarks.speed.peers import environment
+from benchmarks.speed.peers import Peers, environment
 from tests.support import Desk, Postgres, forking
 
 GRAPHS = {
@@ -31,10 +31,11 @@ class Sizes:
     backlog: int
     approvals: tuple[int, int]
     waiting: tuple[int, int]
+    orders: int
 
 
-FULL = Sizes(3, 60, 8, 20, (20, 200), (1, 50, 500), 300, (1000, 1_000_000), (200, 20_000))
-QUICK = Sizes(1, 2, 0.2, 2, (1, 2), (1, 2), 4, (20, 40), (2, 4))
+FULL = Sizes(3, 60, 8, 20, (20, 200), (1, 50, 500), 300, (1000, 1_000_000), (200, 20_000), 3000)
+QUICK = Sizes(1, 2, 0.2, 2, (1, 2), (1, 2), 4, (20, 40), (2, 4), 4)
 
 
 @dataclass(frozen=True)
@@ -66,12 +67,16 @@ class Bench:
     sizes: Sizes
     postgres: Postgres
     databases: list[str]
-    # The Python in which the peers are installed.
-    peers: Path | None
+    peers: Peers | None
+    # A file of orders to import, in place of made-up ones.
+    orders: Path | None = None
 
-    def desk(self, database: str) -> Desk:
-        desk = Desk(self.postgres if database == "PostgreSQL" else None)
+    def desk(self, database: str, *, of_release: bool = False) -> Desk:
+        desk = Desk(self.postgres if database == "PostgreSQL" else None, migrated=not of_release)
         desk.config(GRAPHS)
+        if of_release and self.peers:
+            desk.env["PYTHONPATH"] = self.peers.release
+            desk.hitl("migrate", check=True)
         # One account stands in for all the clients.
         desk.env |= {"HITL_REQUESTS_PER_MINUTE": 10**6, "HITL_SOCKETS_PER_ACCOUNT": 10**4}
         # A fork would hold libraries that a real server does not.
@@ -84,7 +89,12 @@ class Bench:
                 yield database, desk
 
     def peer_command(self, module: str, *arguments: object) -> list[str]:
-        return [str(self.peers), "-m", f"benchmarks.speed.{module}", *map(str, arguments)]
+        return [
+            str(self.peers and self.peers.python),
+            "-m",
+            f"benchmarks.speed.{module}",
+            *map(str, arguments),
+        ]
 
     def peer(self, module: str, *arguments: object) -> Any:
         """Runs one of our modules among the peers, and reads any JSON that it prints last."""

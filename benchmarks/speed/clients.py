@@ -1,4 +1,4 @@
-"""Clients of our server and of `langgraph dev`, and a stand-in for an open page."""
+"""Clients of our server and of the peers', and a stand-in for an open page."""
 
 import asyncio
 import contextlib
@@ -34,22 +34,41 @@ class Client:
 
 
 class Ours(Client):
+    """A cycle of two requests."""
+
     async def start(self) -> dict[str, Any]:
         """Returns the item, once the run waits for it."""
-        run = await self.post("/runs", workflow="order_risk", input=order(time.time_ns()))
-        await self.get(f"/runs/{run['id']}", wait=60)
-        [item] = (await self.get("/approvals", run=run["id"]))["items"]
+        run = await self.post("/runs?wait=60", workflow="order_risk", input=order(time.time_ns()))
+        [item] = run["pending"]
         return item
 
     async def decide(self, item: dict[str, Any]) -> None:
         await self.post(f"/approvals/{item['id']}/decisions", action="approve")
 
     async def finish(self, item: dict[str, Any]) -> None:
+        decided = await self.post(f"/approvals/{item['id']}/decisions?wait=60", action="approve")
+        assert "was executed" in decided["run_after"]["state"]["result"]
+
+
+class OursInFive(Ours):
+    """The same cycle from a client that never waits in a POST."""
+
+    async def start(self) -> dict[str, Any]:
+        run = await self.post("/runs", workflow="order_risk", input=order(time.time_ns()))
+        await self.get(f"/runs/{run['id']}", wait=60)
+        [item] = (await self.get("/approvals", run=run["id"]))["items"]
+        return item
+
+    async def finish(self, item: dict[str, Any]) -> None:
         await self.decide(item)
-        assert (await self.get(f"/runs/{item['run']}", wait=60))["status"] == "done"
+        assert (
+            "was executed" in (await self.get(f"/runs/{item['run']}", wait=60))["state"]["result"]
+        )
 
 
-class LangGraphDev(Client):
+class LangGraphServer(Client):
+    """For Aegra and `langgraph dev`."""
+
     async def start(self) -> dict[str, Any]:
         thread = await self.post("/threads")
         assert "__interrupt__" in await self._run(thread, input=order(time.time_ns()))

@@ -4,15 +4,23 @@ import asyncio
 import contextlib
 import os
 import random
-import sys
 import time
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator
-from pathlib import Path
+from functools import partial
 from statistics import median, quantiles
 
+from benchmarks.speed import peers
 from benchmarks.speed.bench import Bench, Figure, inside
-from benchmarks.speed.clients import INBOX_REGIONS, LangGraphDev, Ours, Page, open_page
-from benchmarks.speed.peers import langgraph_dev
+from benchmarks.speed.clients import (
+    INBOX_REGIONS,
+    LangGraphServer,
+    Ours,
+    OursInFive,
+    Page,
+    open_page,
+)
+from benchmarks.speed.processes import processor_seconds
 from tests.support import Desk
 
 WARM_UP = 3
@@ -20,6 +28,8 @@ DECISIONS_A_SECOND = 2
 PAGE_ROWS = 50
 CONNECTING_AT_ONCE = 40
 DONE = ">Done<"
+
+Cycler = Ours | LangGraphServer
 
 
 class Served:
@@ -31,49 +41,85 @@ class Served:
         self.server = desk.serve()
         self.url = self.server.url
 
-    def client(self) -> Ours:
-        return Ours(f"{self.url}/api/v1", self.token)
+    def client(self, kind: type[Ours] = Ours) -> Ours:
+        return kind(f"{self.url}/api/v1", self.token)
 
 
 def latency(bench: Bench) -> Iterator[Figure]:
     samples, dev, dbos = bench.sizes.samples, None, None
     if bench.peers:
-        with langgraph_dev(bench.peers) as port:
-            dev = median(asyncio.run(_their_decisions(port, samples // 3 + 1)))
+        with peers.langgraph_dev(bench.peers) as server:
+            # It polls its queue, and a decision may come at any point between two polls.
+            [dev] = asyncio.run(_in_turns([LangGraphServer(server.url)], samples // 3 + 1, 1))
         dbos = median(bench.peer("peer_dbos", bench.postgres.create_database(), samples))
     for database, desk in bench.desks():
-        ours = median(asyncio.run(_idle_decisions(Served(desk), samples)))
-        name = f"Decision to done, {database}"
+        served = Served(desk)
+        with _aegras(bench, database) as aegras:
+            clients = [served.client(), *(LangGraphServer(each.url) for each in aegras.values())]
+            ours, *theirs = asyncio.run(_in_turns(clients, samples, 0.1))
+        name = f"Decision until done, {database}"
+        yield from _against_aegra(name, "ms", ours, dict(zip(aegras, theirs, strict=True)), min)
         yield Figure(name, "ms", ours, "langgraph dev", dev, at_most=1 / 20)
         yield Figure(name, "ms", ours, "DBOS on PostgreSQL", dbos, at_most=3)
+        shown = median(asyncio.run(_idle_decisions(served, samples)))
+        yield Figure(f"Decision until a page shows it done, {database}", "ms", shown)
 
 
 def throughput(bench: Bench) -> Iterator[Figure]:
-    def rate(client: Callable[[], Ours | LangGraphDev]) -> float:
-        return asyncio.run(_cycles_a_second(client, bench.sizes.clients, bench.sizes.seconds))
+    def rate(client: Callable[[], Cycler]) -> float:
+        return asyncio.run(_cycles(client, bench.sizes.clients, bench.sizes.seconds))[0]
 
     for database, desk in bench.desks():
-        served, ours, held, theirs = Served(desk), [], [], []
-        for _ in range(bench.sizes.rounds):
-            ours.append(rate(served.client))
-            if sys.platform == "linux":
-                with _on_one_core(served.server.pid):
-                    held.append(rate(served.client))
-            if bench.peers:
-                # Started afresh each time, as it slows with every thread that it holds.
-                with langgraph_dev(bench.peers) as port:
-                    theirs.append(rate(lambda: LangGraphDev(f"http://127.0.0.1:{port}")))
-        yield Figure(
-            f"Cycles over HTTP, {database}",
-            "a second",
-            median(ours),
-            "langgraph dev",
-            median(theirs) if theirs else None,
-            at_least=0.6,
-        )
-        if held:
-            name = f"Cycles over HTTP, held to one core, {database}"
-            yield Figure(name, "a second", median(held), "free to move", median(ours))
+        served, rates, costs = Served(desk), defaultdict[str, list[float]](list), []
+        watched = [served.server.pid, *[bench.postgres.pid] * (database == "PostgreSQL")]
+        with _aegras(bench, database) as aegras:
+            for _ in range(bench.sizes.rounds):
+                before = [processor_seconds(pid) for pid in watched]
+                cycles = _cycles(served.client, bench.sizes.clients, bench.sizes.seconds)
+                in_two, count = asyncio.run(cycles)
+                spent = zip(map(processor_seconds, watched), before, strict=True)
+                costs.append([(now - then) * 1000 / count for now, then in spent])
+                rates["two"].append(in_two)
+                rates["five"].append(rate(partial(served.client, OursInFive)))
+                for name, server in aegras.items():
+                    rates[name].append(rate(partial(LangGraphServer, server.url)))
+                if bench.peers and database == "SQLite":
+                    # Started afresh each time, as it slows with every thread that it holds.
+                    with peers.langgraph_dev(bench.peers) as server:
+                        rates["dev"].append(rate(partial(LangGraphServer, server.url)))
+        medians = {name: median(each) for name, each in rates.items()}
+        name, ours = f"Cycles over HTTP, {database}", medians["two"]
+        yield from _against_aegra(name, "a second", ours, {n: medians[n] for n in aegras}, max)
+        if not aegras:
+            yield Figure(name, "a second", ours, "langgraph dev", medians.get("dev"), at_least=0.6)
+        name = f"Cycles of five requests, {database}"
+        yield Figure(name, "a second", medians["five"], "of two", ours)
+        for whose, each in zip(["server", "database"], zip(*costs, strict=True), strict=False):
+            yield Figure(
+                f"Processor time of a cycle, in the {whose}, {database}", "ms", median(each)
+            )
+
+
+@contextlib.contextmanager
+def _aegras(bench: Bench, database: str) -> Iterator[dict[str, peers.PeerServer]]:
+    """Aegra in each of the ways in which its manual has it deployed."""
+    servers = {}
+    with contextlib.ExitStack() as stack:
+        for count in (1, max(os.cpu_count() or 1, 2)):
+            if bench.peers and database == "PostgreSQL":
+                name = f"Aegra, {count} processes and Redis" if count > 1 else "Aegra, 1 process"
+                servers[name] = stack.enter_context(peers.aegra(bench.peers, bench.postgres, count))
+        yield servers
+
+
+def _against_aegra(
+    measure: str, unit: str, ours: float, theirs: dict[str, float], best: Callable[..., float]
+) -> Iterator[Figure]:
+    """The target is against whichever set-up was better."""
+    target = {"at_most": 0.7} if best is min else {"at_least": 1.5}
+    for name, figure in theirs.items():
+        own_target = target if figure == best(theirs.values()) else {}
+        yield Figure(measure, unit, ours, name, figure, **own_target)
 
 
 def fan_out(bench: Bench) -> Iterator[Figure]:
@@ -91,20 +137,6 @@ def fan_out(bench: Bench) -> Iterator[Figure]:
             yield Figure(f"Last page updated, median, {name}", "ms", median(seen))
 
 
-@contextlib.contextmanager
-def _on_one_core(pid: int) -> Iterator[None]:
-    def allow(cores: set[int]) -> None:
-        for thread in Path(f"/proc/{pid}/task").iterdir():
-            os.sched_setaffinity(int(thread.name), cores)
-
-    every = os.sched_getaffinity(pid)
-    allow({min(every)})
-    try:
-        yield
-    finally:
-        allow(every)
-
-
 def _p95(times: list[float]) -> float:
     return quantiles(times, n=20, method="inclusive")[-1]
 
@@ -115,15 +147,17 @@ async def _timed(*steps: Awaitable[object]) -> float:
     return (time.perf_counter() - began) * 1000
 
 
-async def _their_decisions(port: int, samples: int) -> list[float]:
-    client, chance, times = LangGraphDev(f"http://127.0.0.1:{port}"), random.Random(1), []
-    async with client.http:
-        for _ in range(WARM_UP + samples):
-            thread = await client.start()
-            # It polls its queue, and a decision may come at any point between two polls.
-            await asyncio.sleep(chance.random())
-            times.append(await _timed(client.finish(thread)))
-    return times[WARM_UP:]
+async def _in_turns(clients: list[Cycler], samples: int, most_rest: float) -> list[float]:
+    """Each client's median time for a decision, on a server that is otherwise idle."""
+    chance, times = random.Random(1), [list[float]() for _ in clients]
+    for _ in range(WARM_UP + samples):
+        for client, own in zip(clients, times, strict=True):
+            waiting = await client.start()
+            await asyncio.sleep(chance.uniform(0, most_rest))
+            own.append(await _timed(client.finish(waiting)))
+    for client in clients:
+        await client.http.aclose()
+    return [median(each[WARM_UP:]) for each in times]
 
 
 async def _idle_decisions(served: Served, samples: int) -> list[float]:
@@ -137,10 +171,10 @@ async def _idle_decisions(served: Served, samples: int) -> list[float]:
     return times[WARM_UP:]
 
 
-async def _cycles_a_second(
-    make_client: Callable[[], Ours | LangGraphDev], clients: int, seconds: float
-) -> float:
-    """Counts the cycles that end in a window, which opens once every client has had one."""
+async def _cycles(
+    make_client: Callable[[], Cycler], clients: int, seconds: float
+) -> tuple[float, int]:
+    """Cycles a second in a window that opens once every client has had one, and cycles in all."""
     ends: list[list[float]] = [[] for _ in range(clients)]
 
     def opens() -> float:
@@ -154,7 +188,8 @@ async def _cycles_a_second(
                 own.append(time.perf_counter())
 
     await asyncio.gather(*map(keep_cycling, ends))
-    return sum(0 < end - opens() <= seconds for each in ends for end in each) / seconds
+    in_window = sum(0 < end - opens() <= seconds for each in ends for end in each)
+    return in_window / seconds, sum(map(len, ends))
 
 
 async def _watched_decisions(
