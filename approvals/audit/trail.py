@@ -13,8 +13,9 @@ from approvals.models import AuditEntry
 from approvals.users.accounts import name_of
 from workflows import conf as engine_conf
 from workflows.db import clock
-from workflows.db.compiled import compiled, insert
+from workflows.db.compiled import compiled
 from workflows.db.user_model import User
+from workflows.db.writes import insert
 from workflows.lib.values import jsonable
 from workflows.models import Run
 

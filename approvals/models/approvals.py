@@ -21,8 +21,9 @@ from approvals.questions import Asked, Question, read
 from approvals.questions.translation import reworded
 from approvals.users.roles import Roles, Visitor, roles_of
 from workflows.db import clock
-from workflows.db.compiled import compiled, save
+from workflows.db.compiled import compiled
 from workflows.db.user_model import User
+from workflows.db.writes import save
 from workflows.fields import JSONText
 from workflows.lib.values import column_text, digest, jsonable
 from workflows.models import Pause, Run

@@ -22,7 +22,8 @@ from approvals.questions.order_reasons import Assessment
 from approvals.signals import item_drafted
 from workflows.db import clock
 from workflows.db import threads as db_threads
-from workflows.db.compiled import compiled, update
+from workflows.db.compiled import compiled
+from workflows.db.writes import update
 from workflows.lib.values import jsonable, same
 from workflows.models import Run
 

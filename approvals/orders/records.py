@@ -15,7 +15,8 @@ from approvals.questions import kind_of
 from approvals.signals import item_changed
 from workflows import signals
 from workflows.db import clock
-from workflows.db.compiled import compiled, insert, update
+from workflows.db.compiled import compiled
+from workflows.db.writes import insert, update
 from workflows.errors import Refused
 from workflows.graphs import registry
 from workflows.models import Run

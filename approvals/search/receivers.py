@@ -10,7 +10,8 @@ from approvals.models import Approval, Comment, Decision, ItemText, RunText
 from approvals.search import texts
 from approvals.signals import item_changed
 from workflows import signals
-from workflows.db.compiled import compiled, insert, update
+from workflows.db.compiled import compiled
+from workflows.db.writes import insert, update
 from workflows.models import Run
 
 # These change no text and no status. Any other event has the item read again.

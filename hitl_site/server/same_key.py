@@ -13,7 +13,7 @@ from django.conf import settings
 from django.db import connection
 from django.utils.crypto import salted_hmac
 
-from workflows.db.postgres_prepare import is_direct
+from workflows.db.statements import is_direct
 from workflows.pubsub import hub
 
 logger = logging.getLogger(__name__)

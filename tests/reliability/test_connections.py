@@ -7,7 +7,7 @@ from django.db import connection, transaction
 
 from tests.support import eventually
 from tests.support.postgres import Pooler
-from workflows.db import postgres_prepare
+from workflows.db import statements
 from workflows.db import threads as db_threads
 from workflows.models import Run
 
@@ -78,7 +78,7 @@ def test_a_plan_made_for_a_small_table_is_not_kept_for_a_large_one(monkeypatch):
 
     assert [whole_table_reads() for _ in range(10)][-1] == 1
     Run.objects.bulk_create(Run(workflow="any") for _ in range(1000))
-    monkeypatch.setattr(postgres_prepare, "KEEP_SECONDS", 0)
+    monkeypatch.setattr(statements, "KEEP_SECONDS", 0)
     assert whole_table_reads() == 0
 
 

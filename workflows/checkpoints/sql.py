@@ -4,46 +4,20 @@ Every step of every run comes through here, so these few statements are SQL: the
 to build them than the database takes to run them. They work on SQLite and PostgreSQL alike.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db import connection, models
-
 from workflows.checkpoints.packing import Blobs, Node, from_row, gather, seal, to_row, unseal
-from workflows.db import clock, postgres_prepare
+from workflows.db import clock, statements
+from workflows.db.writes import Insert, send
 from workflows.models import Blob, Checkpoint, Write
 
 CHECKPOINTS, WRITES, BLOBS = (model._meta.db_table for model in (Checkpoint, Write, Blob))
-ROWS_A_STATEMENT = 500
 KEYS_A_QUERY = 20_000
-
-
-class Insert(NamedTuple):
-    model: type[models.Model]
-    columns: tuple[str, ...]
-    rows: Sequence[Sequence[Any]]
-    on_conflict: str
-
-    @property
-    def values(self) -> list[Any]:
-        return [value for row in self.rows for value in row]
-
-    @property
-    def marks(self) -> list[str]:
-        return [f"({', '.join(['%s'] * len(self.columns))})"] * len(self.rows)
-
-    def sql(self, source: str) -> str:
-        target = f"{self.model._meta.db_table} ({', '.join(self.columns)})"
-        return f"INSERT INTO {target} {source} ON CONFLICT {self.on_conflict}"
-
-    def execute(self) -> None:
-        for start in range(0, len(self.rows), ROWS_A_STATEMENT):
-            part = self._replace(rows=self.rows[start : start + ROWS_A_STATEMENT])
-            execute(self.sql(f"VALUES {', '.join(part.marks)}"), part.values)
 
 
 class CheckpointRow(NamedTuple):
@@ -82,13 +56,13 @@ class Rows:
 
 def save(thread: UUID, rows: Rows) -> None:
     """Call this inside a transaction."""
-    for insert in saving(thread, rows):
-        insert.execute()
+    db = statements.database()
+    send(db, saving(db, thread, rows))
 
 
-def saving(thread: UUID, rows: Rows) -> Iterator[Insert]:
+def saving(db: Any, thread: UUID, rows: Rows) -> Iterator[Insert]:
     """The statements that save the rows. Running them a second time changes nothing."""
-    now = connection.ops.adapt_datetimefield_value(clock.now())
+    now = db.ops.adapt_datetimefield_value(clock.now())
     yield Insert(
         Blob,
         ("run_id", "digest", "data"),
@@ -172,6 +146,4 @@ def _select_in(thread: UUID, query: str, column: str, keys: Iterable[Any]) -> li
 
 
 def execute(sql: str, parameters: list[Any]) -> list[Any]:
-    with postgres_prepare.kept(parameters) as database, database.cursor() as cursor:
-        result = cursor.execute(sql, parameters)
-        return list(result.fetchall()) if result.description else []
+    return statements.execute(statements.database(), sql, parameters).rows

@@ -1,25 +1,30 @@
 """Queries that are turned into SQL once, for the few that every run or request needs.
 
 The ORM takes several times longer to build a small query than the database takes to answer it.
+They stay querysets, so that who sees what is still said in one place.
 """
 
 import functools
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping
 from datetime import datetime
+from operator import itemgetter
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 from uuid import UUID
 
-from django.db import DEFAULT_DB_ALIAS, connections, models, transaction
-from django.db.models import QuerySet, sql
-from django.db.models.expressions import Combinable
+from django.contrib.auth import get_user_model
+from django.db import DEFAULT_DB_ALIAS, models, transaction
+from django.db.models import QuerySet
+from django.db.models.base import ModelState
+from django.db.models.query import FlatValuesListIterable, ModelIterable, ValuesListIterable
 
-from workflows.db import postgres_prepare
+from workflows.db.statements import database, execute
 
 P = ParamSpec("P")
 T = TypeVar("T")
 Row = TypeVar("Row")
 
 MOST_SHAPES = 512
+READERS: dict[Any, Any] = {ValuesListIterable: tuple, FlatValuesListIterable: itemgetter(0)}
 
 Lengths = tuple[tuple[str, int | None], ...]
 
@@ -48,114 +53,89 @@ def compiled(build: Callable[P, QuerySet[Any, Row]]) -> Callable[P, list[Row]]:
 
     `build` is called once for each set of positional arguments, which must be hashable and must
     settle all that it does: it may not read the clock. It may only pass its keyword arguments on
-    to filters. They are text, integers, UUIDs, times, or lists of these.
+    to filters. They are text, integers, UUIDs, times, or lists of these. The queryset gives
+    objects without annotations, or it is a `values_list`.
     """
 
     @functools.lru_cache(MOST_SHAPES)
-    def template(vendor: str, shape: tuple[Hashable, ...], lengths: Lengths) -> Any:
-        rows = build(*shape, **_slots(lengths))  # type: ignore[arg-type]
-        compiler = rows.query.get_compiler(DEFAULT_DB_ALIAS)
-        text, marks = compiler.as_sql()
-        converters = compiler.get_converters([column for column, *_ in compiler.select])
-        return rows, _copy(compiler, get_converters=lambda columns: converters), text, marks
+    def template(vendor: str, shape: tuple[Hashable, ...], lengths: Lengths) -> Template:
+        slots = {name: Slot(name, length) for name, length in lengths}
+        return Template(build(*shape, **slots))  # type: ignore[arg-type]
 
     @functools.wraps(build)
     def run(*shape: Any, **values: Any) -> list[Row]:
-        connection = connections[DEFAULT_DB_ALIAS]
-        rows, compiler, text, marks = template(connection.vendor, shape, _lengths(values))
-        if rows.query.select_for_update and not connection.in_atomic_block:
-            raise transaction.TransactionManagementError("A lock needs a transaction.")
-        given = _fill(marks, values, connection)
-        compiler = _copy(compiler, connection=connection, as_sql=lambda: (text, given))
-        query = _copy(rows.query, get_compiler=lambda *args, **kwargs: compiler)
-        with postgres_prepare.kept(given):
-            return list(_copy(rows, _query=query))
+        db = database()
+        lengths = [(name, len(v) if isinstance(v, list) else None) for name, v in values.items()]
+        return template(db.vendor, shape, tuple(lengths)).rows(db, values)
 
     return run
 
 
-def update(model: type[models.Model], where: Mapping[str, Any], /, **values: Any) -> int:
-    """`model.objects.filter(**where).update(**values)`, for `where` as `compiled` takes it."""
-    connection = connections[DEFAULT_DB_ALIAS]
-    shape = tuple((name, v if isinstance(v, Combinable) else None) for name, v in values.items())
-    text, marks = _updating(connection.vendor, model, _lengths(where), shape)
-    given = {
-        f"new {name}": model._meta.get_field(name).get_db_prep_save(values[name], connection)  # type: ignore[union-attr]
-        for name, expression in shape
-        if expression is None
-    }
-    return _execute(text, _fill(marks, {**where, **given}, connection))
+class Template:
+    """A queryset's SQL, and how to read what that gives."""
+
+    def __init__(self, rows: QuerySet[Any, Any]) -> None:
+        compiler = rows.query.get_compiler(DEFAULT_DB_ALIAS)
+        self._text, self._marks = compiler.as_sql()
+        self._locks, self._prefetched = rows.query.select_for_update, rows._prefetch_related_lookups
+        columns = [column for column, *_ in compiler.select]
+        self._converters = [
+            (place, convert, column)
+            for place, (converters, column) in compiler.get_converters(columns).items()
+            for convert in converters
+        ]
+        self._read: Callable[[list[Any]], Any]
+        if rows._iterable_class is ModelIterable and not rows.query.annotation_select:
+            self._read = _object_reader(compiler.klass_info, columns)
+        else:
+            self._read = READERS[rows._iterable_class]
+
+    def rows(self, db: Any, values: Mapping[str, Any]) -> list[Any]:
+        if self._locks and not db.in_atomic_block:
+            raise transaction.TransactionManagementError("A lock needs a transaction.")
+        given = [_value(m, values, db) if type(m) is Place else m for m in self._marks]
+        found = []
+        for row in map(list, execute(db, self._text, given).rows):
+            for place, convert, column in self._converters:
+                row[place] = convert(row[place], column, db)
+            found.append(self._read(row))
+        if self._prefetched:
+            models.prefetch_related_objects(found, *self._prefetched)
+        return found
 
 
-def insert(objects: Sequence[models.Model]) -> None:
-    """Like `bulk_create`, for objects of one model, but it does not read back generated keys."""
-    model, connection = type(objects[0]), connections[DEFAULT_DB_ALIAS]
-    if len(objects) > 1:
-        model._default_manager.bulk_create(objects)
-        return
-    row = objects[0]
-    fields = tuple(f for f in row._meta.local_fields if not f.primary_key or row.pk is not None)
-    given = [f.get_db_prep_save(f.pre_save(row, True), connection) for f in fields]
-    _execute(_inserting(connection.vendor, model, fields), given)
-    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+def _object_reader(info: Any, columns: list[Any]) -> Callable[[list[Any]], Any]:
+    """`info` says where in a row one model's fields are, and those of the ones joined to it."""
+    model, places = info["model"], info["select_fields"]
+    names = [columns[place].target.attname for place in places]
+    key = places[names.index(model._meta.pk.attname)]
+    joined = [
+        (each["local_setter"], _object_reader(each, columns))
+        for each in info.get("related_klass_infos", [])
+    ]
+    # A project's own model may count on being made in the usual way, which is far slower.
+    make = model.from_db if model is get_user_model() else functools.partial(_loaded, model)
+
+    def read(row: list[Any]) -> Any:
+        if row[key] is None:
+            return None
+        found = make(DEFAULT_DB_ALIAS, names, [row[place] for place in places])
+        for attach, read_other in joined:
+            attach(found, read_other(row))
+        return found
+
+    return read
 
 
-def save(row: models.Model) -> None:
-    """`row.save()` without its signals, for an object that already has its key."""
-    if row._state.adding:
-        insert([row])
-        return
-    names = [each.attname for each in row._meta.local_fields if not each.primary_key]
-    loaded = {name: vars(row)[name] for name in names if name in vars(row)}
-    update(type(row), {"pk": row.pk}, **loaded)
+def _loaded(model: type[models.Model], alias: str, names: list[str], values: list[Any]) -> Any:
+    found, state = object.__new__(model), ModelState()
+    state.adding, state.db = False, alias
+    vars(found).update(zip(names, values, strict=True), _state=state)
+    return found
 
 
-@functools.lru_cache(MOST_SHAPES)
-def _updating(
-    vendor: str, model: type[models.Model], where: Lengths, shape: tuple[tuple[str, Any], ...]
-) -> Any:
-    query: Any = model._default_manager.filter(**_slots(where)).query.chain(sql.UpdateQuery)
-    query.add_update_values({name: fixed or Slot(f"new {name}") for name, fixed in shape})
-    return query.get_compiler(DEFAULT_DB_ALIAS).as_sql()
-
-
-@functools.cache
-def _inserting(vendor: str, model: type[models.Model], fields: Any) -> str:
-    query = sql.InsertQuery(model)
-    query.insert_values(fields, [model(**{each.attname: Slot(each.name) for each in fields})])
-    return str(query.get_compiler(DEFAULT_DB_ALIAS).as_sql()[0][0])
-
-
-def _execute(text: str, given: list[Any]) -> int:
-    with (
-        postgres_prepare.kept(given) as connection,
-        transaction.mark_for_rollback_on_error(),
-        connection.cursor() as cursor,
-    ):
-        return int(cursor.execute(text, given).rowcount)
-
-
-def _lengths(values: Mapping[str, Any]) -> Lengths:
-    return tuple((name, len(v) if isinstance(v, list) else None) for name, v in values.items())
-
-
-def _slots(lengths: Lengths) -> dict[str, Slot]:
-    return {name: Slot(name, length) for name, length in lengths}
-
-
-def _fill(marks: Sequence[Any], values: Mapping[str, Any], connection: Any) -> list[Any]:
-    return [_value(m, values, connection) if isinstance(m, Place) else m for m in marks]
-
-
-def _value(place: Place, values: Mapping[str, Any], connection: Any) -> Any:
+def _value(place: Place, values: Mapping[str, Any], db: Any) -> Any:
     value = values[place.name] if place.position is None else values[place.name][place.position]
     if isinstance(value, datetime):
-        return connection.ops.adapt_datetimefield_value(value)
+        return db.ops.adapt_datetimefield_value(value)
     return value.hex if isinstance(value, UUID) else value
-
-
-def _copy(original: T, **changes: Any) -> T:
-    """A shallow copy. `copy.copy` would pickle a queryset, which runs its query."""
-    twin = object.__new__(type(original))
-    vars(twin).update(vars(original), **changes)
-    return twin

@@ -9,13 +9,13 @@ from os import getpid
 from typing import Any
 from uuid import UUID, uuid4
 
-from django.db.models import Expression, F, QuerySet
+from django.db.models import Expression, QuerySet
 from django.db.models.functions import Now
 
 from workflows import conf, pubsub
-from workflows.db import clock, disk
+from workflows.db import clock, disk, statements
 from workflows.db import threads as db_threads
-from workflows.db.compiled import compiled, update
+from workflows.db.compiled import compiled
 from workflows.models import Heartbeat, Pause, Run, Step
 from workflows.runs import stop_messages
 from workflows.runs.transitions import move, requeue
@@ -29,6 +29,11 @@ FAIL_AFTER = 5
 # A run that freezes every worker for longer than a lease, without killing it, must end too.
 MOST_EXCUSED = 20
 NO_LEASE: dict[str, Any] = {"lease_token": None, "lease_expires_at": None, "stream": None}
+# The same as `_expiry`, given the lease's length as text.
+EXPIRY = {
+    "postgresql": "statement_timestamp() + %s::text::interval",
+    "sqlite": "strftime('%%Y-%%m-%%d %%H:%%M:%%f', 'now', %s)",
+}
 
 
 @dataclass(frozen=True)
@@ -57,18 +62,7 @@ def claim(
         if not runs:
             return []
         token = uuid4()
-        update(
-            Run,
-            {"pk__in": [run.pk for run in runs]},
-            status=Run.Status.RUNNING,
-            status_at=clock.now(),
-            lease_token=token,
-            lease_expires_at=_expiry(),
-            attempts=F("attempts") + 1,
-            # The next attempt must probe, unless this one comes to rest cleanly and clears the
-            # flag.
-            needs_probe=True,
-        )
+        _lease(runs, token)
         resumed = [run.pk for run in runs if run.attempts]
         pauses = live_pauses(run_ids=resumed) if resumed else []
         pubsub.publish(pubsub.RUNS, *(pubsub.run_topic(run.pk) for run in runs))
@@ -76,6 +70,18 @@ def claim(
         Lease(run, token, [each for each in pauses if each.run_id == run.pk], run.needs_probe)
         for run in runs
     ]
+
+
+def _lease(runs: list[Run], token: UUID) -> None:
+    db = statements.database()
+    # The next attempt must probe, unless this one comes to rest cleanly and clears the flag.
+    text = (
+        f"UPDATE {Run._meta.db_table} SET status = 'running', attempts = attempts + 1,"
+        " needs_probe = TRUE, status_at = %s, lease_token = %s,"
+        f" lease_expires_at = {EXPIRY[db.vendor]} WHERE id IN ({', '.join(['%s'] * len(runs))})"
+    )
+    now, ids = db.ops.adapt_datetimefield_value(clock.now()), [run.pk.hex for run in runs]
+    statements.execute(db, text, [now, token.hex, f"{conf.LEASE_SECONDS.value:f} seconds", *ids])
 
 
 def _due(take_suspect: bool) -> QuerySet[Run]:

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from workflows.checkpoints.codec import Unstorable, encode
-from workflows.db import compiled
+from workflows.db import writes
 from workflows.db.user_model import User
 from workflows.errors import Conflict, Invalid
 from workflows.graphs import registry
@@ -60,7 +60,7 @@ def _hand_over(run: Run, pause: Pause, **fields: Any) -> None:
 
 
 def _change_open(pause: Pause, **fields: Any) -> None:
-    if not compiled.update(Pause, {"pk": pause.pk, "status": Pause.Status.OPEN}, **fields):
+    if not writes.update(Pause, {"pk": pause.pk, "status": Pause.Status.OPEN}, **fields):
         raise Conflict(_("The run is no longer asking this question."))
 
 

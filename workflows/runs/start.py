@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from workflows import pubsub, signals
-from workflows.db import compiled
+from workflows.db import writes
 from workflows.db.user_model import User
 from workflows.errors import Conflict, Invalid, Problem
 from workflows.graphs import registry
@@ -149,7 +149,7 @@ def _queue(runs: list[Run], arrived_at: datetime | None) -> None:
         return
     with transaction.atomic():
         give_ranks(runs)
-        compiled.insert(runs)
+        writes.insert(runs)
         signals.runs_started.send(Run, runs=runs, actor=runs[0].requester, arrived_at=arrived_at)
         pubsub.publish(pubsub.RUNS)
         if not runs[0].delayed:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from workflows import pubsub, signals
-from workflows.db import clock, compiled
+from workflows.db import clock, writes
 from workflows.db.user_model import User
 from workflows.models import Pause, Run
 
@@ -29,7 +29,7 @@ def move(
     }
     for name, value in fields.items():
         setattr(run, name, value)
-    compiled.update(Run, {"pk": run.pk}, **fields)
+    writes.update(Run, {"pk": run.pk}, **fields)
     if status in Run.ENDED:
         # Sent before the audit trail is locked. A project's views lock their own rows first and the
         # trail last, and the same order here avoids a deadlock.

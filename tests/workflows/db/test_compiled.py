@@ -5,11 +5,11 @@ from uuid import uuid4
 
 import pytest
 from django.db import IntegrityError, connection, transaction
-from django.db.models import F
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from workflows.db.compiled import compiled, insert, update
+from workflows.db.compiled import compiled
+from workflows.db.writes import insert, update
 from workflows.models import Run
 
 KEYS = ["plain", "%s", "100%", "it's", "'; --", "订单"]
@@ -84,8 +84,8 @@ def test_an_update_changes_what_the_orm_would(db, text):
     )
     untouched = stored(other)
     for state in ({text: text}, None):
-        new = {"title": text, "state": state, "lease_token": uuid4(), "attempts": F("attempts") + 2}
-        assert update(Run, {"pk__in": [ours.pk, uuid4()], "status": "queued"}, **new) == 1
+        new = {"title": text, "state": state, "lease_token": uuid4(), "attempts": 2}
+        assert update(Run, {"pk": [ours.pk, uuid4()], "status": "queued"}, **new) == 1
         Run.objects.filter(pk=theirs.pk).update(**new)
         assert stored(ours) == {**stored(theirs), "id": ours.pk}
     assert update(Run, {"pk": other.pk, "title": text}, title="new") == 0

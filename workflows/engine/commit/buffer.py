@@ -9,7 +9,7 @@ from typing import Any
 
 from workflows import conf, pubsub, signals
 from workflows.checkpoints.sql import Rows
-from workflows.db import clock, compiled, disk
+from workflows.db import clock, disk, writes
 from workflows.db import threads as db_threads
 from workflows.engine.commit import sql as commit_sql
 from workflows.engine.exceptions import Failed, Halt, LeaseLost, Released, explain
@@ -139,7 +139,7 @@ class CommitBuffer:
                 self._consume(pause)
             for pause in entry.leaving:
                 attempt = self._lease.run.attempts + 1
-                compiled.update(Pause, {"pk": pause.pk}, consumed_in_attempt=attempt)
+                writes.update(Pause, {"pk": pause.pk}, consumed_in_attempt=attempt)
         if status != Run.Status.RUNNING:
             self._cancelled = True
             self.control.request_drain()
@@ -147,9 +147,9 @@ class CommitBuffer:
 
     def _consume(self, pause: Pause) -> None:
         # A cancelled pause too: if the graph took the answer first, the record must say so.
-        if compiled.update(
+        if writes.update(
             Pause,
-            {"pk": pause.pk, "status__in": ["answered", "cancelled"]},
+            {"pk": pause.pk, "status": ["answered", "cancelled"]},
             status=Pause.Status.CONSUMED,
             consumed_at=clock.now(),
             consumed_in_attempt=self._lease.run.attempts + 1,
