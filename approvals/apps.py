@@ -29,7 +29,6 @@ class ApprovalsConfig(AppConfig):
             "audit.receivers",
             "search.receivers",
             "users.receivers",
-            # After the audit trail's receivers. `orders.records` says why.
             "orders.records",
             "orders.assessing",
             "orders.late",

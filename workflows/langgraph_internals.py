@@ -521,6 +521,14 @@ NO_TASK = _constants.NULL_TASK_ID
 DELTA_COUNTERS = "counters_since_delta_snapshot"
 
 
+def leads_nowhere(graph: Graph, checkpoint: Mapping[str, Any]) -> bool:
+    """Whether the step that made this checkpoint wrote nothing that starts a node."""
+    updated = checkpoint.get("updated_channels")
+    return updated is not None and not any(
+        name in graph.trigger_to_nodes or name == _constants.TASKS for name in updated
+    )
+
+
 def position_of(channel: str, index: int) -> int:
     """A write's place among those of its task. Errors, interrupts and answers have fixed ones."""
     return WRITES_IDX_MAP.get(channel, index)

@@ -6,16 +6,15 @@ from contextvars import ContextVar
 from typing import Any, Literal
 from uuid import UUID
 
-from django.db import connection, transaction
 from django.db.models import QuerySet
 
 from approvals.models import AuditEntry
 from approvals.users.accounts import name_of
 from workflows import conf as engine_conf
-from workflows.db import clock
+from workflows.db import clock, commits
 from workflows.db.compiled import compiled
+from workflows.db.statements import database, execute
 from workflows.db.user_model import User
-from workflows.db.writes import insert
 from workflows.lib.values import jsonable
 from workflows.models import Run
 
@@ -24,6 +23,9 @@ Route = Literal["web", "admin", "api", "command", "system"]
 # The "previous hash" of the first entry.
 START = "0" * 64
 CHAIN_LOCK = 0x4849544C_41554454
+LOCK = (
+    "SELECT set_config('idle_in_transaction_session_timeout', %s, true), pg_advisory_xact_lock(%s)"
+)
 
 _route: ContextVar[Route] = ContextVar("audit_route", default="system")
 
@@ -65,31 +67,28 @@ def record(event: str, actor: User | None = None, **about: Any) -> None:
 
 
 def append(entries: Sequence[AuditEntry]) -> None:
-    """Number, hash and save the entries.
+    """Save the entries: at the end of the `commits.commit` that is under way, or else now.
 
-    This locks the trail until the transaction ends. To avoid deadlocks, lock any run first.
+    That locks the trail until the transaction ends. To avoid deadlocks, lock any run first.
     """
-    with transaction.atomic(savepoint=False):
-        lock()
-        number, previous = (_latest() or [(0, START)])[0]
-        for each in entries:
-            each.number = number = number + 1
-            each.at = clock.now()
-            each.hash = previous = each.hash_after(previous)
-        insert(entries)
+    commits.add(entries, _chain)
+
+
+def _chain(entries: list[AuditEntry]) -> None:
+    lock()
+    number, previous = (_latest() or [(0, START)])[0]
+    for each in entries:
+        each.number = number = number + 1
+        each.at = clock.now()
+        each.hash = previous = each.hash_after(previous)
 
 
 def lock() -> None:
     """Nobody else adds to the trail until this transaction ends. SQLite has one writer anyway."""
-    if connection.vendor == "postgresql":
+    if (db := database()).vendor == "postgresql":
         # The time-out keeps a frozen process from holding up every decision for good.
         patience = str(max(1000, int(engine_conf.LEASE_SECONDS.value * 1000)))
-        with connection.cursor() as cursor:
-            cursor.execute(
-                "SELECT set_config('idle_in_transaction_session_timeout', %s, true),"
-                " pg_advisory_xact_lock(%s)",
-                [patience, CHAIN_LOCK],
-            )
+        execute(db, LOCK, [patience, CHAIN_LOCK])
 
 
 @compiled

@@ -15,7 +15,7 @@ from approvals.models import Approval
 from approvals.models.rules import Rule
 from approvals.signals import item_changed
 from approvals.users import accounts
-from workflows.db import clock
+from workflows.db import clock, commits
 from workflows.db.compiled import compiled
 from workflows.db.user_model import User
 from workflows.models import Run
@@ -139,7 +139,5 @@ def _note(
     approval_id: UUID,
     not_before: datetime | None = None,
 ) -> None:
-    Notice.objects.bulk_create(
-        Notice(user_id=user_id, approval_id=approval_id, kind=kind, not_before=not_before)
-        for user_id in user_ids
-    )
+    about = {"approval_id": approval_id, "kind": kind, "not_before": not_before}
+    commits.add([Notice(user_id=user_id, **about) for user_id in user_ids])

@@ -7,8 +7,6 @@ with any number of workers and after any downtime.
 import logging
 from uuid import UUID
 
-from django.db import transaction
-
 from approvals.inbox import trouble
 from approvals.inbox.decide import decide, lock_item
 from approvals.inbox.events import record_event
@@ -18,7 +16,7 @@ from approvals.models.rules import Rule
 from approvals.policies.default_answers import default_answer
 from approvals.users.accounts import name_of
 from workflows import periodic
-from workflows.db import clock
+from workflows.db import clock, commits
 from workflows.db import threads as db_threads
 from workflows.errors import Conflict, Refused
 
@@ -37,7 +35,7 @@ def fire_due() -> None:
             logger.exception("The deadline of item %s failed. The others go on.", approval_id)
 
 
-@transaction.atomic
+@commits.commit("deliver")
 def _fire(approval_id: UUID) -> None:
     approval, now = lock_item(None, approval_id), clock.now()
     if not approval.is_pending:

@@ -4,7 +4,6 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
@@ -24,7 +23,7 @@ from approvals.questions.verdicts import as_one_action, verdicts_of
 from approvals.sources import local
 from approvals.users.accounts import name_of
 from approvals.users.roles import Roles, Visitor, roles_of
-from workflows.db import clock
+from workflows.db import clock, commits
 from workflows.db.compiled import compiled
 from workflows.db.user_model import User
 from workflows.errors import Conflict, Forbidden, Invalid, NotFound, Problem
@@ -74,7 +73,7 @@ def _has_turn(roles: Roles, *, approval_id: UUID) -> QuerySet[Approval, int]:
     return items.order_by().values_list("version", flat=True)
 
 
-@transaction.atomic
+@commits.commit("decide")
 def decide(
     approval_id: UUID,
     user: User | None,

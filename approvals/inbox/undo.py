@@ -21,13 +21,13 @@ from approvals.models import Approval, Decision
 from approvals.policies import matching
 from approvals.sources import local
 from approvals.users import accounts
-from workflows.db import clock
+from workflows.db import clock, commits
 from workflows.db.user_model import User
 from workflows.errors import Conflict, Forbidden
 from workflows.models import Run
 
 
-@transaction.atomic
+@commits.commit("undo")
 def undo(user: User, approval_id: UUID, decision_id: int | None = None) -> Approval:
     """Withdraw their vote, or their deputy's, while the item is pending or its delivery waits.
 
@@ -79,7 +79,7 @@ def undo(user: User, approval_id: UUID, decision_id: int | None = None) -> Appro
     return approval
 
 
-@transaction.atomic
+@commits.commit("deliver")
 def send_now(user: User, approval_id: UUID, decision_id: int | None = None) -> Approval:
     """End the wait for a decision of one's own. Asking again changes nothing."""
     approval = lock_item(user, approval_id)

@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 from time import sleep
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -20,7 +20,7 @@ from approvals.questions import Question, kind_of
 from approvals.questions.kinds.order import SAMPLED
 from approvals.questions.order_reasons import Assessment
 from approvals.signals import item_drafted
-from workflows.db import clock
+from workflows.db import clock, commits
 from workflows.db import threads as db_threads
 from workflows.db.compiled import compiled
 from workflows.db.writes import update
@@ -31,33 +31,32 @@ OUTCOMES = {"pass": "passed", "allow": "passed", "review": "held", "block": "blo
 FROM_THE_ORDER = ("order_id", "amount", "currency", "details", "customer", "placed_at", "position")
 
 
-class HistoryLacking(Exception):
-    pass
+class NotYet(NamedTuple):
+    """What must happen before the order can be judged."""
 
-
-class TooFresh(Exception):
-    def __init__(self, seconds: float) -> None:
-        self.seconds = seconds
+    lacks_history: bool = False
+    seconds: float = 0
 
 
 def assess_in_run(run_id: UUID, order: dict[str, Any]) -> Verdict:
     """Called in the node's own thread, which is the one to do any waiting."""
-    found, has_waited = None, False
-    while found is None:
-        try:
-            found = db_threads.call(_assess, run_id, order, has_waited)
-        except HistoryLacking:
+    has_waited = False
+    while True:
+        found = db_threads.submit_sharing("judge", _assess, run_id, order, has_waited).result()
+        if not isinstance(found, NotYet):
+            break
+        if found.lacks_history:
             backlog.catch_up()
-        except TooFresh as wait:
-            sleep(wait.seconds)
+        else:
+            sleep(found.seconds)
             has_waited = True
     return Verdict("pass" if found["verdict"] == "allow" else found["verdict"], _reason(found))
 
 
-def _assess(run_id: UUID, order: dict[str, Any], has_waited: bool) -> Assessment:
+def _assess(run_id: UUID, order: dict[str, Any], has_waited: bool) -> Assessment | NotYet:
     sources, stored = backlog.sources(), next(iter(_record(run_id=run_id)), None)
     if backlog.lacking(sources):
-        raise HistoryLacking
+        return NotYet(lacks_history=True)
     record = _read(run_id, order, stored)
     # A node that runs again, as after a crash, gets the verdict that is on record.
     if stored and stored.assessment and _is_same(stored, record):
@@ -66,7 +65,7 @@ def _assess(run_id: UUID, order: dict[str, Any], has_waited: bool) -> Assessment
     is_being_blocked = bool(record.customer) and block_list.is_joining(record.customer)
     rules = Rules(OrderRules.in_force())
     if not has_waited and (seconds := _time_to_settle(record, rules)) > 0:
-        raise TooFresh(seconds)
+        return NotYet(seconds=seconds)
     found = jsonable(judge(rules, record, past_of(record, rules)))
     if is_being_blocked and found["verdict"] != "block":
         found |= {"verdict": "review", "being_blocked": True}
@@ -93,7 +92,7 @@ def _time_to_settle(record: Order, rules: Rules) -> float:
     return conf.ORDER_SETTLE_SECONDS.value - max(waited, 0)
 
 
-@db_threads.leased_transaction()
+@commits.leased("judge")
 def _keep(
     record: Order, stored: Order | None, found: Assessment, rules: Rules, sources: list[OrderSource]
 ) -> Assessment:

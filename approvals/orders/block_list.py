@@ -32,7 +32,8 @@ def is_joining(customer: str) -> bool:
 
 @compiled
 def _delayed_blocks() -> QuerySet[Approval, Any]:
-    delayed = Approval.objects.filter(undo_until__isnull=False).order_by()
+    # The timer has the same time, and an index.
+    delayed = Approval.objects.filter(timer_at__isnull=False, undo_until__isnull=False).order_by()
     blocking = delayed.filter(decisions__blocks_customer=True, decisions__void=False)
     return blocking.values_list("pause__payload", flat=True)
 

@@ -7,6 +7,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.dispatch import receiver
 
+from approvals import audit
 from approvals.conf import SECOND_LOOK_WORKFLOW
 from approvals.inbox.events import is_final_decision
 from approvals.models import Approval, Decision, Order
@@ -14,9 +15,9 @@ from approvals.orders.reading import read_into
 from approvals.questions import kind_of
 from approvals.signals import item_changed
 from workflows import signals
-from workflows.db import clock
+from workflows.db import clock, commits
 from workflows.db.compiled import compiled
-from workflows.db.writes import insert, update
+from workflows.db.writes import update
 from workflows.errors import Refused
 from workflows.graphs import registry
 from workflows.models import Run
@@ -45,15 +46,13 @@ def record_of(run: Run, arrived_at: datetime) -> Order | None:
 
 @receiver(signals.runs_started)
 def add_orders(runs: list[Run], arrived_at: datetime | None = None, **kwargs: Any) -> None:
-    """The audit trail's receiver has run, and holds its lock until we commit.
-
-    So an order that arrives later is also committed later, and cannot miss this one.
-    """
     if not takes_orders(runs[0].workflow):
         return
-    arrived_at = arrived_at or clock.now()
-    if records := [found for run in runs if (found := record_of(run, arrived_at))]:
-        insert(records)
+    if arrived_at is None:
+        # Under this lock, an order that arrives later is also committed later, and sees this one.
+        audit.lock()
+        arrived_at = clock.now()
+    commits.add([found for run in runs if (found := record_of(run, arrived_at))])
     if replaced := [run.replaces_id for run in runs if run.replaces_id]:
         Order.objects.filter(run__in=replaced).update(in_history=False)
 

@@ -10,8 +10,9 @@ from approvals.models import Approval, Comment, Decision, ItemText, RunText
 from approvals.search import texts
 from approvals.signals import item_changed
 from workflows import signals
+from workflows.db import commits
 from workflows.db.compiled import compiled
-from workflows.db.writes import insert, update
+from workflows.db.writes import update
 from workflows.models import Run
 
 # These change no text and no status. Any other event has the item read again.
@@ -24,7 +25,7 @@ WORDLESS = {
 
 @receiver(signals.runs_started)
 def add_runs(runs: list[Run], **kwargs: Any) -> None:
-    insert([RunText(run_id=run.pk, **texts.of_run(run)) for run in runs])
+    commits.add([RunText(run_id=run.pk, **texts.of_run(run)) for run in runs])
 
 
 @receiver(signals.run_changed)
@@ -55,7 +56,9 @@ def follow_item(approval: Approval, event: str, **kwargs: Any) -> None:
 def _add_item(approval: Approval) -> None:
     [input] = _input(run_id=approval.run_id)
     question = texts.of_question(approval, approval.run, input)
-    insert([ItemText(approval_id=approval.pk, **question, **texts.of_answers(approval, [], []))])
+    commits.add(
+        [ItemText(approval_id=approval.pk, **question, **texts.of_answers(approval, [], []))]
+    )
 
 
 @compiled

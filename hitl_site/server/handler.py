@@ -7,10 +7,11 @@ so one trip is enough.
 
 import asyncio
 import contextvars
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
+from functools import partial
 from typing import IO, Any, TypeVar, cast
-from weakref import WeakKeyDictionary
 
 from django.core import signals
 from django.core.exceptions import RequestAborted
@@ -20,22 +21,21 @@ from django.http import HttpResponseBase
 from django.urls import set_script_prefix
 
 from approvals.api.asgi_types import Receive, Scope, Send
+from workflows.lib.turns import Turns, fulfil
 
 T = TypeVar("T")
 
 # The most request threads. The default pool has a connection for each, and four for the worker.
 THREADS = 16
-# Threads that run Python side by side only slow each other, so only this many requests start at
-# once. One that is still running after its head start stops counting towards the limit.
-AT_ONCE = 4
+# A request that is still running after this long no longer keeps the next from starting.
 HEAD_START_SECONDS = 0.02
 
 
 class Handler(ASGIHandler):
     def __init__(self) -> None:
         self.load_middleware(is_async=False)
-        self._threads = ThreadPoolExecutor(THREADS, "hitl-web")
-        self._turns = WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore]()
+        self._jobs = Turns[tuple[Future[Any], Callable[[], Any]]](HEAD_START_SECONDS)
+        self._threads: list[threading.Thread] = []
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
@@ -69,8 +69,13 @@ class Handler(ASGIHandler):
 
     async def _on_thread(self, function: Callable[..., T], *args: Any) -> T:
         """In a copy of the context, so that one request's language never reaches the next."""
-        loop, context = asyncio.get_running_loop(), contextvars.copy_context()
-        async with self._turns.setdefault(loop, asyncio.Semaphore(AT_ONCE)):
-            work = loop.run_in_executor(self._threads, context.run, function, *args)
-            await asyncio.wait([work], timeout=HEAD_START_SECONDS)
-        return await work
+        while len(self._threads) < THREADS:
+            self._threads.append(threading.Thread(None, self._serve, "hitl-web", daemon=True))
+            self._threads[-1].start()
+        future = Future[T]()
+        self._jobs.put((future, partial(contextvars.copy_context().run, function, *args)))
+        return await asyncio.wrap_future(future)
+
+    def _serve(self) -> None:
+        while True:
+            fulfil(*self._jobs.take())

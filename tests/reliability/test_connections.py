@@ -7,7 +7,7 @@ from django.db import connection, transaction
 
 from tests.support import eventually
 from tests.support.postgres import Pooler
-from workflows.db import statements
+from workflows.db import commits, statements
 from workflows.db import threads as db_threads
 from workflows.models import Run
 
@@ -25,7 +25,7 @@ def test_a_worker_frozen_inside_a_transaction_loses_its_locks_and_its_writes(set
     run = Run.objects.create(workflow="any")
     locked, thawed = threading.Event(), threading.Event()
 
-    @db_threads.leased_transaction()
+    @commits.leased("upkeep")
     def freeze():
         Run.objects.filter(pk=run.pk).update(error="stale")
         locked.set()

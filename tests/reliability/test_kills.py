@@ -10,7 +10,7 @@ from benchmarks.chaos.judge import judge
 from benchmarks.chaos.log import VARIABLE, Log
 from benchmarks.chaos.shapes import GRAPHS, QUESTIONS
 
-BOUNDARIES = set(product(["before", "after"], ["start", "claim", "buffer", "finish", "decide"]))
+BOUNDARIES = set(product(["before", "after"], ["start", "claim", "step", "finish", "decide"]))
 
 
 # CI shares the graphs out between the two databases, to save time.
@@ -94,13 +94,13 @@ def test_a_saved_step_never_runs_again_and_an_unsaved_one_keeps_its_key(all_tria
 def test_a_delayed_answer_and_its_undo_outlive_every_kill(desk):
     trials = kill_at_every_commit(desk, ["parallel+undo"])
     kills = [kill for lines in trials.values() for kill in only(lines, "killed")]
-    commits = set(product(["before", "after"], ["slip", "undo", "decide", "deliver"]))
+    commits = set(product(["before", "after"], ["undo", "decide", "deliver"]))
     assert {(kill["side"], kill["commit"]) for kill in kills} == commits
     for name, lines in trials.items():
         [kill], sent = only(lines, "killed"), only(lines, "sent")
         assert (only(lines, "ended")[-1]["status"], judge(lines).faults) == ("done", {}), name
         # A slip and an answer for each question. Only what was never committed is sent again.
-        again = kill["side"] == "before" and kill["commit"] in ("slip", "decide")
+        again = kill["side"] == "before" and kill["commit"] == "decide"
         assert len(sent) == 2 * len(QUESTIONS["parallel"]) + again, name
         meant = {line["question"]: line["answer"] for line in sent}
         acted_on = {pair for step in only(lines, "step") for pair in step["answers"].items()}

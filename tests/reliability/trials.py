@@ -9,7 +9,6 @@ import itertools
 import json
 import os
 import signal
-import sys
 import threading
 import traceback
 from collections import Counter
@@ -28,6 +27,7 @@ from approvals.services import decide
 from benchmarks.chaos.log import Log
 from benchmarks.chaos.shapes import answer_to
 from tests.driving import later
+from workflows.db import commits
 from workflows.db import threads as db_threads
 from workflows.engine import leases
 from workflows.engine.commit import sql as commit_sql
@@ -36,20 +36,9 @@ from workflows.langgraph_internals import CONTROL
 from workflows.models import Run, Write
 from workflows.runs.start import start_run
 
-# A commit is named for the function that it is made in.
-COMMITS = {
-    "request_start": "start",
-    "request_decision": "decide",
-    "request_slip": "slip",
-    "request_undo": "undo",
-    "fire_due": "deliver",
-    "claim": "claim",
-    "flush": "buffer",
-    "finish": "finish",
-}
 # Of a shape whose name ends so, each question gets a slip, an undo, and then a delayed answer.
 UNDOING = "+undo"
-UNDO_COMMITS = ("slip", "undo", "decide", "deliver")
+UNDO_COMMITS = ("undo", "decide", "deliver")
 MOST_ROUNDS = 20
 
 
@@ -74,8 +63,8 @@ def main(shapes):
             if shape.endswith(UNDOING) and kind not in UNDO_COMMITS:
                 continue
             for number in itertools.count(1):
-                # Writes that queue up share a commit, so only the buffer's number varies.
-                if number > usual and kind != "buffer":
+                # Writes that queue up share a commit, so only the steps' number varies.
+                if number > usual and kind != "step":
                     break
                 name = f"{shape}-{side}-{kind}-{number}"
                 status = in_child(live, previous, shape, name, side, (kind, number))
@@ -83,7 +72,7 @@ def main(shapes):
                     killed.append(name)
                     previous = (shape, name)
                     continue
-                assert (status, kind) == (0, "buffer"), f"{name} exited with {status}"
+                assert (status, kind) == (0, "step"), f"{name} exited with {status}"
                 previous = None
                 if number >= usual:
                     break
@@ -140,7 +129,7 @@ def recover(shape, name):
 def drive(shape, name):
     """As a client that does not know how far its last try got."""
     log, admin = Log(), User.objects.get(username="admin")
-    run = request_start(shape, name)
+    run = start_run(shape.removesuffix(UNDOING), {"run": name}, key=name)[0]
     log.write("started", run=name)
     for _ in range(MOST_ROUNDS):
         if Run.objects.filter(status=Run.Status.QUEUED).exists():
@@ -153,11 +142,11 @@ def drive(shape, name):
         decision, body = answer_to(item.kind, item.pause.payload)
         log.write("sent", **decision)
         if not shape.endswith(UNDOING):
-            request_decision(item, admin, body)
+            decide(item.pk, admin, **body)
         elif item.decisions.exists():
-            request_decision(item, admin, body | {"undo_seconds": 600, "version": item.version})
+            decide(item.pk, admin, **body, undo_seconds=600, version=item.version)
         else:
-            request_slip(item, admin, body)
+            decide(item.pk, admin, **body, undo_seconds=600)
             continue
         log.write("acknowledged", **decision)
     run.refresh_from_db()
@@ -169,25 +158,9 @@ def end_wait(item, user, name):
     if item.decisions.count() > 1:
         with later(seconds=601):
             return fire_due()
-    request_undo(item, user)
+    undo(user, item.pk)
     slip = Log().read(event="sent", run=name)[-1]
     return Log().write("undone", **{key: slip[key] for key in ("run", "question", "answer")})
-
-
-def request_slip(item, user, body):
-    decide(item.pk, user, **body, undo_seconds=600)
-
-
-def request_undo(item, user):
-    undo(user, item.pk)
-
-
-def request_start(shape, name):
-    return start_run(shape.removesuffix(UNDOING), {"run": name}, key=name)[0]
-
-
-def request_decision(item, user, body):
-    decide(item.pk, user, **body)
 
 
 @contextlib.contextmanager
@@ -196,9 +169,9 @@ def watching_commits(watcher):
     commit, send, counts = BaseDatabaseWrapper._commit, commit_sql._in_one_trip, Counter()
 
     def watched(make):
-        callers = [frame.f_code.co_name for frame, _ in traceback.walk_stack(sys._getframe())]
-        # That leaves out the worker's heartbeat, which comes when it likes.
-        if not (kind := next((COMMITS[each] for each in callers if each in COMMITS), None)):
+        # An upkeep comes when it likes. A shared commit goes by its last job, such as a finish.
+        own = commits.under_way()
+        if not own or (kind := own.labels[-1]) == "upkeep":
             return make()
         counts[kind] += 1
         return watcher(make, (kind, counts[kind]))

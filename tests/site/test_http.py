@@ -201,7 +201,7 @@ def test_static_files_come_whole_in_part_or_not_again(desk):
 
 
 def test_slow_requests_make_room_for_others(monkeypatch, transactional_db):
-    callers = 2 * handler.AT_ONCE
+    callers = 8
     together = threading.Barrier(callers)
 
     def slow(request):

@@ -1,45 +1,76 @@
 """The few threads on which workers and the checkpointer use the database.
 
 LangGraph calls a checkpointer from new threads in every run, and Django would open a connection
-for each of them.
+for each of them. What several runs have to save at one moment shares a commit.
 """
 
 import asyncio
 import contextlib
-import queue
 import select
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from django.db import InterfaceError, InternalError, OperationalError, connection, transaction
+from django.db import InterfaceError, OperationalError, connection
 
-from workflows import conf
-from workflows.db import disk
+from workflows.db import commits, disk
 from workflows.lib.current_run import current_run
+from workflows.lib.turns import Turns
 
 T = TypeVar("T")
-# The last part says whether the job waits for room on a full disk.
-Job = tuple[Future[Any], Callable[[], Any], bool]
-
 UNREACHABLE = (OperationalError, InterfaceError)
 POSTGRES_THREADS = 4
-IDLE_TOO_LONG = "25P03"
+HEAD_START_SECONDS = 0.02
 ROOM_SECONDS = 1
+# Jobs that share a commit wait no longer for a lock, as one run must not hold up the others.
+LOCK_SECONDS = 0.25
+# The longest that a commit waits for the graphs to bring more for it.
+GATHER_SECONDS = 0.02
 
-_jobs: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
+
+class Share(NamedTuple):
+    """How a job is done as a part of a commit, which it shares with the others that are waiting."""
+
+    label: commits.Label
+    # It is given a stack, which is unwound once that commit has been made or has failed.
+    part: Callable[[contextlib.ExitStack], Any]
+    # Whether to use `part` even when no other job waits.
+    always: bool = False
+
+
+class Job(NamedTuple):
+    future: Future[Any]
+    function: Callable[[], Any]
+    # Whether it is tried again on a full disk.
+    waits_for_room: bool
+    share: Share | None
+
+
+# Clear while the graphs' event loop has work to do, which will soon bring more to commit.
+lull = threading.Event()
+lull.set()
+
+_jobs = Turns[Job | None](HEAD_START_SECONDS)
 _threads: list[threading.Thread] = []
 _lock = threading.Lock()
 
 
-def submit(function: Callable[..., T], *args: Any) -> Future[T]:
-    """A job for a run is tried again while the disk is full, so it must be one transaction."""
+def submit(function: Callable[..., T], *args: Any, share: Share | None = None) -> Future[T]:
+    """A job for a run is tried again while the disk is full, so it must be one transaction.
+
+    If a shared commit fails, whoever's fault that is, each of its jobs is done by `function`.
+    """
     future: Future[T] = Future()
-    _queue((future, partial(function, *args), current_run.get() is not None))
+    _queue(Job(future, partial(function, *args), current_run.get() is not None, share))
     return future
+
+
+def submit_sharing(label: commits.Label, function: Callable[..., T], *args: Any) -> Future[T]:
+    """For a `function` that changes nothing but the database, and can be a part as it is."""
+    return submit(function, *args, share=Share(label, lambda ending: function(*args)))
 
 
 def _queue(job: Job) -> None:
@@ -68,26 +99,6 @@ async def result(future: Future[T]) -> T:
     return future.result() if future.done() else await asyncio.wrap_future(future)
 
 
-@contextlib.contextmanager
-def leased_transaction() -> Iterator[None]:
-    """A worker's transaction. PostgreSQL ends it if the worker is silent for a lease.
-
-    A worker that froze or lost its network would otherwise keep its runs locked, and neither a
-    sweep nor a decision could reach them.
-    """
-    try:
-        with transaction.atomic():
-            if connection.vendor == "postgresql":
-                limit = min(int(conf.LEASE_SECONDS.value * 1000) + 1, 2**31 - 1)
-                with connection.cursor() as cursor:
-                    cursor.execute(f"SET LOCAL idle_in_transaction_session_timeout = {limit}")
-            yield
-    except InternalError as error:
-        if getattr(error.__cause__, "sqlstate", None) == IDLE_TOO_LONG:
-            raise OperationalError(*error.args) from error
-        raise
-
-
 def patiently(seconds: float, function: Callable[..., T], *args: Any) -> T:
     """Ride out a restart of the database. `function` must be safe to repeat."""
     deadline = time.monotonic() + seconds
@@ -103,42 +114,75 @@ def patiently(seconds: float, function: Callable[..., T], *args: Any) -> T:
 
 def close() -> None:
     """Finish the jobs that are queued, and end the threads with their connections."""
+    global _jobs
     with _lock:
-        for _ in _threads:
-            _jobs.put(None)
-        while _threads:
-            _threads.pop().join()
+        jobs, ending = _jobs, list(_threads)
+        _jobs = Turns(HEAD_START_SECONDS)
+        _threads.clear()
+    for _ in ending:
+        jobs.put(None)
+    for thread in ending:
+        thread.join()
 
 
 def _start() -> None:
     # SQLite has one writer at a time, and more threads would only sleep on its lock.
     for _ in range(1 if connection.vendor == "sqlite" else POSTGRES_THREADS):
-        _threads.append(threading.Thread(target=_serve, name="hitl-database", daemon=True))
+        _threads.append(threading.Thread(None, _serve, "hitl-database", [_jobs], daemon=True))
         _threads[-1].start()
 
 
-def _serve() -> None:
-    while job := _jobs.get():
-        _work(*job)
+def _serve(jobs: Turns[Any]) -> None:
+    while job := jobs.take():
+        if job.share:
+            lull.wait(GATHER_SECONDS)
+            _work_together([job, *jobs.take_all(lambda other: other and other.share)])
+        elif _is_wanted(job):
+            _work(job)
         del job  # An idle thread must not keep the last run's state alive.
     connection.close()
 
 
-def _work(future: Future[Any], function: Callable[[], Any], waits_for_room: bool) -> None:
-    if not (future.running() or future.set_running_or_notify_cancel()):
+def _is_wanted(job: Job) -> bool:
+    return job.future.running() or job.future.set_running_or_notify_cancel()
+
+
+def _work_together(jobs: list[Job]) -> None:
+    jobs = list(filter(_is_wanted, jobs))
+    shares = [job.share for job in jobs if job.share]
+    if len(jobs) < 2 and not any(share.always for share in shares):
+        for job in jobs:
+            _work(job)
         return
     try:
         if _was_hung_up_on():
             _disconnect()
-        future.set_result(function())
+        with (
+            contextlib.ExitStack() as ending,
+            commits.leased(*(share.label for share in shares), lock_seconds=LOCK_SECONDS),
+        ):
+            results = [share.part(ending) for share in shares]
+    except BaseException:
+        for job in jobs:
+            _queue(job._replace(share=None))
+    else:
+        for job, result in zip(jobs, results, strict=True):
+            job.future.set_result(result)
+
+
+def _work(job: Job) -> None:
+    try:
+        if _was_hung_up_on():
+            _disconnect()
+        job.future.set_result(job.function())
     except BaseException as error:
-        if disk.says_full(error) and waits_for_room:
+        if disk.says_full(error) and job.waits_for_room:
             # Not on this thread, which others need for the writes that may still fit.
-            again = threading.Timer(ROOM_SECONDS, _queue, [(future, function, True)])
+            again = threading.Timer(ROOM_SECONDS, _queue, [job._replace(share=None)])
             again.daemon = True
             again.start()
         else:
-            future.set_exception(error)
+            job.future.set_exception(error)
         if isinstance(error, UNREACHABLE):
             _disconnect()
 

@@ -30,6 +30,7 @@ from workflows.engine.passes import UpdateRefused, let_pass, unapproved_fork
 from workflows.engine.streaming import Progress
 from workflows.errors import Refused
 from workflows.graphs import registry
+from workflows.graphs.outline import Shape
 from workflows.keys import PLACES, RUN
 from workflows.langgraph_internals import (
     DRAINS_ITSELF,
@@ -42,8 +43,7 @@ from workflows.lib.current_run import current_run
 from workflows.lib.encryption import Locked
 from workflows.lib.redaction import redact_traceback, run_secrets
 from workflows.lib.secret_values import secrets_in
-from workflows.lib.values import digest
-from workflows.models import Outline, Pause
+from workflows.models import Pause
 from workflows.refused_answers import DELIVERIES
 from workflows.runs import config as run_config
 from workflows.runs import stop_messages
@@ -73,7 +73,8 @@ class Attempt:
         self.lease = lease
         self.buffer = CommitBuffer(lease)
         self.interrupt_log = InterruptLog(lease.pauses, self.buffer.tracker)
-        self.outline: Outline | None = None
+        # The digest of the graph's shape, and that shape.
+        self.outline: tuple[str, Shape] | None = None
         self._progress = Progress()
         self._saver = RunSaver(lease.run.pk, self.buffer, self.interrupt_log)
         self._config = run_config.for_graph(lease.run)
@@ -119,7 +120,7 @@ class Attempt:
         async with workflow.open(self._saver, store, self._config, context) as graph:
             resume_checks.require_same_code(graph, self.lease.pauses)
             workflow = workflow.as_built(graph)
-            self.outline = Outline(digest(workflow.outline), workflow.outline)
+            self.outline = workflow.outline_digest, workflow.outline
             context = run_config.context_of(run.context, run.config, workflow.inputs.context_fields)
             self._context = workflow.inputs.context_for_graph(context)
             answers = self._ready_answers()
@@ -171,7 +172,7 @@ class Attempt:
         return [p for p in self.lease.pauses if p.status == Pause.Status.ANSWERED and not p.held]
 
     async def _call(self, graph: Graph, input: Any, hooks: AttemptHooks) -> None:
-        tracker = self.buffer.tracker
+        tracker, self._saver.calling = self.buffer.tracker, graph
         own = {PLACES: tracker.places, RUN: str(self.lease.run.pk), HOOKS: hooks}
         config: RunnableConfig = {
             **self._config,

@@ -1,13 +1,16 @@
 """Records how an attempt ended, and brings the run's pauses into line with what the graph asks."""
 
 import logging
+from contextlib import ExitStack
 from typing import Any
 
 from django.db.models import QuerySet
 
 from workflows import conf, signals
+from workflows.db import commits, writes
 from workflows.db import threads as db_threads
 from workflows.db.compiled import compiled
+from workflows.db.threads import Share
 from workflows.engine import leases
 from workflows.engine.attempt import Attempt, Outcome
 from workflows.engine.exceptions import Blocked, LeaseLost, Released
@@ -20,25 +23,33 @@ from workflows.runs.transitions import follow_pauses, move, requeue, withdraw
 logger = logging.getLogger(__name__)
 
 
-def finish(attempt: Attempt, outcome: Outcome) -> None:
-    """Runs on a database thread. Raises `LeaseLost`."""
-    attempt.buffer.flush(final=True)
+async def finish(attempt: Attempt, outcome: Outcome) -> None:
+    """What the attempt has yet to save shares this commit, if it can. Raises `LeaseLost`."""
+
+    def as_part(ending: ExitStack) -> None:
+        attempt.buffer.flush_as_part(ending, final=True)
+        _finish(attempt, outcome)
+
+    def apart() -> None:
+        attempt.buffer.flush(final=True)
+        db_threads.patiently(conf.LEASE_SECONDS.value, _finish, attempt, outcome)
+
+    await db_threads.result(db_threads.submit(apart, share=Share("finish", as_part, always=True)))
+
+
+@commits.leased("finish")
+def _finish(attempt: Attempt, outcome: Outcome) -> None:
     if attempt.buffer.has_gap:
         outcome = Outcome(attempt.buffer.halt)
-    db_threads.patiently(conf.LEASE_SECONDS.value, _finish, attempt, outcome)
-
-
-@db_threads.leased_transaction()
-def _finish(attempt: Attempt, outcome: Outcome) -> None:
     run = Run.objects.lock(attempt.lease.run.pk)
     if run.lease_token != attempt.lease.token:
         raise LeaseLost("Another worker has the run.")
     if outcome.halt:
         leases.stop_steps(run)
-    if attempt.outline and attempt.outline.pk != run.outline_id:
-        if not _stored_outline(digest=attempt.outline.pk):
-            Outline.objects.bulk_create([attempt.outline], ignore_conflicts=True)
-        outcome.fields["outline_id"] = attempt.outline.pk
+    if attempt.outline and (digest := attempt.outline[0]) != run.outline_id:
+        if not _stored_outline(digest=digest):
+            Outline.objects.bulk_create([Outline(*attempt.outline)], ignore_conflicts=True)
+        outcome.fields["outline_id"] = digest
     if run.status == Run.Status.CANCELLED:
         Run.objects.filter(pk=run.pk).update(**outcome.fields)
         leases.release(run)
@@ -122,6 +133,6 @@ def _reconcile(run: Run, live: list[Pause], asked: list[Pause]) -> list[Pause]:
     withdraw(pause for pause in live if pause not in kept + held)
     for draft in drafts.values():
         draft.pk, draft.run, draft.turn = None, run, run.turn
-        draft.save(force_insert=True)
+        writes.save(draft)
         signals.pause_opened.send(Pause, pause=draft)
     return [*kept, *held, *drafts.values()]

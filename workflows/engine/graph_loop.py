@@ -4,6 +4,7 @@ All runs share it, since graphs keep async clients in their modules and those be
 """
 
 import asyncio
+import selectors
 import threading
 import time
 from collections.abc import Coroutine, Hashable
@@ -11,9 +12,10 @@ from concurrent.futures import Future
 from contextvars import Context
 from typing import Any, TypeVar
 
-from asgiref.sync import ThreadSensitiveContext, sync_to_async
+from asgiref.sync import SyncToAsync, ThreadSensitiveContext, sync_to_async
 from django.db import connections
 
+from workflows.db import threads as db_threads
 from workflows.engine import node_threads
 
 T = TypeVar("T")
@@ -21,11 +23,26 @@ T = TypeVar("T")
 
 async def _with_own_orm_thread(work: Coroutine[Any, Any, T]) -> T:
     """Give the attempt a thread for async ORM calls, and close its connection at the end."""
-    async with ThreadSensitiveContext():
+    async with ThreadSensitiveContext() as context:
         try:
             return await work
         finally:
-            await sync_to_async(connections.close_all)()
+            # Most attempts make no such call, and the thread starts only with the first.
+            if context in SyncToAsync.context_to_thread_executor:
+                await sync_to_async(connections.close_all)()
+
+
+class LullSelector(selectors.DefaultSelector):
+    """Tells the database's threads when the loop has nothing left to do but wait."""
+
+    def select(self, timeout: float | None = None) -> Any:
+        if timeout == 0:
+            return super().select(0)
+        db_threads.lull.set()
+        try:
+            return super().select(timeout)
+        finally:
+            db_threads.lull.clear()
 
 
 class OwnedTask(asyncio.Task[Any]):
@@ -40,7 +57,7 @@ class OwnedTask(asyncio.Task[Any]):
 
 class GraphLoop:
     def __init__(self) -> None:
-        self._loop = asyncio.new_event_loop()
+        self._loop = asyncio.SelectorEventLoop(LullSelector())
         self._loop.set_default_executor(node_threads.NodeThreads())
         self._loop.set_task_factory(self._make_task)
         self._asked_at: float | None = None
@@ -86,3 +103,4 @@ class GraphLoop:
                 task.cancel()
             self._loop.run_until_complete(asyncio.wait(left, timeout=1))
         self._loop.close()
+        db_threads.lull.set()

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
+from workflows.db import threads as db_threads
 from workflows.engine.breakpoints import Breakpoints
 from workflows.engine.commit.buffer import CommitBuffer
 from workflows.engine.exceptions import Blocked
@@ -21,6 +22,10 @@ class AttemptHooks:
         self._was_called = True
         # Also of tasks that will not run again, as an error handler's key names the failed one.
         self._buffer.tracker.places.update((task.id, task.place) for task in step.tasks)
+        if step.tasks and self._buffer.expects_end:
+            # There is another step after all, and none may start from an unsaved checkpoint.
+            self._buffer.expects_end = False
+            db_threads.call(self._buffer.flush)
         try:
             self._breakpoints.check(step)
         except Blocked as blocked:

@@ -13,8 +13,7 @@ from django.db.models import Expression, QuerySet
 from django.db.models.functions import Now
 
 from workflows import conf, pubsub
-from workflows.db import clock, disk, statements
-from workflows.db import threads as db_threads
+from workflows.db import clock, commits, disk, statements
 from workflows.db.compiled import compiled
 from workflows.models import Heartbeat, Pause, Run, Step
 from workflows.runs import stop_messages
@@ -49,13 +48,8 @@ class Lease:
         return self.run.recoveries >= SUSPECT_AFTER
 
 
-def claim(
-    most: int, take_suspect: bool, expects_work: bool = False, among: list[UUID] | None = None
-) -> list[Lease]:
-    # Looking first spares an idle worker SQLite's write lock.
-    if not (expects_work or _any_due(take_suspect)):
-        return []
-    with db_threads.leased_transaction():
+def claim(most: int, take_suspect: bool, among: list[UUID] | None = None) -> list[Lease]:
+    with commits.leased("claim"):
         runs = _lock_among(take_suspect, ids=among) if among else _lock_due(take_suspect, most)
         spare = [run for run in runs if run.recoveries >= SUSPECT_AFTER][1:]
         runs = [run for run in runs if run not in spare]
@@ -90,7 +84,7 @@ def _due(take_suspect: bool) -> QuerySet[Run]:
 
 
 @compiled
-def _any_due(take_suspect: bool) -> QuerySet[Run, int]:
+def any_due(take_suspect: bool) -> QuerySet[Run, int]:
     return _due(take_suspect).values_list("priority", flat=True)[:1]
 
 
@@ -116,7 +110,7 @@ def live_pauses(*, run_ids: list[UUID]) -> QuerySet[Pause]:
 def renew(worker: UUID, leases: Collection[Lease]) -> set[tuple[UUID, UUID | None]]:
     """Show that the worker is alive. Returns the runs that it still holds, each with its token."""
     held: set[tuple[UUID, UUID | None]] = set()
-    with db_threads.leased_transaction():
+    with commits.leased("upkeep"):
         for lease in leases:
             ours = Run.objects.filter(pk=lease.run.pk, lease_token=lease.token)
             if ours.update(lease_expires_at=_expiry()):
@@ -137,13 +131,13 @@ def sweep() -> None:
     """Take back the runs of workers that have gone silent."""
     expired = Run.objects.filter(lease_expires_at__lt=Now()).order_by()
     for run_id in list(expired.values_list("pk", flat=True)):
-        with db_threads.leased_transaction():
+        with commits.leased("upkeep"):
             locked = expired.brief().select_for_update(skip_locked=True, no_key=True)
             if run := locked.filter(pk=run_id).first():
                 _recover(run)
 
 
-@db_threads.leased_transaction()
+@commits.leased("upkeep")
 def hand_back(lease: Lease) -> None:
     """For a worker that lost a run and lives: it was overloaded, frozen or cut off.
 

@@ -17,6 +17,7 @@ from django.db import connections
 from langgraph.config import get_config
 
 from workflows.langgraph_internals import levels_of
+from workflows.lib.turns import fulfil
 
 T = TypeVar("T")
 
@@ -43,7 +44,7 @@ class NodeThreads(ThreadPoolExecutor):
         key, future = (owner.get(), _depth()), Future[T]()
         with self._sharing:
             share = self._shares.setdefault(key, Share())
-            share.waiting.append((future, partial(function, *args, **kwargs)))
+            share.waiting.append((future, partial(_as_a_node, partial(function, *args, **kwargs))))
             if share.threads < THREADS_A_RUN:
                 super().submit(self._work_off, key, share)
                 share.threads += 1
@@ -58,7 +59,7 @@ class NodeThreads(ThreadPoolExecutor):
                         del self._shares[key]
                     return
                 job = share.waiting.popleft()
-            _run(*job)
+            fulfil(*job)
 
 
 def _depth() -> int:
@@ -67,15 +68,6 @@ def _depth() -> int:
         return len(levels_of(get_config()["configurable"].get("checkpoint_ns", "")))
     except (RuntimeError, KeyError):  # The caller is in no node.
         return 0
-
-
-def _run(future: Future[T], function: Callable[[], T]) -> None:
-    if not future.set_running_or_notify_cancel():
-        return
-    try:
-        future.set_result(_as_a_node(function))
-    except BaseException as error:
-        future.set_exception(error)
 
 
 def _as_a_node(function: Callable[[], T]) -> T:

@@ -7,6 +7,7 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 from uuid import uuid4
 
 from workflows import conf
@@ -104,14 +105,16 @@ class Worker:
         is_stalled = time.monotonic() - self._claimed_at >= spare_room.OPEN_AFTER_SECONDS
         if room:
             with self._surviving():
-                claimed = await db_threads.acall(leases.claim, room, not has_suspect, woken)
+                # Looking first spares an idle worker SQLite's write lock.
+                if woken or await db_threads.acall(leases.any_due, not has_suspect):
+                    claimed = await _claimed(room, not has_suspect)
                 has_suspect |= any(lease.is_suspect for lease in claimed)
                 self._may_have_left_some = len(claimed) == room or has_suspect or until_idle
                 self._claimed_at = time.monotonic()
         elif is_stalled and len(spare) < spare_places:
             with self._surviving():
                 if ids := await db_threads.acall(spare_room.choose, spare_places, usual, spare):
-                    claimed = await db_threads.acall(leases.claim, 0, not has_suspect, True, ids)
+                    claimed = await _claimed(0, not has_suspect, ids)
         for lease in claimed:
             job = Job(Attempt(lease), self._graphs, is_spare=not room)
             self._jobs[job] = asyncio.create_task(self._see_through(job))
@@ -123,7 +126,7 @@ class Worker:
         secrets_at_work[job] = run_secrets.get()
         try:
             outcome = await self._outcome(job)
-            await db_threads.acall(finish, job.attempt, outcome)
+            await finish(job.attempt, outcome)
         except (LeaseLost, *db_threads.UNREACHABLE) as error:
             logger.warning(
                 "run=%s is left to another worker: %s", run_id, explain(error.__cause__ or error)
@@ -133,7 +136,7 @@ class Worker:
             logger.exception("run=%s could not be settled", run_id)
             with self._surviving():
                 failure = Outcome(Failed(explain(error)), trace(error))
-                await db_threads.acall(finish, job.attempt, failure)
+                await finish(job.attempt, failure)
         finally:
             del self._jobs[job], secrets_at_work[job]
             if job.loop is not self._graphs and all(j.loop is not job.loop for j in self._jobs):
@@ -233,3 +236,7 @@ class Worker:
             if self._database_is_down:
                 logger.warning("The worker has the database again.")
             self._database_is_down = False
+
+
+async def _claimed(*what: Any) -> list[leases.Lease]:
+    return await db_threads.result(db_threads.submit_sharing("claim", leases.claim, *what))

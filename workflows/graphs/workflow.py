@@ -29,6 +29,7 @@ from workflows.langgraph_internals import (
     with_storage,
 )
 from workflows.lib.json_schema import resolve
+from workflows.lib.values import digest
 
 MAX_NAME_LENGTH = 200
 
@@ -92,6 +93,10 @@ class Workflow:
     @cached_property
     def outline(self) -> Shape:
         return outline_of(self.graph)
+
+    @cached_property
+    def outline_digest(self) -> str:
+        return digest(self.outline)
 
     @property
     def input_schema(self) -> dict[str, Any]:

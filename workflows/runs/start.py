@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from workflows import pubsub, signals
-from workflows.db import writes
+from workflows.db import commits, writes
 from workflows.db.user_model import User
 from workflows.errors import Conflict, Invalid, Problem
 from workflows.graphs import registry
@@ -147,7 +147,7 @@ def _given(run: Run) -> list[Any]:
 def _queue(runs: list[Run], arrived_at: datetime | None) -> None:
     if not runs:
         return
-    with transaction.atomic():
+    with commits.commit("start"):
         give_ranks(runs)
         writes.insert(runs)
         signals.runs_started.send(Run, runs=runs, actor=runs[0].requester, arrived_at=arrived_at)

@@ -15,7 +15,7 @@ from approvals.inbox.hidden_results import payload_for
 from approvals.models import Approval
 from approvals.questions import kind_of
 from approvals.signals import item_changed
-from workflows.db import clock
+from workflows.db import clock, commits
 from workflows.db.compiled import compiled
 from workflows.lib import strict_json
 from workflows.lib.values import jsonable
@@ -44,14 +44,13 @@ def _queue(event: str, workflow: str, describe: Callable[[], dict[str, Any]]) ->
     if endpoints := [each for each in _listening() if each.wants(event, workflow)]:
         stamp = clock.now().isoformat()
         body = strict_json.dumps({"type": event, "timestamp": stamp, "data": describe()})
-        Delivery.objects.bulk_create(
-            Delivery(endpoint=each, event=event, workflow=workflow, body=body) for each in endpoints
-        )
+        about = {"event": event, "workflow": workflow, "body": body}
+        commits.add([Delivery(endpoint=each, **about) for each in endpoints])
 
 
 @compiled
 def _listening() -> QuerySet[Endpoint]:
-    return holds.keeping_events()
+    return holds.keeping_events().defer("url", "secret")
 
 
 def _item(approval: Approval) -> dict[str, Any]:

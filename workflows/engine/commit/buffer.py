@@ -9,8 +9,9 @@ from typing import Any
 
 from workflows import conf, pubsub, signals
 from workflows.checkpoints.sql import Rows
-from workflows.db import clock, disk, writes
+from workflows.db import clock, commits, disk, writes
 from workflows.db import threads as db_threads
+from workflows.db.threads import Share
 from workflows.engine.commit import sql as commit_sql
 from workflows.engine.exceptions import Failed, Halt, LeaseLost, Released, explain
 from workflows.engine.leases import Lease
@@ -19,8 +20,8 @@ from workflows.langgraph_internals import RunControl
 from workflows.models import Pause, Run, Step
 from workflows.runs import stop_messages
 
-# How long an entry waits for the checkpoint that should follow it at once.
-LINGER_SECONDS = 0.01
+# How long an entry waits for the checkpoint, or the attempt's end, that should follow it at once.
+LINGER_SECONDS = 0.05
 
 
 @dataclass
@@ -51,9 +52,11 @@ class CommitBuffer:
         self._cancelled = False
         # Set once an entry was refused. What follows it would rest on rows that are not there.
         self.has_gap = False
+        # Set once a checkpoint lingers because no step seemed to follow it.
+        self.expects_end = False
         self._pending: Entry | None = None
         self._lock = threading.Lock()
-        self._committing = threading.Lock()
+        self._committing = threading.RLock()
 
     def stop(self, halt: Halt) -> Halt:
         """From now on no task starts and no entry is taken. The first reason stands."""
@@ -83,25 +86,42 @@ class CommitBuffer:
             pending = self._pending = self._pending or Entry()
             pending.add(entry)
         if not (linger and (loop := asyncio._get_running_loop())):
-            return db_threads.submit(self.flush)
+            return self.submit()
         if is_first:
             loop.call_later(LINGER_SECONDS, self._flush_if_left, pending)
         return db_threads.done()
 
     def _flush_if_left(self, entry: Entry) -> None:
         if self._pending is entry:
-            db_threads.submit(self.flush)
+            self.submit()
+
+    def submit(self) -> Future[None]:
+        """Have all that is queued committed."""
+        return db_threads.submit(self.flush, share=Share("step", self.flush_as_part))
+
+    def flush_as_part(self, ending: contextlib.ExitStack, final: bool = False) -> None:
+        """Like `flush`, inside a shared commit. If that fails, the entry is queued again."""
+        if not self._committing.acquire(timeout=db_threads.LOCK_SECONDS):
+            raise TimeoutError
+        ending.callback(self._committing.release)
+        if taken := self._take(final):
+            entry, steps = taken
+
+            def follow(failure: object, *details: object) -> None:
+                if failure:
+                    self._put_back(entry, steps)
+                else:
+                    self.stored_blobs.update(entry.rows.blobs)
+
+            ending.push(follow)
+            self._commit(entry, steps)
 
     def flush(self, final: bool = False) -> None:
         """Runs on a database thread. `final` also writes steps that no entry has carried yet."""
         with self._committing:
-            with self._lock:
-                entry, self._pending = self._pending, None
-            if isinstance(self.halt, LeaseLost):
-                raise self.halt
-            if self.has_gap or (entry is None and not (final and self.tracker.has_news)):
+            if not (taken := self._take(final)):
                 return
-            entry, steps = entry or Entry(), self.tracker.take_steps()
+            entry, steps = taken
             try:
                 db_threads.patiently(conf.LEASE_SECONDS.value, self._commit, entry, steps)
             except LeaseLost as lost:
@@ -120,6 +140,15 @@ class CommitBuffer:
                 raise self.stop(self.halt) from error
             self.stored_blobs.update(entry.rows.blobs)
 
+    def _take(self, final: bool) -> tuple[Entry, list[Step]] | None:
+        with self._lock:
+            entry, self._pending = self._pending, None
+        if isinstance(self.halt, LeaseLost):
+            raise self.halt
+        if self.has_gap or (entry is None and not (final and self.tracker.has_news)):
+            return None
+        return entry or Entry(), self.tracker.take_steps()
+
     def _put_back(self, entry: Entry, steps: list[Step]) -> None:
         """Keep it for the next flush, ahead of what has come since."""
         self.tracker.put_back(steps)
@@ -131,8 +160,8 @@ class CommitBuffer:
         rows = entry.rows
         new = {key: data for key, data in rows.blobs.items() if key not in self.stored_blobs}
         rows = Rows(rows.checkpoints, rows.writes, new)
-        changes_pauses = entry.consumed or entry.leaving
-        with db_threads.leased_transaction() if changes_pauses else contextlib.nullcontext():
+        is_one_trip = not (entry.consumed or entry.leaving or commits.under_way())
+        with commits.labelled("step") if is_one_trip else commits.leased("step"):
             # Totals are absolute, so that a commit is safe to repeat.
             status = commit_sql.write(self._lease, self.tracker.totals | entry.fields, rows, steps)
             for pause in entry.consumed:

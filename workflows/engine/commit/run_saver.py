@@ -26,7 +26,7 @@ from workflows.db import threads as db_threads
 from workflows.engine.commit.buffer import CommitBuffer, Entry
 from workflows.engine.exceptions import Blocked, Failed, LeaseLost
 from workflows.engine.interrupts import InterruptLog, without_failed_output
-from workflows.langgraph_internals import ERROR, INTERRUPT, NO_TASK, SEPARATOR
+from workflows.langgraph_internals import ERROR, INTERRUPT, NO_TASK, SEPARATOR, Graph, leads_nowhere
 from workflows.lib.redaction import redact
 from workflows.lib.values import digest
 from workflows.models import Pause
@@ -45,6 +45,9 @@ class RunSaver(DjangoSaver):
         self._interrupt_log = interrupt_log
         self._latest: dict[str, CheckpointRow] = {}
         self._lock = threading.Lock()
+        # The top graph, during an attempt's call of it. What ends that call is not committed by
+        # itself, as `finish` follows at once.
+        self.calling: Graph | None = None
 
     async def commit(self, entry: Entry) -> None:
         await db_threads.result(self._buffer.add(entry))
@@ -132,9 +135,11 @@ class RunSaver(DjangoSaver):
         is_input = metadata.get("source") == "input"
         if is_input and not namespace:
             entry.fields["next_input"] = None
+        is_last = bool(self.calling and not namespace and leads_nowhere(self.calling, checkpoint))
+        self._buffer.expects_end |= is_last and not is_input
         with self._lock:
             self._interrupt_log.moved_on(namespace)
-            return self._buffer.add(entry, linger=is_input)
+            return self._buffer.add(entry, linger=is_input or is_last)
 
     def _put_writes(
         self, config: RunnableConfig, writes: Writes, task_id: str, task_path: str
@@ -162,9 +167,9 @@ class RunSaver(DjangoSaver):
                 )
             except Blocked as blocked:
                 raise self._buffer.stop(blocked) from None
-            # A checkpoint follows at once, unless the task stopped or others are still at work.
-            stopped = any(channel in (INTERRUPT, ERROR) for channel, _ in writes)
-            is_last = not stopped and not tracker.running()
+            # A checkpoint or the end follows at once, unless others are still at work.
+            stops = (ERROR,) if self.calling else (ERROR, INTERRUPT)
+            is_last = not (any(channel in stops for channel, _ in writes) or tracker.running())
             # A question that is only asked once more is on record already.
             is_repeat = task_id in tracker.repeats and not consumed
             return self._buffer.add(Entry(rows, consumed), linger=is_last or is_repeat)
