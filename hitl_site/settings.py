@@ -25,6 +25,8 @@ HITL_CLAIM_SECONDS = environment.read(conf.CLAIM_SECONDS)
 HITL_UNDO_SECONDS = environment.read(conf.UNDO_SECONDS)
 HITL_ORDER_SETTLE_SECONDS = environment.read(conf.ORDER_SETTLE_SECONDS)
 HITL_CONCURRENCY = environment.read(engine_conf.CONCURRENCY)
+# With 0, `hitl serve` goes by the machine.
+HITL_PROCESSES = environment.read(engine_conf.count("HITL_PROCESSES", 0))
 HITL_TIME_LIMIT_SECONDS = environment.read(engine_conf.TIME_LIMIT_SECONDS)
 HITL_DRAIN_SECONDS = environment.read(engine_conf.DRAIN_SECONDS)
 HITL_REQUESTS_PER_MINUTE = environment.read(engine_conf.count("HITL_REQUESTS_PER_MINUTE", 12_000))
@@ -55,7 +57,7 @@ if HITL_BEHIND_PROXY or HITL_URL.startswith("https:"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
 # HSTS for subdomains and HSTS preloading bind other sites, so the domain's owner must choose them.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
-# `hitl serve` has its worker in the same process, so a layer in memory is enough.
+# The processes of one `hitl serve` hear each other directly, so a layer in memory is enough.
 SILENCED_SYSTEM_CHECKS += ["workflows.W008"]
 # Cookies ignore ports, so Django's default names would clash with the user's other local apps.
 SESSION_COOKIE_NAME = "hitl_session"

@@ -74,6 +74,8 @@ class Bench:
     def desk(self, database: str, *, of_release: bool = False) -> Desk:
         desk = Desk(self.postgres if database == "PostgreSQL" else None, migrated=not of_release)
         desk.config(GRAPHS)
+        # A server on its own needs no Redis, and is left to choose its number of processes.
+        desk.env |= {"HITL_REDIS_URL": None, "HITL_PROCESSES": None}
         if of_release and self.peers:
             desk.env["PYTHONPATH"] = self.peers.release
             desk.hitl("migrate", check=True)

@@ -1,11 +1,13 @@
-"""Runs Daphne, with the worker on its event loop. Daphne has no lifespan events to do that with."""
+"""Runs Daphne, with any worker on its event loop. Daphne has no lifespan events to do that with.
+
+Importing this makes that loop, so a process must fork before it does.
+"""
 
 import asyncio
+import gc
 import socket
 from collections.abc import Callable
 from typing import Any
-
-from daphne.endpoints import build_endpoint_description_strings
 
 # From Daphne, whose import installs the reactor that runs on asyncio's loop.
 from daphne.server import reactor
@@ -20,15 +22,11 @@ from workflows.engine.worker import Worker
 from workflows.pubsub import hub
 
 
-def serve(host: str, port: int, *, with_worker: bool, on_ready: Callable[[], None]) -> bool:
-    """Serve until SIGTERM or Ctrl-C. Returns False if the server could not start."""
-    address = host if ":" in host else socket.gethostbyname(host)
-    server = HttpServer(
-        import_string(settings.ASGI_APPLICATION),
-        build_endpoint_description_strings(host=address, port=port),
-        server_name="",
-    )
+def serve(listener: socket.socket, *, with_worker: bool, on_ready: Callable[[], None]) -> None:
+    """Serve until SIGTERM or Ctrl-C."""
+    server = HttpServer(import_string(settings.ASGI_APPLICATION), listener)
     wait_for_readers(server)
+    gc.freeze()
 
     def start() -> None:
         worker = Worker() if with_worker else None
@@ -43,4 +41,3 @@ def serve(host: str, port: int, *, with_worker: bool, on_ready: Callable[[], Non
 
     reactor.callLater(0, start)
     server.run()
-    return not server.abort_start

@@ -1,11 +1,12 @@
 """Daphne's server, with our own requests and a shutdown that lets them finish."""
 
 import asyncio
+import socket
 import time
 from typing import Any
 from weakref import WeakSet
 
-from daphne.server import Server
+from daphne.server import Server, reactor
 from twisted.internet.defer import Deferred
 
 from approvals.api import long_poll
@@ -17,12 +18,13 @@ SOCKET_RETRY_SECONDS = 30
 
 
 class HttpServer(Server):  # type: ignore[misc]
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs, ready_callable=self._use_our_requests)
-        self._ports: list[Any] = []
+    def __init__(self, application: Any, listener: socket.socket) -> None:
+        # Daphne insists on an address to listen at, but we have a socket, which others may share.
+        super().__init__(application, ["none"], server_name="", ready_callable=self._listen)
+        self.endpoints, self._listener = [], listener
         self._transports: WeakSet[Any] = WeakSet()
 
-    def _use_our_requests(self) -> None:
+    def _listen(self) -> None:
         build = self.http_factory.buildProtocol
 
         def build_ours(address: Any) -> Any:
@@ -31,15 +33,16 @@ class HttpServer(Server):  # type: ignore[misc]
             return channel
 
         self.http_factory.buildProtocol = build_ours
+        with self._listener as listener:
+            listener.setblocking(False)
+            self._port = reactor.adoptStreamPort(
+                listener.fileno(), listener.family, self.http_factory
+            )
 
     def protocol_connected(self, protocol: Any) -> None:
         if isinstance(protocol, Request):
             self._transports.add(protocol.transport)
         super().protocol_connected(protocol)
-
-    def listen_success(self, port: Any) -> None:
-        self._ports.append(port)
-        super().listen_success(port)
 
     async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
         if message.get("code") == TOO_MANY:
@@ -56,8 +59,7 @@ class HttpServer(Server):  # type: ignore[misc]
         return Deferred.fromFuture(asyncio.ensure_future(self._drain()))
 
     async def _drain(self) -> None:
-        for port in self._ports:
-            port.stopListening()
+        self._port.stopListening()
         long_poll.stopping.set()
         deadline = time.monotonic() + conf.DRAIN_SECONDS.value
         while time.monotonic() < deadline and (left := self._open_connections()):

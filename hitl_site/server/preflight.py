@@ -10,6 +10,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import connection
 
 from hitl_site.server.same_key import SERVER, another_key_is_in_use
+from workflows.db.statements import is_direct
 from workflows.db.threads import POSTGRES_THREADS
 
 logger = logging.getLogger(__name__)
@@ -35,6 +36,14 @@ def check_worker() -> None:
     _name_connections("hitl worker")
 
 
+def check_reach(*, alone: bool) -> None:
+    if not (alone or _has_redis() or connection.vendor == "sqlite" or is_direct(connection)):
+        raise ImproperlyConfigured(
+            "Behind a connection pooler, separate servers and workers tell each other of changes "
+            "through Redis. Set HITL_REDIS_URL, or run a single `hitl serve`, which has a worker."
+        )
+
+
 def check_other_servers() -> None:
     if connection.vendor == "postgresql" and another_key_is_in_use():
         raise ImproperlyConfigured(
@@ -51,23 +60,21 @@ def _check_process(*, alone: bool) -> None:
             f"HITL_SECRET_KEY is too easy to guess. Use at least {SHORTEST_KEY} random characters, "
             "such as those from: openssl rand -hex 32"
         )
-    has_redis = "redis" in settings.CHANNEL_LAYERS["default"]["BACKEND"]
     if connection.vendor == "sqlite":
-        if not alone and not has_redis:
+        if not alone and not _has_redis():
             logger.warning(
                 "Without HITL_REDIS_URL, pages and separate workers poll for changes. "
                 "On SQLite, all of them must run on this machine."
             )
-    elif not alone and not has_redis:
-        raise ImproperlyConfigured(
-            "Separate servers and workers tell each other of changes through Redis. "
-            "Set HITL_REDIS_URL, or run a single `hitl serve`, which has a worker inside."
-        )
     elif connection.settings_dict["OPTIONS"]["pool"]["max_size"] <= POSTGRES_THREADS:
         raise ImproperlyConfigured(
             f"HITL_DATABASE_POOL must be above {POSTGRES_THREADS}. Each process keeps that many "
             "connections for runs, and would have none left for anything else."
         )
+
+
+def _has_redis() -> bool:
+    return "redis" in settings.CHANNEL_LAYERS["default"]["BACKEND"]
 
 
 def _is_every_address(host: str) -> bool:

@@ -63,7 +63,8 @@ class Desk:
             folder = self._own(tempfile.TemporaryDirectory(prefix="hitl-desk-"))
             self.directory = Path(folder).resolve()
             self.data_dir = self.directory / "data"
-            self.env = {"HITL_DATA_DIR": self.data_dir}
+            # The same on any machine: a worker and a web process.
+            self.env = {"HITL_DATA_DIR": self.data_dir, "HITL_PROCESSES": 2}
             self.port = self._new_port()
             self.url = f"http://127.0.0.1:{self.port}"
             self._create_database(migrated)

@@ -22,7 +22,6 @@ from hitl_site.config import environment
 from tests.driving import chain
 from tests.pages import asking
 from tests.versions import needs
-from workflows import pubsub
 from workflows.checkpoints import copy_delete
 from workflows.checkpoints.codec import SERDE
 from workflows.checkpoints.saver import DjangoSaver
@@ -30,6 +29,7 @@ from workflows.db import threads as db_threads
 from workflows.errors import Invalid
 from workflows.langgraph_internals import DeltaChannel
 from workflows.lib.json_schema import problems
+from workflows.pubsub.layer import SILENCE_SECONDS
 
 
 @pytest.mark.parametrize("answer", [2**64, {"a": [object()]}], ids=type)
@@ -166,4 +166,4 @@ def test_an_idle_redis_connection_outlasts_the_gap_between_pings(monkeypatch):
     monkeypatch.setenv("HITL_REDIS_URL", "redis://127.0.0.1")
     [host] = environment.channel_layer()["CONFIG"]["hosts"]
     unopened = ConnectionPool.from_url(host.pop("address"), **host).make_connection()
-    assert unopened.socket_timeout > pubsub.SILENCE_SECONDS
+    assert unopened.socket_timeout > SILENCE_SECONDS

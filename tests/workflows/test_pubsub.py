@@ -11,6 +11,7 @@ from redis.exceptions import AuthenticationError
 from tests.support import Redis
 from tests.support.waiting import TIMEOUT
 from workflows import pubsub
+from workflows.pubsub import layer as link
 
 
 class Layer(InMemoryChannelLayer):
@@ -34,7 +35,8 @@ class Layer(InMemoryChannelLayer):
 @pytest.fixture
 def layer(monkeypatch):
     layer = Layer()
-    monkeypatch.setattr(pubsub, "channel_layer", lambda: layer)
+    monkeypatch.setattr(link, "channel_layer", lambda: layer)
+    monkeypatch.setattr(link, "reaches_others", lambda: True)
     return layer
 
 
@@ -55,6 +57,7 @@ def test_a_burst_from_another_thread_is_one_broadcast_on_the_hubs_loop(layer, ca
             poster.start()
             poster.join()
             assert await subscription.changes(30) == {"a"}
+            await asyncio.sleep(0)
 
     asyncio.run(burst())
     assert layer.broadcasts == [(threading.current_thread(), ["a", "b", "c"])]
@@ -67,7 +70,7 @@ def test_an_outage_is_one_line_and_so_is_its_end(layer, caplog, monkeypatch):
             hub.post(["a"])
             assert await subscription.changes(30)
 
-    monkeypatch.setattr(pubsub, "RECONNECT_SECONDS", 0)
+    monkeypatch.setattr(link, "RECONNECT_SECONDS", 0)
     layer.failures = 3
     asyncio.run(recover())
     assert [message.partition(".")[0] for message in caplog.messages] == [
@@ -95,7 +98,7 @@ def test_a_refused_password_is_logged_with_its_cause(settings, caplog, require, 
 
     with require(), Redis(*options) as redis:
         hosts = [redis.url.replace("//", "//:hunter2@")]
-        layer = {"BACKEND": f"{pubsub.PUBSUB_LAYER}.RedisPubSubChannelLayer"}
+        layer = {"BACKEND": f"{link.PUBSUB_LAYER}.RedisPubSubChannelLayer"}
         settings.CHANNEL_LAYERS = {"default": layer | {"CONFIG": {"hosts": hosts}}}
         assert cause in asyncio.run(first_line())
     assert "hunter2" not in caplog.text
@@ -113,7 +116,7 @@ def test_a_server_that_comes_back_with_another_password_is_news(layer, caplog, m
         async with connected():
             pass
 
-    monkeypatch.setattr(pubsub, "RECONNECT_SECONDS", 0)
+    monkeypatch.setattr(link, "RECONNECT_SECONDS", 0)
     layer.new_channel = new_channel
     asyncio.run(recover())
     assert [each.split()[-1] for each in caplog.messages] == ["Refused", "Wrong", "poll."]

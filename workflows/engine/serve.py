@@ -26,7 +26,9 @@ class WorkerConsumer(AsyncConsumer):  # type: ignore[misc]
         await getattr(self, get_handler_name(message))(message)
 
     async def run_queued(self, message: dict[str, Any]) -> None:
-        self.worker.wake()
+        # Those of our own server have come through the hub already.
+        if message.get("from") != hub.siblings.name:
+            self.worker.wake()
 
     async def listen(self) -> None:
         scope = {"type": "channel", "channel": WORKER_CHANNEL}
@@ -35,11 +37,13 @@ class WorkerConsumer(AsyncConsumer):  # type: ignore[misc]
 
 async def serve_worker(worker: Worker) -> None:
     """Run the worker and this process's hub until the worker has drained."""
+    hub.wake_worker = worker.wake
     listening = asyncio.create_task(hub.run(WorkerConsumer(worker).listen))
     try:
         with periodic.running():
             await worker.run()
     finally:
+        hub.wake_worker = None
         listening.cancel()
         await asyncio.wait([listening])
 

@@ -29,9 +29,9 @@ def load_workflows(command: BaseCommand) -> None:
     gc.set_threshold(GARBAGE_THRESHOLD)
 
 
-def exit_now() -> NoReturn:
+def exit_now(status: int = 0) -> NoReturn:
     """End the process without waiting for a hung node's thread. Its run is already handed back."""
     logging.shutdown()
     sys.stdout.flush()
     sys.stderr.flush()
-    os._exit(0)
+    os._exit(status)

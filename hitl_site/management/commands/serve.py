@@ -10,17 +10,18 @@ from django.core.management.base import BaseCommand, CommandError
 from approvals.delivery.links import remember_address
 from hitl_site.demo import prepare_demo
 from hitl_site.management.wording import NO_PROJECT
-from hitl_site.server.daphne import serve
 from hitl_site.server.migrate import prepare_database
-from hitl_site.server.preflight import check_other_servers, check_server
+from hitl_site.server.preflight import check_other_servers, check_reach, check_server
+from hitl_site.server.processes import serve
 from hitl_site.server.reloading import serve_and_reload
-from workflows.management.startup import exit_now, load_workflows
+from workflows.management.startup import load_workflows
 
 EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+BACKLOG = 1024
 
 
 class Command(BaseCommand):
-    help = "Serve the inbox and the API, with a worker in the same process."
+    help = "Serve the inbox and the API, with a worker."
     requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -34,7 +35,9 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
         check_server(host, with_worker=not options["no_worker"])
-        port = free_port(host, port)
+        # Fail before anything is changed if the address cannot be had.
+        with listen(host, port) as trial:
+            port = trial.getsockname()[1]
         if options["reload"]:
             self.reload(host, port, options)
             return
@@ -44,6 +47,7 @@ class Command(BaseCommand):
         settings.HITL_URL = settings.HITL_URL or f"http://{shown}:{port}"
 
         prepare_database(migrate_postgres=True)
+        check_reach(alone=not options["no_worker"])
         check_other_servers()
         remember_address()
         signing_in = prepare_demo() if options["demo"] else sign_in_hint()
@@ -55,9 +59,7 @@ class Command(BaseCommand):
             self.stdout.write(f"\nHITL Desk is at {settings.HITL_URL}\n{signing_in}")
             self.stdout.flush()
 
-        if not serve(host, port, with_worker=not options["no_worker"], on_ready=announce):
-            raise CommandError(f"Cannot listen on {host}:{port}.")
-        exit_now()
+        serve(listen(host, port), with_worker=not options["no_worker"], on_ready=announce)
 
     def reload(self, host: str, port: int, options: dict[str, Any]) -> None:
         if not settings.HITL_PROJECT:
@@ -67,12 +69,13 @@ class Command(BaseCommand):
         serve_and_reload(settings.HITL_PROJECT, arguments, partial(print, flush=True))
 
 
-def free_port(host: str, port: int) -> int:
-    """Fail before anything is changed if the address cannot be had."""
+def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        with socket.create_server((host, port), family=family) as trial:
-            return int(trial.getsockname()[1])
+        # With "::", over IPv4 too.
+        return socket.create_server(
+            (host, port), family=family, backlog=BACKLOG, dualstack_ipv6=host == "::"
+        )
     except (OSError, OverflowError) as error:
         why = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
         raise CommandError(f"Cannot listen on {host}:{port}: {why}. Try another --port.") from None

@@ -1,5 +1,5 @@
 from hitl_site.server.migrate import prepare_database
-from hitl_site.server.preflight import check_worker
+from hitl_site.server.preflight import check_reach, check_worker
 from workflows.management.commands import hitl_worker
 
 
@@ -11,3 +11,4 @@ class Command(hitl_worker.Command):
     def prepare(self) -> None:
         check_worker()
         prepare_database(migrate_postgres=False)
+        check_reach(alone=False)
