@@ -16,6 +16,8 @@ from workflows.db.threads import UNREACHABLE
 
 logger = logging.getLogger(__name__)
 
+KEEP_OPEN_SECONDS = 5
+
 Job = Callable[[], None]
 _jobs: dict[Job, float] = {}
 
@@ -51,5 +53,8 @@ def _repeat(job: Job, seconds: float, stop: threading.Event) -> None:
         except Exception:
             logger.exception("The periodic job %s failed, and will be tried again.", job.__name__)
         finally:
-            connection.close()
+            # A pool lends its connections to others meanwhile. SQLite would read its schema again.
+            if connection.vendor != "sqlite" or seconds > KEEP_OPEN_SECONDS:
+                connection.close()
         stop.wait(seconds)
+    connection.close()

@@ -64,13 +64,12 @@ def get_approval(request: Request, approval_id: UUID, query: Query[Waiting]) -> 
 
 
 def _with_run(request: Request, approval: Approval, wait: float, path: str) -> WithRun:
-    found = cast(WithRun, describe(request.auth, approval))
-    if "wait" in request.GET:
-        run = run_actions.get_run(request.auth, approval.run_id)
-        if wait and run.status in Run.ACTIVE:
-            answer_at_rest(request, request.auth, run.pk, wait, path)
-        found["run_after"] = runs.describe(request.auth, run)
-    return found
+    if "wait" not in request.GET:
+        return cast(WithRun, describe(request.auth, approval))
+    approval.run = run = run_actions.get_run(request.auth, approval.run_id)
+    if wait and run.status in Run.ACTIVE:
+        answer_at_rest(request, request.auth, run.pk, wait, path)
+    return {**describe(request.auth, approval), "run_after": runs.describe(request.auth, run)}
 
 
 @router.post("/approvals/{uuid:approval_id}/decisions", response={201: WithRun})

@@ -7,8 +7,9 @@ outside Django. A GET is then put to Django for the answer, which checks token a
 import asyncio
 import contextlib
 import threading
+import time
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 from uuid import UUID
@@ -22,7 +23,7 @@ from approvals.api.asgi_types import Application, Message, Receive, Scope, Send
 from workflows.db import threads as db_threads
 from workflows.db.compiled import compiled
 from workflows.db.user_model import User
-from workflows.errors import TooMany
+from workflows.errors import Refused, TooMany
 from workflows.models import Run
 from workflows.pubsub import hub, run_topic, urgent
 
@@ -45,6 +46,13 @@ class Wait:
     # Of the GET that gives the answer.
     path: str = ""
     abandoned: bool = False
+    began: float = field(default_factory=time.monotonic)
+
+
+class Deferred(Refused):
+    """Ends a view whose answer will be thrown away."""
+
+    status = 202
 
 
 def require_room(user: User, seconds: float) -> None:
@@ -58,10 +66,15 @@ def require_room(user: User, seconds: float) -> None:
 def answer_at_rest(
     request: HttpRequest, user: User, run_id: UUID, seconds: float, path: str = ""
 ) -> None:
-    """Hold this response back. Once the wait is over, a GET of `path` gives its body instead."""
+    """Hold this response back. Once the wait is over, a GET of `path` gives its body instead.
+
+    For a GET this raises `Deferred`, as nobody would read its first answer.
+    """
     if wait := getattr(request, "scope", {}).get(SCOPE_KEY):
         wait.run_id, wait.account, wait.seconds = run_id, user.pk, seconds
         wait.path = path or request.path
+        if request.method == "GET":
+            raise Deferred
 
 
 class WaitForRuns:
@@ -69,6 +82,28 @@ class WaitForRuns:
         self.application = application
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        wait, first = await self._ask(scope, receive, send)
+        deadline, answer = time.monotonic() + wait.seconds, first
+        while wait.run_id:
+            if wait.abandoned or not await _sit_out(wait, wait.run_id, receive, deadline):
+                return
+            # The run may be at work again by now, and then the wait goes on.
+            left = 0 if stopping.is_set() else max(deadline - time.monotonic(), 0)
+            again = {"method": "GET", "path": wait.path, "query_string": b"wait=%f" % left}
+            wait, answer = await self._ask({**scope, **again}, _with_empty_body(receive))
+        if answer is not first and scope["method"] != "GET":
+            # What a POST did has been committed. An error now must not make its caller doubt that.
+            is_good = answer[0]["status"] == 200
+            answer = (
+                [{**answer[0], "status": first[0]["status"]}, *answer[1:]] if is_good else first
+            )
+        for message in answer:
+            await send(message)
+
+    async def _ask(
+        self, scope: Scope, receive: Receive, send: Send | None = None
+    ) -> tuple[Wait, list[Message]]:
+        """The answer goes to `send`. Without that, or if the view asks to wait, it is returned."""
         wait, held = Wait(), list[Message]()
 
         async def listen() -> Message:
@@ -76,53 +111,45 @@ class WaitForRuns:
             wait.abandoned = message["type"] == "http.disconnect"
             return message
 
-        async def send_unless_waiting(message: Message) -> None:
-            if wait.run_id is None:
+        async def pass_on(message: Message) -> None:
+            if send and wait.run_id is None:
                 await send(message)
             else:
                 held.append(message)
 
-        await self.application({**scope, SCOPE_KEY: wait}, listen, send_unless_waiting)
-        if wait.run_id is None or wait.abandoned:
-            return
-        # The body has been read, so all that is left to hear is that the caller has gone.
-        tasks = [asyncio.create_task(listen()), asyncio.create_task(_rest(wait.run_id))]
-        _waits[wait.account] += 1
-        try:
-            await asyncio.wait(tasks, timeout=wait.seconds, return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            _waits[wait.account] -= 1
-            for task in tasks:
-                task.cancel()
-            await asyncio.wait(tasks)
-        if not wait.abandoned:
-            for message in await self._answer(scope, receive, wait.path, held):
-                await send(message)
-
-    async def _answer(
-        self, scope: Scope, receive: Receive, path: str, held: list[Message]
-    ) -> list[Message]:
-        answer: list[Message] = []
-
-        async def keep(message: Message) -> None:
-            answer.append(message)
-
-        again = {**scope, "method": "GET", "path": path, "query_string": b"wait=0"}
-        await self.application(again, _with_empty_body(receive), keep)
-        if answer[0]["status"] == 200:
-            return [{**answer[0], "status": held[0]["status"]}, *answer[1:]]
-        # What a POST did has been committed, so an error now must not make its caller doubt that.
-        return answer if scope["method"] == "GET" else held
+        await self.application({**scope, SCOPE_KEY: wait}, listen, pass_on)
+        return wait, held
 
 
-async def _rest(run_id: UUID) -> None:
-    # If the database is lost, the view is the one to say so.
+async def _sit_out(wait: Wait, run_id: UUID, receive: Receive, deadline: float) -> bool:
+    """False if the caller has gone. With the body read, that is all that `receive` can say."""
+    hang_up = asyncio.ensure_future(receive())
+    tasks: list[asyncio.Future[Any]] = [hang_up, asyncio.create_task(_rest(run_id, wait.began))]
+    _waits[wait.account] += 1
+    try:
+        seconds = deadline - time.monotonic()
+        await asyncio.wait(tasks, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+        return not hang_up.done()
+    finally:
+        _waits[wait.account] -= 1
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+
+
+async def _rest(run_id: UUID, since: float) -> None:
+    """Until the run may be at rest. The view found it at work at some time after `since`."""
     at_rest = urgent(run_topic(run_id))
+    # If the database is lost, the view is the one to say so.
     with hub.subscribe(at_rest) as changes, contextlib.suppress(*db_threads.UNREACHABLE):
-        while await db_threads.acall(partial(_if_active, run_id=run_id)):
-            if stopping.is_set():
-                return
+        while not (stopping.is_set() or hub.heard_since(at_rest, since)):
             await changes.changes(POLL_SECONDS)
+            # Without that news, it may have been lost.
+            if not (
+                hub.heard_since(at_rest, since)
+                or await db_threads.acall(partial(_if_active, run_id=run_id))
+            ):
+                return
 
 
 @compiled

@@ -13,6 +13,7 @@ from approvals.inbox.events import is_final_decision
 from approvals.inbox.people import Circles, circles_of, members, still_needed, with_deputies
 from approvals.models import Approval
 from approvals.models.rules import Rule
+from approvals.policies import separation
 from approvals.signals import item_changed
 from approvals.users import accounts
 from workflows.db import clock, commits
@@ -92,10 +93,16 @@ def note_run(run: Run, event: str, **kwargs: Any) -> None:
 def _first_told(approval: Approval) -> list[Any]:
     own: Any = approval.run.requester_id
     people = _reachable_members(circles_of(approval, approval.rules), now=clock.now())
-    # Rarely so, and only then is it worth asking whether they may approve their own run.
-    if own in people and not still_needed(approval).filter(pk=own).exists():
-        people.remove(own)
+    if own in people:
+        strict = circles_of(approval, approval.rules, separation.is_on())
+        if not _may_agree_to_own(strict, own, now=clock.now()):
+            people.remove(own)
     return people
+
+
+@compiled
+def _may_agree_to_own(circles: Circles, own: Any, *, now: datetime) -> QuerySet[User, Any]:
+    return with_deputies(members(circles), own, now).filter(pk=own).values_list("pk", flat=True)
 
 
 def _brought_in(approval: Approval) -> list[Rule]:

@@ -16,11 +16,13 @@ from workflows.errors import Conflict, Forbidden
 
 def capacities(user: User, approval: Approval) -> list[Delegation | None]:
     """Each way in which they may agree at this stage. None is in their own name."""
-    lent = Delegation.objects.in_force().filter(deputy=user).select_related("person")
-    if roles_of(user).is_separated:
-        # An admin must not choose who approves their own run.
-        lent = lent.exclude(named_by=str(approval.run.requester_id))
-    ways = [None, *(lent if roles_of(user).is_deputy else ())]
+    ways: list[Delegation | None] = [None]
+    if roles_of(user).is_deputy:
+        lent = Delegation.objects.in_force().filter(deputy=user).select_related("person")
+        if roles_of(user).is_separated:
+            # An admin must not choose who approves their own run.
+            lent = lent.exclude(named_by=str(approval.run.requester_id))
+        ways += lent
     return [each for each in ways if rules_met(user, approval, each)]
 
 

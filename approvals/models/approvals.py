@@ -1,6 +1,7 @@
 """Approvals, which are the inbox's items, and who sees which."""
 
 import uuid
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Self
 
@@ -23,7 +24,7 @@ from approvals.users.roles import Roles, Visitor, roles_of
 from workflows.db import clock
 from workflows.db.compiled import compiled
 from workflows.db.user_model import User
-from workflows.db.writes import save
+from workflows.db.writes import insert, save
 from workflows.fields import JSONText
 from workflows.lib.values import column_text, digest, jsonable
 from workflows.models import Pause, Run
@@ -114,6 +115,11 @@ def _has_turn(user: Visitor | Roles) -> Q:
 @compiled
 def _remaining_groups(*, keys: list[int]) -> models.QuerySet[Group, int]:
     return Group.objects.filter(pk__in=keys).values_list("pk", flat=True)
+
+
+@compiled
+def _decisions(*, approval_id: uuid.UUID) -> models.QuerySet[Decision]:
+    return Decision.objects.filter(approval=approval_id)
 
 
 class Approval(Translated):
@@ -297,7 +303,13 @@ class Approval(Translated):
             self.groups.remove(*gone)
         if new := has - had:
             # A group to escalate to may have been deleted since its policy was frozen.
-            self.groups.add(*_remaining_groups(keys=list(new)))
+            self._add_groups(_remaining_groups(keys=list(new)))
+
+    def _add_groups(self, keys: list[int]) -> None:
+        """As `groups.add` does, in a fraction of its time."""
+        getattr(self, "_prefetched_objects_cache", {}).pop("groups", None)
+        if links := [Approval.groups.through(approval_id=self.pk, group_id=key) for key in keys]:
+            insert(links, on_conflict="DO NOTHING")
 
     def show_amount(self, question: Question) -> None:
         """Copy the question's amount to the columns that lists show. Call it after an edit."""
@@ -333,9 +345,16 @@ class Approval(Translated):
     def backers(self) -> list[Decision]:
         """The decisions that count. The first gave the answer, and the others agreed to it.
 
-        It reads `decisions.all()`, so prefetch that for a list.
+        For a list, prefetch `decisions`.
         """
-        return [decision for decision in self.decisions.all() if not decision.void]
+        return [decision for decision in self.all_decisions() if not decision.void]
+
+    def all_decisions(self) -> Iterable[Decision]:
+        if "decisions" in getattr(self, "_prefetched_objects_cache", ()):
+            return self.decisions.all()
+        for decision in (found := _decisions(approval_id=self.pk)):
+            decision.approval = self
+        return found
 
     @property
     def stage_now(self) -> Rule | None:

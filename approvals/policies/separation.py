@@ -1,5 +1,6 @@
 """The desk-wide switch for separation of duties. docs/policies.md says what it does."""
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from approvals import audit
@@ -7,12 +8,18 @@ from approvals.conf import POLICY_MANAGERS, SEPARATION
 from approvals.models import Switch
 from approvals.users import accounts
 from approvals.users.receivers import tell
+from workflows.db.compiled import compiled
 from workflows.db.user_model import User
 from workflows.errors import Conflict
 
 
 def is_on() -> bool:
-    return Switch.objects.filter(name=SEPARATION).exists()
+    return bool(_switch())
+
+
+@compiled
+def _switch() -> QuerySet[Switch, str]:
+    return Switch.objects.filter(name=SEPARATION).values_list("name", flat=True)
 
 
 def switch(on: bool, actor: User | None) -> None:

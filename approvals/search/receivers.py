@@ -6,7 +6,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.dispatch import receiver
 
-from approvals.models import Approval, Comment, Decision, ItemText, RunText
+from approvals.models import Approval, Comment, ItemText, RunText
 from approvals.search import texts
 from approvals.signals import item_changed
 from workflows import signals
@@ -48,7 +48,7 @@ def follow_item(approval: Approval, event: str, **kwargs: Any) -> None:
         # A comment takes no lock of its own, and must not overwrite a decision's words.
         Run.objects.lock(approval.run_id)
         approval = Approval.objects.get(pk=approval.pk)
-    decisions, comments = _decisions(approval_id=approval.pk), _comments(approval_id=approval.pk)
+    decisions, comments = list(approval.all_decisions()), _comments(approval_id=approval.pk)
     answers = texts.of_answers(approval, decisions, comments)
     update(ItemText, {"approval": approval.pk}, **answers)
 
@@ -64,11 +64,6 @@ def _add_item(approval: Approval) -> None:
 @compiled
 def _input(*, run_id: UUID) -> QuerySet[Run, Any]:
     return Run.objects.filter(pk=run_id).order_by().values_list("input", flat=True)
-
-
-@compiled
-def _decisions(*, approval_id: UUID) -> QuerySet[Decision]:
-    return Decision.objects.filter(approval=approval_id)
 
 
 @compiled

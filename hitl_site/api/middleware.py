@@ -1,11 +1,16 @@
 """What holds for every address under /api, route or not: a token first, and errors as JSON."""
 
 from http import HTTPStatus
+from typing import Any
 
+from django.conf import settings
 from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
+from django.core.handlers.base import BaseHandler
+from django.core.handlers.exception import convert_exception_to_response
 from django.http import HttpRequest, HttpResponseBase, JsonResponse
 from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
+from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.csrf import csrf_exempt
@@ -54,6 +59,18 @@ def no_route(request: HttpRequest) -> JsonResponse:
 
 
 class ApiGate(MiddlewareMixin):
+    """A request with a token goes from here to its route, past the middleware of the pages."""
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        routes = BaseHandler()
+        vars(routes).update(
+            _view_middleware=[], _template_response_middleware=[], _exception_middleware=[]
+        )
+        self._to_route = convert_exception_to_response(routes._get_response)  # type: ignore[attr-defined]
+        for path in reversed(settings.HITL_API_MIDDLEWARE):
+            self._to_route = convert_exception_to_response(import_string(path)(self._to_route))
+
     def process_request(self, request: HttpRequest) -> HttpResponseBase | None:
         if not is_api(request.path_info):
             return None
@@ -68,7 +85,7 @@ class ApiGate(MiddlewareMixin):
             refusal["WWW-Authenticate"] = "Bearer"
             return refusal
         setattr(request, ACCOUNT, account)
-        return _unreadable(request)
+        return _unreadable(request) or self._to_route(request)
 
     def process_response(
         self, request: HttpRequest, response: HttpResponseBase

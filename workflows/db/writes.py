@@ -73,10 +73,10 @@ def inserting(db: Any, objects: Sequence[models.Model], on_conflict: str = "") -
     return Insert(model, tuple(field.column for field in fields), rows, on_conflict)
 
 
-def insert(objects: Sequence[models.Model]) -> None:
+def insert(objects: Sequence[models.Model], on_conflict: str = "") -> None:
     """Like `bulk_create`, but it does not read back generated keys."""
     db = database()
-    send(db, [inserting(db, objects)])
+    send(db, [inserting(db, objects, on_conflict)])
 
 
 def save(row: models.Model) -> None:

@@ -3,7 +3,6 @@
 Python cannot end a thread. One that hangs is simply left, and the pool starts others as needed.
 """
 
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Hashable
@@ -11,6 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from django.db import connections
@@ -35,8 +35,13 @@ class Share:
 
 
 class NodeThreads(ThreadPoolExecutor):
+    """asyncio insists on this base class, but we start the threads, as it would start too many."""
+
     def __init__(self) -> None:
-        super().__init__(sys.maxsize, "hitl-node")
+        super().__init__()
+        # The in-trays of the threads that have nothing to do. None ends a thread.
+        self._idle: list[SimpleQueue[tuple[Hashable, Share] | None]] = []
+        self._is_closed = False
         self._shares: dict[Hashable, Share] = {}
         self._sharing = threading.Lock()
 
@@ -46,9 +51,29 @@ class NodeThreads(ThreadPoolExecutor):
             share = self._shares.setdefault(key, Share())
             share.waiting.append((future, partial(_as_a_node, partial(function, *args, **kwargs))))
             if share.threads < THREADS_A_RUN:
-                super().submit(self._work_off, key, share)
+                (self._idle.pop() if self._idle else self._new_thread()).put((key, share))
                 share.threads += 1
         return future
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        with self._sharing:
+            self._is_closed = True
+            while self._idle:
+                self._idle.pop().put(None)
+
+    def _new_thread(self) -> SimpleQueue[Any]:
+        tray = SimpleQueue[Any]()
+        threading.Thread(None, self._serve, "hitl-node", [tray], daemon=True).start()
+        return tray
+
+    def _serve(self, tray: SimpleQueue[Any]) -> None:
+        while given := tray.get():
+            self._work_off(*given)
+            del given  # An idle thread must not keep the last run's state alive.
+            with self._sharing:
+                if self._is_closed:
+                    return
+                self._idle.append(tray)
 
     def _work_off(self, key: Hashable, share: Share) -> None:
         while True:

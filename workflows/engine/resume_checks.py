@@ -6,7 +6,7 @@ from langgraph.checkpoint.base import CheckpointTuple
 
 from workflows.engine.exceptions import Blocked
 from workflows.engine.step_tracker import Task
-from workflows.graphs.fingerprints import digests_at, place_name
+from workflows.graphs.fingerprints import SEPARATOR, digests_at, fingerprint, place_name
 from workflows.graphs.structure import nodes_along
 from workflows.langgraph_internals import TRIGGER, Graph, NodePath, tools_of
 from workflows.models import Pause
@@ -15,6 +15,11 @@ from workflows.runs import stop_messages
 
 def code_change(graph: Graph, pause: Pause) -> str | None:
     """Why `graph` must not resume this pause, if a deploy has changed the code under it."""
+    if all(
+        fingerprint(graph, place.split(SEPARATOR)).get(place, "") == digest
+        for place, digest in pause.code.items()
+    ):
+        return None
     now = {place: digests_at(graph, place) for place in pause.code}
     for place, digests in now.items():
         if not digests:

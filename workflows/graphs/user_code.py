@@ -85,7 +85,12 @@ def _package(function: FunctionType) -> str:
 
 
 def is_users(function: FunctionType, caller: str | None) -> bool:
-    file, package = Path(function.__code__.co_filename), _package(function)
+    return _is_users_file(function.__code__.co_filename, _package(function), caller)
+
+
+@functools.cache
+def _is_users_file(name: str, package: str, caller: str | None) -> bool:
+    file = Path(name)
     if "site-packages" in file.parts or "dist-packages" in file.parts:
         # An installed graph is the user's, but not the packages that it calls.
         if package.startswith(LIBRARIES) or caller not in (None, package):
