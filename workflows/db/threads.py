@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection
 
-from workflows.db import commits, disk
+from workflows.db import baton, commits, disk
 from workflows.lib.current_run import current_run
 from workflows.lib.turns import Turns
 
@@ -27,8 +27,6 @@ HEAD_START_SECONDS = 0.02
 ROOM_SECONDS = 1
 # Jobs that share a commit wait no longer for a lock, as one run must not hold up the others.
 LOCK_SECONDS = 0.25
-# The longest that a commit waits for the graphs to bring more for it.
-GATHER_SECONDS = 0.02
 
 
 class Share(NamedTuple):
@@ -48,10 +46,6 @@ class Job(NamedTuple):
     waits_for_room: bool
     share: Share | None
 
-
-# Clear while the graphs' event loop has work to do, which will soon bring more to commit.
-lull = threading.Event()
-lull.set()
 
 _jobs = Turns[Job | None](HEAD_START_SECONDS)
 _threads: list[threading.Thread] = []
@@ -135,7 +129,7 @@ def _start() -> None:
 def _serve(jobs: Turns[Any]) -> None:
     while job := jobs.take():
         if job.share:
-            lull.wait(GATHER_SECONDS)
+            baton.wait_for_graphs()
             _work_together([job, *jobs.take_all(lambda other: other and other.share)])
         elif _is_wanted(job):
             _work(job)
@@ -161,6 +155,7 @@ def _work_together(jobs: list[Job]) -> None:
             contextlib.ExitStack() as ending,
             commits.leased(*(share.label for share in shares), lock_seconds=LOCK_SECONDS),
         ):
+            ending.enter_context(baton.holding_graphs())
             results = [share.part(ending) for share in shares]
     except BaseException:
         for job in jobs:

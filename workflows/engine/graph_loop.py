@@ -4,7 +4,6 @@ All runs share it, since graphs keep async clients in their modules and those be
 """
 
 import asyncio
-import selectors
 import threading
 import time
 from collections.abc import Coroutine, Hashable
@@ -15,7 +14,7 @@ from typing import Any, TypeVar
 from asgiref.sync import SyncToAsync, ThreadSensitiveContext, sync_to_async
 from django.db import connections
 
-from workflows.db import threads as db_threads
+from workflows.db import baton
 from workflows.engine import node_threads
 
 T = TypeVar("T")
@@ -32,19 +31,6 @@ async def _with_own_orm_thread(work: Coroutine[Any, Any, T]) -> T:
                 await sync_to_async(connections.close_all)()
 
 
-class LullSelector(selectors.DefaultSelector):
-    """Tells the database's threads when the loop has nothing left to do but wait."""
-
-    def select(self, timeout: float | None = None) -> Any:
-        if timeout == 0:
-            return super().select(0)
-        db_threads.lull.set()
-        try:
-            return super().select(timeout)
-        finally:
-            db_threads.lull.clear()
-
-
 class OwnedTask(asyncio.Task[Any]):
     """A task that knows which attempt it belongs to, so that a stalled loop can be blamed.
 
@@ -57,7 +43,7 @@ class OwnedTask(asyncio.Task[Any]):
 
 class GraphLoop:
     def __init__(self) -> None:
-        self._loop = asyncio.SelectorEventLoop(LullSelector())
+        self._loop = asyncio.SelectorEventLoop(baton.Selector())
         self._loop.set_default_executor(node_threads.NodeThreads())
         self._loop.set_task_factory(self._make_task)
         self._asked_at: float | None = None
@@ -103,4 +89,3 @@ class GraphLoop:
                 task.cancel()
             self._loop.run_until_complete(asyncio.wait(left, timeout=1))
         self._loop.close()
-        db_threads.lull.set()
