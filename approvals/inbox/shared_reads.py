@@ -19,6 +19,12 @@ def shared(key: Hashable, make: Callable[[], T]) -> T:
     return found
 
 
+def share(key: Hashable, value: Any) -> None:
+    """Inside `sharing`, have `shared` give this for the key."""
+    if (made := _results.get()) is not None:
+        made[key] = value
+
+
 def sharing(results: dict[Hashable, Any], draw: Callable[[], T]) -> T:
     """Call `draw`, with `shared` keeping what it makes in `results`."""
     context = copy_context()

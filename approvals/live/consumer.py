@@ -3,6 +3,9 @@
 The page sends `{"turn": 3, "regions": {name: digest}}` whenever what it shows has changed.
 We send `{"turn": 3, "live": true, "regions": {name: {"html", "digest"}}}`. The turn lets the page
 drop a push that was drawn before its latest swap.
+
+If the page adds `"patches": true`, a region that we have sent in this turn comes again with a
+`patch` in place of its `html`. See `patches`.
 """
 
 import asyncio
@@ -22,7 +25,7 @@ from django.urls import set_script_prefix
 
 from approvals import conf
 from approvals.inbox.shared_reads import alone
-from approvals.live import batched_render, registry
+from approvals.live import batched_render, patches, registry
 from approvals.live.registry import Drawn
 from approvals.live.schedule import Schedule
 from approvals.live.socket_auth import SignIn, handshake, is_our_page, locale_of
@@ -74,11 +77,14 @@ class PageConsumer(Socket):
         hub.ensure_running()
         self.turn = 0
         self.shown: dict[str, str] = {}
+        # The HTML that the page has had in this turn. None if it takes no patches.
+        self.sent: dict[str, str] | None = None
         self.told: tuple[int, bool] | None = None
         self.lists, self.others = Schedule(user_topic(user_id)), Schedule(user_topic(user_id))
         await self.accept()
+        in_a_round = partial(batched_render.in_next_round, sign_in=self.sign_in)
         self.pushers = [
-            asyncio.create_task(self._push_until_closed(self.lists, batched_render.in_next_round)),
+            asyncio.create_task(self._push_until_closed(self.lists, in_a_round)),
             asyncio.create_task(self._push_until_closed(self.others, _at_once)),
         ]
 
@@ -89,6 +95,7 @@ class PageConsumer(Socket):
         except (Refused, KeyError, TypeError, ValueError):
             await self.close(BAD_MESSAGE)
             return
+        self.sent = {} if message.get("patches") is True else None
         self.lists.follow(name for name in self.shown if registry.is_list(name))
         self.others.follow(name for name in self.shown if not registry.is_list(name))
 
@@ -135,8 +142,17 @@ class PageConsumer(Socket):
         if self.turn and (changed or always or state != self.told):
             self.told = state
             self.shown |= {name: each["digest"] for name, each in changed.items()}
-            message = {"turn": self.turn, "live": hub.is_live, "regions": changed}
+            regions = {name: self._shortened(name, each) for name, each in changed.items()}
+            message = {"turn": self.turn, "live": hub.is_live, "regions": regions}
             await self.send(strict_json.dumps(message))
+
+    def _shortened(self, name: str, region: dict[str, str]) -> dict[str, Any]:
+        if self.sent is None:
+            return region
+        old, self.sent[name] = self.sent.get(name), region["html"]
+        if old is None:
+            return region
+        return {"patch": patches.between(old, region["html"]), "digest": region["digest"]}
 
     @database_sync_to_async  # type: ignore[untyped-decorator]
     def _signed_in(self) -> Any:

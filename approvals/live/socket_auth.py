@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+from collections.abc import Sequence
 from datetime import datetime
 from fnmatch import fnmatchcase
 from importlib import import_module
@@ -18,8 +19,10 @@ from django.http import HttpRequest
 from django.utils import translation
 
 from approvals import conf
+from approvals.inbox.shared_reads import share, shared
 from approvals.users import accounts
 from approvals.users.locale import Locale
+from approvals.users.roles import load_roles
 from workflows.db import clock
 from workflows.db.compiled import compiled
 from workflows.db.user_model import User
@@ -54,12 +57,15 @@ class SignIn:
         self._accepted: tuple[Any, Any, str] | None = None
 
     def user(self) -> User | None:
-        """Who is signed in. Django's full check runs only if the session or password is new."""
-        if not (session := self._session()):
+        """Who is signed in. In a round of `batched_render`, who was when it reached this page."""
+        return shared(self, lambda: _users([self])[0])
+
+    def _check(self, session: Any, account: User | None) -> User | None:
+        """Django's full check runs only if the session or the password is new."""
+        if not session:
             return None
-        for found in _account(user_id=self._accepted[1]) if self._accepted else []:
-            if found.is_active and self._accepted == _facts(session, found):
-                return found
+        if account and account.is_active and self._accepted == _facts(session, account):
+            return account
         self._request.session = self._store(self._key)
         user = get_user(self._request)
         if not (user.is_authenticated and user.is_active):
@@ -67,13 +73,32 @@ class SignIn:
         self._accepted = _facts(session, user)
         return user
 
-    def _session(self) -> Any:
-        """Something that changes when the session does, and is empty once it has ended."""
-        store = self._store(self._key)
-        if isinstance(store, db.SessionStore):
-            # The stored row will do, and decoding it for every page and every change is slow.
-            return _session_row(store.model, key=self._key, now=clock.now())
-        return dict(store.items())
+
+def look_up(sign_ins: Sequence[SignIn]) -> None:
+    """Inside `sharing`: read these people and their roles now, in three queries for all."""
+    users = _users(sign_ins) if sign_ins else []
+    load_roles(filter(None, users))
+    for sign_in, user in zip(sign_ins, users, strict=True):
+        share(sign_in, user)
+
+
+def _users(sign_ins: Sequence[SignIn]) -> list[User | None]:
+    sessions = _sessions(sign_ins[0]._store, [each._key for each in sign_ins])
+    ids = [each._accepted and each._accepted[1] for each in sign_ins]
+    known = [each for each in ids if each is not None]
+    found = {each.pk: each for each in _accounts(user_ids=known)} if known else {}
+    return [
+        each._check(sessions.get(each._key), found.get(user_id))
+        for each, user_id in zip(sign_ins, ids, strict=True)
+    ]
+
+
+def _sessions(store: Any, keys: list[str]) -> dict[str, Any]:
+    """For each, something that changes when the session does, and is empty once it has ended."""
+    if issubclass(store, db.SessionStore):
+        # The stored row will do, and decoding it for every page and every change is slow.
+        return dict(_session_rows(store.get_model_class(), keys=keys, now=clock.now()))
+    return {key: dict(store(key).items()) for key in keys}
 
 
 def _facts(session: Any, user: User) -> tuple[Any, Any, str]:
@@ -81,14 +106,14 @@ def _facts(session: Any, user: User) -> tuple[Any, Any, str]:
 
 
 @compiled
-def _session_row(model: type[Model], *, key: str, now: datetime) -> QuerySet[Any, str]:
-    sessions = model._base_manager.filter(pk=key, expire_date__gt=now)
-    return sessions.values_list("session_data", flat=True)
+def _session_rows(model: type[Model], *, keys: list[str], now: datetime) -> QuerySet[Any, Any]:
+    sessions = model._base_manager.filter(pk__in=keys, expire_date__gt=now)
+    return sessions.values_list("pk", "session_data")
 
 
 @compiled
-def _account(*, user_id: Any) -> QuerySet[User]:
-    return accounts.everyone().filter(pk=user_id)
+def _accounts(*, user_ids: list[Any]) -> QuerySet[User]:
+    return accounts.everyone().filter(pk__in=user_ids)
 
 
 def locale_of(request: HttpRequest) -> Locale:

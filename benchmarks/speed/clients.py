@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 import json
 import ssl
 import time
@@ -94,7 +95,7 @@ class Page:
     async def show(self, *regions: str) -> None:
         self._turn, self.html = self._turn + 1, {}
         shown = dict.fromkeys(regions, "")
-        await self._socket.send(json.dumps({"turn": self._turn, "regions": shown}))
+        await self._socket.send(json.dumps({"turn": self._turn, "regions": shown, "patches": True}))
         for region in regions:
             await self.until(region, "")
 
@@ -107,8 +108,16 @@ class Page:
     async def listen(self) -> None:
         async for text in self._socket:
             if (push := json.loads(text))["turn"] == self._turn:
-                self.html |= {name: each["html"] for name, each in push["regions"].items()}
+                for name, each in push["regions"].items():
+                    patch = each.get("patch")
+                    self.html[name] = patched(self.html[name], patch) if patch else each["html"]
                 self._pushed.set()
+
+
+def patched(old: str, patch: list[Any]) -> str:
+    lines = old.split("\n")
+    parts = ([each] if isinstance(each, str) else lines[each[0] : sum(each)] for each in patch)
+    return "\n".join(itertools.chain.from_iterable(parts))
 
 
 @contextlib.asynccontextmanager

@@ -7,6 +7,7 @@ import random
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from statistics import median, quantiles
 
@@ -20,6 +21,7 @@ from benchmarks.speed.clients import (
     Page,
     open_page,
 )
+from benchmarks.speed.peers import RELEASE
 from benchmarks.speed.processes import processor_seconds
 from tests.support import Desk
 
@@ -134,7 +136,13 @@ def fan_out(bench: Bench) -> Iterator[Figure]:
                 continue
             name, target = f"{pages} pages open, {database}", 3 if pages == sizes[1] else None
             yield Figure(f"Decision p95, {name}", "ms", _p95(done), "1 page", alone, target)
-            yield Figure(f"Last page updated, median, {name}", "ms", median(seen))
+            last = Figure(f"Last page updated, median, {name}", "ms", median(seen))
+            if bench.peers and pages == sizes[-1]:
+                with bench.desk(database, of_release=True) as old:
+                    watched = _watched_decisions(Served(old, pages), pages, bench.sizes.samples)
+                    theirs = median(asyncio.run(watched)[1])
+                last = replace(last, against=f"release {RELEASE}", theirs=theirs, at_most=0.2)
+            yield last
 
 
 def _p95(times: list[float]) -> float:
@@ -199,7 +207,7 @@ async def _watched_decisions(
 
     Decisions come at random moments. Every page is another reviewer's, and lists 50 items.
     """
-    client, chance = served.client(), random.Random(1)
+    client, chance = served.client(OursInFive), random.Random(1)
     async with client.http, contextlib.AsyncExitStack() as stack:
 
         async def open_inbox(session: str) -> Page:
@@ -223,6 +231,7 @@ async def _watched_decisions(
         for start in range(0, count, CONNECTING_AT_ONCE):
             sessions = served.sessions[:count][start : start + CONNECTING_AT_ONCE]
             inboxes += await asyncio.gather(*map(open_inbox, sessions))
+        assert sum(items[0]["id"] in page.html["queue"] for page in inboxes) == count
         moments = sorted(chance.uniform(0, samples / DECISIONS_A_SECOND) for _ in items)
         done, seen = zip(*await asyncio.gather(*map(decide, items, moments)), strict=True)
     return list(done), list(seen)

@@ -2,7 +2,8 @@
 
 import hashlib
 from collections import defaultdict
-from typing import Any
+from collections.abc import Hashable
+from typing import Any, NamedTuple
 
 from django.db.models import Count, F, Prefetch
 from django.http import QueryDict
@@ -23,15 +24,31 @@ COUNTED_VIEWS = ("", "overdue")
 Row = dict[str, Any]
 
 
+class Read(NamedTuple):
+    page: Page
+    rows: list[Row]
+    # The number in each view, and the number that each person has claimed.
+    counts: dict[str, str]
+    claims: dict[Any, int]
+    involved: set[Any]
+
+
 @region("queue", is_list=True)
 def queue(user: User, query: str) -> Content:
-    listing, roles = Listing.read(query), roles_of(user)
+    listing, roles = shared(("listing", query), lambda: Listing.read(query)), roles_of(user)
     # People with the same roles see the same list, except in the view of their own claims.
     key = ("queue", roles, listing, user.pk if listing.view == MINE else None)
     # Even outside a round, the page and its counts are to share one search.
-    page, rows, counts, claims = shared(key, lambda: alone(lambda: _read(user, listing)))
-    counts = counts | {MINE: shown_count(claims.get(user.pk, 0))}
-    rows = [_as_seen_by(user, row) for row in rows]
+    read = shared(key, lambda: alone(lambda: _read(user, listing)))
+    # To all who have no claim or vote in it, it also looks the same.
+    own = user.pk if user.pk in read.involved else None
+    return shared((key, own), lambda: _content(user, listing, read, key))
+
+
+def _content(user: User, listing: Listing, read: Read, key: Hashable) -> Content:
+    roles, page = roles_of(user), read.page
+    counts = read.counts | {MINE: shown_count(read.claims.get(user.pk, 0))}
+    rows = [_as_seen_by(user, row) for row in read.rows]
     snoozes = roles.snoozer_id is not None or listing.view == SNOOZED
     views = {view: name for view, name in VIEWS.items() if view != SNOOZED or snoozes}
     context = {
@@ -45,7 +62,7 @@ def queue(user: User, query: str) -> Content:
         "current": None,
         "has_role": roles.is_admin or bool(roles.group_ids or roles.person_ids),
     }
-    return Content(context, [INBOX], look=(key, counts[MINE], *(row["look"] for row in rows)))
+    return Content(context, [INBOX], look=(key, counts[MINE], repr([r["look"] for r in rows])))
 
 
 @region("decided", is_list=True)
@@ -55,13 +72,14 @@ def decided(user: User, query: str) -> Content:
     return Content({"listing": listing, "page": _page(user, listing)}, [INBOX], rest_seconds=1)
 
 
-def _read(user: User, listing: Listing) -> tuple[Page, list[Row], dict[str, str], dict[int, int]]:
-    """The page, its rows, the number in each view, and the number that each person has claimed."""
+def _read(user: User, listing: Listing) -> Read:
     page, counted = _page(user, listing), {*COUNTED_VIEWS, listing.view} - {DECIDED, MINE}
     counts = {view: capped_count(listing.in_view(view).items(user)) for view in counted}
     claimed = listing.in_view("").items(user).filter(claim_expires_at__gt=clock.now())
     claims = dict(claimed.order_by().values_list("claimed_by").annotate(Count("pk")))
-    return page, [_with_content(row) for row in _rows(user, page.rows)], counts, claims
+    rows = [_with_content(row) for row in _rows(user, page.rows)]
+    involved = {key for row in rows for key in (*row["voters"], row["item"].claimed_by_id)}
+    return Read(page, rows, counts, claims, involved | claims.keys())
 
 
 def _as_seen_by(user: User, row: Row) -> Row:

@@ -23,6 +23,8 @@
 
   // The true content of regions whose rows are being held still under the pointer.
   const held = new Map();
+  // Each region's HTML as the socket last gave it in this turn.
+  const pushed = new Map();
 
   function draw(region, html, hold = true) {
     const template = document.createElement("template");
@@ -72,7 +74,15 @@
 
   function tell() {
     turn += 1;
-    if (socket?.readyState === WebSocket.OPEN) socket.send(JSON.stringify({ turn, regions: shown() }));
+    pushed.clear();
+    if (socket?.readyState === WebSocket.OPEN) socket.send(JSON.stringify({ turn, regions: shown(), patches: true }));
+  }
+
+  // approvals/live/patches.py describes a patch.
+  function fillIn(name, update) {
+    const old = pushed.get(name)?.split("\n");
+    update.html ??= update.patch.flatMap((part) => (Array.isArray(part) ? old.slice(part[0], part[0] + part[1]) : part)).join("\n");
+    pushed.set(name, update.html);
   }
 
   function connect() {
@@ -87,6 +97,7 @@
       failures = 0;
       live = message.live;
       setState(live ? "live" : "polling");
+      for (const [name, update] of Object.entries(message.regions)) fillIn(name, update);
       apply(message.regions);
     };
   }
