@@ -7,6 +7,8 @@ from hitl_site.accounts.language_switch import switch_language
 from hitl_site.accounts.throttle import admin_login
 from hitl_site.monitoring.outages import server_error
 
+admin.autodiscover()
+
 handler500 = server_error
 
 urlpatterns: list[URLPattern | URLResolver] = [

@@ -1,6 +1,5 @@
 from collections.abc import Callable
 from contextvars import ContextVar
-from importlib import import_module
 
 from django.apps import AppConfig
 from django.core import checks
@@ -8,6 +7,7 @@ from django.db.backends.signals import connection_created
 from django.utils.module_loading import import_string
 from django.utils.translation import gettext_lazy as _
 
+from workflows import periodic
 from workflows.db import clock
 
 # Django runs every ordinary check before `migrate` and most other commands. Those that import the
@@ -26,8 +26,9 @@ class WorkflowsConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        for with_periodic_job in ("imports.start", "imports.stop", "store.rows"):
-            import_module(f"workflows.{with_periodic_job}")
+        periodic.found_in(
+            *(f"workflows.{n}" for n in ("imports.start", "imports.stop", "store.rows"))
+        )
         connection_created.connect(clock.follow)
         checks.register(import_string("workflows.checks.set_up.check_set_up"))
         for tag in ("graphs", "runs"):

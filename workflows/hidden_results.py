@@ -4,10 +4,6 @@ import contextlib
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from langgraph.config import get_config, get_stream_writer
-
-from workflows.keys import PLACES
-
 # Keys in a tool message's `response_metadata`, which no provider is sent.
 UNREVIEWED = "hitl_unreviewed"
 NOT_RUN = "hitl_not_run"
@@ -20,6 +16,10 @@ MUTE = "hitl_mute"
 @contextlib.contextmanager
 def muted(when: bool) -> Iterator[None]:
     """Stream nothing from inside. A tool that is a model would show its result to every page."""
+    from langgraph.config import get_config, get_stream_writer
+
+    from workflows.keys import PLACES
+
     if not (when and PLACES in get_config()["configurable"]):
         yield
         return

@@ -8,6 +8,7 @@ import contextlib
 import logging
 import threading
 from collections.abc import Callable, Iterator
+from importlib import import_module
 
 from django.db import connection
 
@@ -20,6 +21,12 @@ KEEP_OPEN_SECONDS = 5
 
 Job = Callable[[], None]
 _jobs: dict[Job, float] = {}
+_modules: list[str] = []
+
+
+def found_in(*modules: str) -> None:
+    """Name modules that have jobs. Only a worker imports them, which spares other commands."""
+    _modules.extend(modules)
 
 
 def every(*, seconds: float) -> Callable[[Job], Job]:
@@ -34,6 +41,8 @@ def every(*, seconds: float) -> Callable[[Job], Job]:
 def running() -> Iterator[None]:
     """A job that is under way at the end is not waited for, so it must survive being cut off."""
     stop = threading.Event()
+    for name in _modules:
+        import_module(name)
     for job, seconds in _jobs.items():
         name = f"hitl-{job.__name__}"
         threading.Thread(target=_repeat, args=(job, seconds, stop), name=name, daemon=True).start()

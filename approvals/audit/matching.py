@@ -14,7 +14,6 @@ from django.utils.translation import gettext as _
 from approvals.audit import questions, votes
 from approvals.audit.queries import DAMAGE, load_all
 from approvals.models import Approval, AuditEntry, Decision
-from workflows.checkpoints.codec import PLAIN_SERDE, Unstorable, decode, encode
 from workflows.lib.values import same
 from workflows.models import Run
 
@@ -24,6 +23,8 @@ EVENTS = sorted({*votes.EVENTS, *questions.EVENTS, "approval.decided"})
 
 def answer_digest(resume: Any) -> str | None:
     """For a `decided` entry: the digest of the answer as its run will be given it."""
+    from workflows.checkpoints.codec import Unstorable, encode
+
     try:
         return hashlib.sha256(encode(resume)).hexdigest()
     except Unstorable:
@@ -121,6 +122,8 @@ def _counted_under_its_rules(item: Approval, vote: Decision, entry: AuditEntry) 
 
 
 def _was_sent(stored: Any, entry: AuditEntry) -> bool:
+    from workflows.checkpoints.codec import PLAIN_SERDE, decode
+
     if entry.event != "approval.decided":
         return False
     if stored is None:  # The answer was to cancel the run.

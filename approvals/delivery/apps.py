@@ -4,6 +4,8 @@ from django.apps import AppConfig, apps
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.translation import gettext_lazy as _
 
+from workflows import periodic
+
 
 class DeliveryConfig(AppConfig):
     name = "approvals.delivery"
@@ -17,12 +19,8 @@ class DeliveryConfig(AppConfig):
         super().import_models()
 
     def ready(self) -> None:
-        for module in (
-            "locale",
-            "recipients",
-            "email.sender",
-            "webhooks.payloads",
-            "webhooks.sender",
-            "cleanup",
-        ):
+        for module in ("locale", "recipients", "webhooks.payloads"):
             import_module(f"{self.name}.{module}")
+        periodic.found_in(
+            *(f"{self.name}.{n}" for n in ("email.sender", "webhooks.sender", "cleanup"))
+        )

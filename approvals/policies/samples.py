@@ -12,7 +12,6 @@ from approvals.policies.matching import subjects_of
 from approvals.policies.overlap import When
 from approvals.questions import Asked, Question, kind_of, names_where, read
 from workflows.graphs import registry
-from workflows.graphs.answers.questions import questions_in
 
 MOST_ITEMS = 2000
 MOST_FIELDS = 200
@@ -57,6 +56,8 @@ class Samples:
 
     @cached_property
     def foreseen(self) -> list[Sample]:
+        from workflows.graphs.answers.questions import questions_in
+
         served, samples = registry.workflows().get(self.workflow), []
         for found in questions_in(served.graph) if served else []:
             payload = _with_numbers(found.sketch)

@@ -10,7 +10,7 @@ from approvals.policies.conditions import IN_LIST, ORDERINGS
 from approvals.questions import names_where
 from approvals.questions.helpers import as_number
 from workflows.errors import Invalid, Problem
-from workflows.graphs.inputs.type_hints import problems_in
+from workflows.graphs.inputs.model_errors import problems_in
 from workflows.lib import strict_json
 from workflows.lib.values import column_text
 

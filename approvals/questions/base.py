@@ -8,7 +8,6 @@ from typing import Any, Final, Literal
 
 from django.utils.translation import gettext as _
 
-from workflows.checkpoints.codec import PLAIN_SERDE, BlockedType, decode
 from workflows.errors import Invalid, Problem
 from workflows.lib import json_schema, strict_json
 from workflows.lib.json_schema import Schema
@@ -57,6 +56,8 @@ class Asked:
 
     def original(self, *path: str | int) -> Any:
         """The real object behind a part of the payload, for answers that send it back."""
+        from workflows.checkpoints.codec import PLAIN_SERDE, BlockedType, decode
+
         if not self.stored:
             return part(self.payload, *path)
         try:

@@ -11,7 +11,6 @@ from django.utils.translation import gettext as _
 from approvals.questions import labels
 from approvals.questions.base import Action
 from approvals.questions.helpers import as_number, long_text
-from workflows.graphs.inputs.chat import as_messages
 from workflows.lib.json_schema import Schema, infer, problems, resolve
 from workflows.lib.values import jsonable, same
 
@@ -129,6 +128,8 @@ def _after(state: dict[str, Any], update: dict[str, Any], reducers: dict[str, st
 
 def _as_read(message: dict[str, Any]) -> dict[str, Any]:
     """With its tool calls as LangChain reads them. It takes them in several spellings."""
+    from workflows.graphs.inputs.chat import as_messages
+
     calls = getattr(as_messages(message)[0], "tool_calls", None)
     return message | {"tool_calls": jsonable(calls)} if calls else message
 

@@ -6,6 +6,7 @@ imported once and run in one place, with whatever they keep in memory. If any pr
 
 import asyncio
 import contextlib
+import gc
 import logging
 import os
 import signal
@@ -14,6 +15,7 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from typing import NoReturn
 
 from django.conf import settings
@@ -37,6 +39,9 @@ SERVE_WEB = "hitl_site.server.daphne.serve"
 
 def serve(listener: socket.socket, *, with_worker: bool, on_ready: Callable[[], None]) -> NoReturn:
     """Serve until SIGTERM or Ctrl-C."""
+    # Now, so that no request waits for the pages to be imported, and the processes share them.
+    import_module(settings.ROOT_URLCONF)
+    gc.freeze()
     db_threads.close()
     connection.close()
     if connection.vendor == "postgresql":

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from workflows.checkpoints.saver import Writes
 from workflows.engine.exceptions import Blocked
 from workflows.engine.step_tracker import StepTracker, Task
-from workflows.graphs.inputs.type_hints import problems_in
+from workflows.graphs.inputs.model_errors import problems_in
 from workflows.langgraph_internals import (
     CONTROL,
     ERROR,

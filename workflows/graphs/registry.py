@@ -5,7 +5,7 @@ import functools
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.core.signals import setting_changed
 from django.dispatch import receiver
@@ -17,13 +17,16 @@ from workflows.graphs import other_project
 from workflows.graphs.langgraph_json import Project
 from workflows.graphs.loading import LoadError
 from workflows.graphs.user_paths import use_paths
-from workflows.graphs.workflow import Workflow
 from workflows.lib.redaction import redact
+
+# It brings LangGraph, which a command needs only once it loads a graph.
+if TYPE_CHECKING:
+    from workflows.graphs.workflow import Workflow
 
 
 @dataclass
 class Loaded:
-    workflows: dict[str, Workflow] = field(default_factory=dict)
+    workflows: dict[str, "Workflow"] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
     set_up_django: list[str] = field(default_factory=list)
 
@@ -35,7 +38,7 @@ _lock = threading.Lock()
 _loaded: Loaded | None = None
 
 
-def workflows() -> dict[str, Workflow]:
+def workflows() -> dict[str, "Workflow"]:
     return _load().workflows
 
 
@@ -49,7 +52,7 @@ def setting_up_django() -> list[str]:
     return _load().set_up_django
 
 
-def get(name: str) -> Workflow:
+def get(name: str) -> "Workflow":
     if found := workflows().get(name):
         return found
     if name in INTERNAL:
@@ -61,7 +64,7 @@ def get(name: str) -> Workflow:
 
 
 @contextlib.contextmanager
-def serving(workflow: Workflow) -> Iterator[None]:
+def serving(workflow: "Workflow") -> Iterator[None]:
     """Serve one more workflow for a while, in place of any other of its name. For tests."""
     loaded = _load()
     before, loaded.workflows = loaded.workflows, {**loaded.workflows, workflow.name: workflow}
@@ -72,7 +75,9 @@ def serving(workflow: Workflow) -> Iterator[None]:
 
 
 @functools.cache
-def _internal(name: str) -> Workflow:
+def _internal(name: str) -> "Workflow":
+    from workflows.graphs.workflow import Workflow
+
     return Workflow.load(name, INTERNAL[name], None)
 
 
@@ -89,6 +94,8 @@ def _load() -> Loaded:
 
 
 def _add(loaded: Loaded, name: str, entry: Any, project: Project | None) -> None:
+    from workflows.graphs.workflow import Workflow
+
     with other_project.watching_set_up() as set_up:
         try:
             loaded.workflows[name] = Workflow.load(name, entry, project)

@@ -9,8 +9,9 @@ from pydantic import ValidationError
 
 from workflows.errors import Invalid
 from workflows.graphs.inputs import chat
+from workflows.graphs.inputs.model_errors import problems_in
 from workflows.graphs.inputs.schema import schema_of
-from workflows.graphs.inputs.type_hints import fields_of, is_model, problems_in, revive
+from workflows.graphs.inputs.type_hints import fields_of, is_model, revive
 from workflows.graphs.inputs.validation import JOINING, reduced_channels
 from workflows.langgraph_internals import Graph, builder_of, emptied
 from workflows.lib.values import keep_types

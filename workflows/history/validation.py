@@ -10,8 +10,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from workflows.errors import Invalid, Problem
+from workflows.graphs.inputs.model_errors import problems_in
 from workflows.graphs.inputs.schema import schema_of
-from workflows.graphs.inputs.type_hints import fields_of, is_model, problems_in, revive
+from workflows.graphs.inputs.type_hints import fields_of, is_model, revive
 from workflows.graphs.inputs.validation import empty_values, reduced_channels
 from workflows.graphs.workflow import Workflow
 from workflows.langgraph_internals import builder_of

@@ -5,15 +5,17 @@ As on LangGraph's own server, the context also appears in `configurable`, and th
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 from uuid import UUID, uuid5
 
 from django.utils.translation import gettext as _
-from langchain_core.runnables import RunnableConfig
 
 from workflows.errors import Invalid, Problem
 from workflows.lib import json_schema, strict_json
 from workflows.models import Run
+
+if TYPE_CHECKING:
+    from langchain_core.runnables import RunnableConfig
 
 SCHEMA = {
     "type": "object",
@@ -74,7 +76,7 @@ def context_of(context: Any, config: Any, fields: Mapping[str, Any]) -> Any:
     return fitting | (context or {}) if fitting else context
 
 
-def for_graph(run: Run) -> RunnableConfig:
+def for_graph(run: Run) -> "RunnableConfig":
     config = run.config or {}
     context = {key: value for key, value in (run.context or {}).items() if not _is_own(key)}
     own: dict[str, Any] = {
@@ -88,7 +90,7 @@ def for_graph(run: Run) -> RunnableConfig:
         own |= {"langgraph_auth_user": Requester(name, name), "langgraph_auth_user_id": name}
         own |= {"langgraph_auth_permissions": []}
     configurable = defaults | context | config.get("configurable", {}) | own
-    return cast(RunnableConfig, config | {"configurable": configurable})
+    return cast("RunnableConfig", config | {"configurable": configurable})
 
 
 def _is_own(key: str) -> bool:

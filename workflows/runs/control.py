@@ -6,15 +6,12 @@ from uuid import UUID
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from workflows.checkpoints.codec import Unstorable, encode
 from workflows.db import writes
 from workflows.db.user_model import User
 from workflows.errors import Conflict, Invalid
 from workflows.graphs import registry
-from workflows.graphs.fingerprints import digests_at, place_name
 from workflows.lib.values import column_text
 from workflows.models import Pause, Run
-from workflows.runs import rewind
 from workflows.runs.transitions import follow_pauses, move, requeue, withdraw
 
 
@@ -23,6 +20,8 @@ def answer(run: Run, pause: Pause, value: Any, *, delayed: bool = False) -> None
 
     No worker sees a `delayed` answer until `end_delay`, and `drop_delayed` takes it back.
     """
+    from workflows.checkpoints.codec import Unstorable, encode
+
     try:
         stored = encode(value)
     except Unstorable as error:
@@ -95,6 +94,8 @@ def cancel_run(run_id: UUID, *, reason: str = "", actor: User | None = None) -> 
 @transaction.atomic
 def retry_run(run_id: UUID, *, actor: User | None = None) -> Run:
     """Go on from the last checkpoint, with the answers already given."""
+    from workflows.runs import rewind
+
     run = _stuck_run(run_id)
     if run.status == Run.Status.BLOCKED:
         rewind.accept_new_code(run)
@@ -105,6 +106,8 @@ def retry_run(run_id: UUID, *, actor: User | None = None) -> Run:
 @transaction.atomic
 def ask_again(run_id: UUID, *, actor: User | None = None) -> Run:
     """Void the latest answers, and go back to where they were asked for."""
+    from workflows.runs import rewind
+
     run = _stuck_run(run_id)
     if not (pauses := rewind.to_ask_again(run)):
         raise Conflict(_("This run has no question to ask again. Retry it instead."))
@@ -118,6 +121,8 @@ def ask_again(run_id: UUID, *, actor: User | None = None) -> Run:
 
 def _require_nodes(run: Run, pauses: list[Pause]) -> None:
     """Refuse if a paused node is gone. Its answer would be voided, and nothing would ask again."""
+    from workflows.graphs.fingerprints import digests_at, place_name
+
     if not (workflow := registry.workflows().get(run.workflow)):
         message = _(
             "The workflow “%(name)s” is not served, so it cannot ask again. Its answers are kept. "

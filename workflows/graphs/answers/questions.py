@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from workflows.graphs.answers.expectation import Expectation, sum_up
+from workflows.graphs.answers.expectation import Expectation
 from workflows.graphs.answers.payloads import could_be, keys_by_source, sketch_of
+from workflows.graphs.answers.summing_up import sum_up
 from workflows.graphs.answers.uses import Call, Uses, View
 from workflows.graphs.inputs.type_hints import fields_of
 from workflows.graphs.lint.interrupt_calls import Chain, Finder, is_ask

@@ -3,8 +3,10 @@
 from typing import Any
 
 from django.utils.translation import gettext as _
+from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from workflows.errors import Problem
 from workflows.lib.json_schema.messages import message
 
 # By the error's type: the keyword of JSON Schema that says the same, and the name of its limit.
@@ -34,6 +36,10 @@ SHAPES = {
     "url": ("format", "uri"),
 }
 OF_SHAPE = ("_type", "_parsing", "_from_float", "_number", "_inexact")
+
+
+def problems_in(error: ValidationError, *above: str | int) -> list[Problem]:
+    return [Problem((*above, *each["loc"]), in_words(each)) for each in error.errors()]
 
 
 def in_words(error: ErrorDetails) -> str:

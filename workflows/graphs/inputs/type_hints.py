@@ -15,8 +15,8 @@ import typing_extensions
 from langgraph.managed.base import is_managed_value
 from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
 
-from workflows.errors import Invalid, Problem
-from workflows.graphs.inputs.model_errors import in_words
+from workflows.errors import Invalid
+from workflows.graphs.inputs.model_errors import problems_in
 
 RICH_TYPES = (Decimal, date, time, timedelta, UUID, Enum, BaseModel, tuple, set, frozenset)
 UNIONS = (typing.Union, types.UnionType)
@@ -84,10 +84,6 @@ def revive(value: Any, hint: Any, *path: str | int) -> Any:
 def revive_fields(value: dict[str, Any], record: Any, *path: str | int) -> dict[str, Any]:
     hints = fields_of(record)
     return {name: revive(item, hints.get(name), *path, name) for name, item in value.items()}
-
-
-def problems_in(error: ValidationError, *above: str | int) -> list[Problem]:
-    return [Problem((*above, *each["loc"]), in_words(each)) for each in error.errors()]
 
 
 def _is_rich(hint: Any) -> bool:

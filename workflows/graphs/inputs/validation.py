@@ -14,11 +14,11 @@ from pydantic import ValidationError
 
 from workflows.errors import Invalid, Problem
 from workflows.graphs.inputs import chat
+from workflows.graphs.inputs.model_errors import problems_in
 from workflows.graphs.inputs.schema import schema_of
 from workflows.graphs.inputs.type_hints import (
     fields_of,
     is_model,
-    problems_in,
     required_fields,
     revive,
     revive_fields,
