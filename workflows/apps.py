@@ -20,15 +20,19 @@ def deep_check(path: str, *, deploy: bool) -> Callable[..., list[checks.CheckMes
     return lambda **kwargs: import_string(path)() if checking.get() != deploy else []
 
 
+def _import_jobs() -> None:
+    # Not by `import_module`, as a project may have taken these names. See `graphs.user_paths`.
+    from workflows.imports import start, stop  # noqa: F401
+    from workflows.store import rows  # noqa: F401
+
+
 class WorkflowsConfig(AppConfig):
     name = "workflows"
     verbose_name = _("Workflows")
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        periodic.found_in(
-            *(f"workflows.{n}" for n in ("imports.start", "imports.stop", "store.rows"))
-        )
+        periodic.found_by(_import_jobs)
         connection_created.connect(clock.follow)
         checks.register(import_string("workflows.checks.set_up.check_set_up"))
         for tag in ("graphs", "runs"):

@@ -8,7 +8,6 @@ import contextlib
 import logging
 import threading
 from collections.abc import Callable, Iterator
-from importlib import import_module
 
 from django.db import connection
 
@@ -21,12 +20,12 @@ KEEP_OPEN_SECONDS = 5
 
 Job = Callable[[], None]
 _jobs: dict[Job, float] = {}
-_modules: list[str] = []
+_importers: list[Callable[[], None]] = []
 
 
-def found_in(*modules: str) -> None:
-    """Name modules that have jobs. Only a worker imports them, which spares other commands."""
-    _modules.extend(modules)
+def found_by(importer: Callable[[], None]) -> None:
+    """`importer` imports modules that have jobs. Only a worker calls it, which spares commands."""
+    _importers.append(importer)
 
 
 def every(*, seconds: float) -> Callable[[Job], Job]:
@@ -41,8 +40,8 @@ def every(*, seconds: float) -> Callable[[Job], Job]:
 def running() -> Iterator[None]:
     """A job that is under way at the end is not waited for, so it must survive being cut off."""
     stop = threading.Event()
-    for name in _modules:
-        import_module(name)
+    for importer in _importers:
+        importer()
     for job, seconds in _jobs.items():
         name = f"hitl-{job.__name__}"
         threading.Thread(target=_repeat, args=(job, seconds, stop), name=name, daemon=True).start()

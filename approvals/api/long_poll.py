@@ -10,7 +10,6 @@ import threading
 import time
 from collections import Counter
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -144,12 +143,15 @@ async def _rest(run_id: UUID, since: float) -> None:
     with hub.subscribe(at_rest) as changes, contextlib.suppress(*db_threads.UNREACHABLE):
         while not (stopping.is_set() or hub.heard_since(at_rest, since)):
             await changes.changes(POLL_SECONDS)
-            # Without that news, it may have been lost.
-            if not (
-                hub.heard_since(at_rest, since)
-                or await db_threads.acall(partial(_if_active, run_id=run_id))
-            ):
+            if hub.heard_since(at_rest, since):
                 return
+            # That news may have been lost.
+            if not await db_threads.acall(_is_active, run_id):
+                return
+
+
+def _is_active(run_id: UUID) -> bool:
+    return bool(_if_active(run_id=run_id))
 
 
 @compiled

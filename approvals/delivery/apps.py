@@ -21,6 +21,8 @@ class DeliveryConfig(AppConfig):
     def ready(self) -> None:
         for module in ("locale", "recipients", "webhooks.payloads"):
             import_module(f"{self.name}.{module}")
-        periodic.found_in(
-            *(f"{self.name}.{n}" for n in ("email.sender", "webhooks.sender", "cleanup"))
-        )
+        periodic.found_by(self._import_jobs)
+
+    def _import_jobs(self) -> None:
+        for module in ("email.sender", "webhooks.sender", "cleanup"):
+            import_module(f"{self.name}.{module}")

@@ -84,7 +84,7 @@ def look_up(sign_ins: Sequence[SignIn]) -> None:
 
 def _users(sign_ins: Sequence[SignIn]) -> list[User | None]:
     sessions = _sessions(sign_ins[0]._store, [each._key for each in sign_ins])
-    ids = [each._accepted and each._accepted[1] for each in sign_ins]
+    ids: list[Any] = [each._accepted and each._accepted[1] for each in sign_ins]
     known = [each for each in ids if each is not None]
     found = {each.pk: each for each in _accounts(user_ids=known)} if known else {}
     return [

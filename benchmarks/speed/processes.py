@@ -4,13 +4,7 @@ import contextlib
 import os
 from pathlib import Path
 
-
-def family(pid: int) -> list[int]:
-    found = [pid]
-    for listed in Path(f"/proc/{pid}/task").glob("*/children"):
-        with contextlib.suppress(OSError):  # It has just ended.
-            found += [each for child in listed.read_text().split() for each in family(int(child))]
-    return found
+from tests.support.processes import family
 
 
 def processor_seconds(pid: int) -> float:
@@ -22,3 +16,15 @@ def processor_seconds(pid: int) -> float:
                 map(int, Path(f"/proc/{each}/stat").read_text().rsplit(")")[-1].split()[11:15])
             )
     return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def footprint(pid: int) -> tuple[float, int]:
+    """Megabytes of memory, with what its processes share counted once, and threads."""
+    kilobytes = threads = 0
+    for each in family(pid):
+        with contextlib.suppress(OSError):
+            kilobytes += int(
+                Path(f"/proc/{each}/smaps_rollup").read_text().split("Pss:")[1].split()[0]
+            )
+            threads += len(list(Path(f"/proc/{each}/task").iterdir()))
+    return kilobytes * 1024 / 1e6, threads

@@ -1,14 +1,12 @@
 """How we fare with more: more workers, more approvals, more waiting runs."""
 
 import json
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 from benchmarks.speed.bench import HOUR, Bench, Figure, inside
 from benchmarks.speed.graphs import order
+from benchmarks.speed.processes import footprint
 from tests.support import Desk
 
 JOBS = 10
@@ -49,9 +47,9 @@ def memory(bench: Bench) -> Iterator[Figure]:
         server = desk.serve()
         _fill_the_pool(desk)
         _pause_orders(desk, 0, few)
-        before = _footprint(server.pid)
+        before = footprint(server.pid)
         seconds = _pause_orders(desk, few, many)
-        after = _footprint(server.pid)
+        after = footprint(server.pid)
     name, against = f"Server with {many:,} runs waiting, {database}", f"{few:,} waiting"
     yield Figure(name, "MB", after[0], against, before[0], at_most=1.1)
     yield Figure(name, "threads", after[1], against, before[1], at_most=1)
@@ -76,17 +74,3 @@ def _pause_orders(desk: Desk, first: int, total: int) -> float:
             raise TimeoutError("The orders did not all come to wait.")
         time.sleep(0.5)
     return time.monotonic() - began
-
-
-def _footprint(pid: int) -> tuple[float, int]:
-    """Resident megabytes, and threads."""
-
-    def ps(*options: str) -> str:
-        return subprocess.check_output(["ps", *options, "-p", str(pid)], text=True)
-
-    if sys.platform != "linux":
-        return int(ps("-o", "rss=")) * 1024 / 1e6, len(ps("-M").splitlines()) - 1
-    status = dict(
-        line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines()
-    )
-    return int(status["VmRSS"].split()[0]) * 1024 / 1e6, int(status["Threads"])

@@ -67,7 +67,7 @@ class ApiGate(MiddlewareMixin):
         vars(routes).update(
             _view_middleware=[], _template_response_middleware=[], _exception_middleware=[]
         )
-        self._to_route = convert_exception_to_response(routes._get_response)  # type: ignore[attr-defined]
+        self._to_route: Any = convert_exception_to_response(routes._get_response)  # type: ignore[attr-defined]
         for path in reversed(settings.HITL_API_MIDDLEWARE):
             self._to_route = convert_exception_to_response(import_string(path)(self._to_route))
 

@@ -137,7 +137,7 @@ def database(directory: Path) -> dict[str, Any]:
 def channel_layer() -> dict[str, Any]:
     if not (url := os.environ.get("HITL_REDIS_URL")):
         if os.environ.get("HITL_DATABASE_URL"):
-            return {"BACKEND": "workflows.pubsub.postgres.PostgresLayer"}
+            return {"BACKEND": "hitl_site.server.postgres_layer.PostgresLayer"}
         return {"BACKEND": "channels.layers.InMemoryChannelLayer"}
     if not url.startswith(("redis://", "rediss://", "unix://")):
         raise ImproperlyConfigured("HITL_REDIS_URL must start with redis://, rediss:// or unix://.")

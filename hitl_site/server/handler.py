@@ -77,5 +77,6 @@ class Handler(ASGIHandler):
         return await asyncio.wrap_future(future)
 
     def _serve(self) -> None:
-        while True:
-            fulfil(*self._jobs.take())
+        while job := self._jobs.take():
+            fulfil(*job)
+            del job  # An idle thread must not keep the last response alive.

@@ -21,7 +21,8 @@ class HttpServer(Server):  # type: ignore[misc]
     def __init__(self, application: Any, listener: socket.socket) -> None:
         # Daphne insists on an address to listen at, but we have a socket, which others may share.
         super().__init__(application, ["none"], server_name="", ready_callable=self._listen)
-        self.endpoints, self._listener = [], listener
+        self.endpoints.clear()
+        self._listener = listener
         self._transports: WeakSet[Any] = WeakSet()
 
     def _listen(self) -> None:

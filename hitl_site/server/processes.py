@@ -117,5 +117,9 @@ async def _lead(children: list[int], worker: Worker | None) -> NoReturn:
     loop.set_default_executor(ThreadPoolExecutor(len(children) + 8))
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stop)
-    await asyncio.gather(*map(outlive, children), *([serve_worker(worker)] if worker else []))
+    try:
+        await asyncio.gather(*map(outlive, children), *([serve_worker(worker)] if worker else []))
+    except Exception:
+        logger.exception("The worker has failed, so the server stops.")
+        exit_now(1)
     exit_now(1 if faults else 0)

@@ -18,13 +18,14 @@ from websockets.exceptions import InvalidStatus
 from tests.reliability.rig import Rig
 from tests.support import eventually
 from tests.support.disk import Disk
+from tests.support.processes import family
 
 MB = 1024 * 1024
 needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="It uses /proc or prlimit.")
 
 
-def status_of(process, name):
-    return int(re.search(rf"{name}:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1])
+def status_of(pid, name):
+    return int(re.search(rf"{name}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
 
 
 def ready(desk):
@@ -38,16 +39,16 @@ def test_hung_and_slow_runs_leave_room_for_a_decision(desk):
     server = desk.serve(env={"HITL_CONCURRENCY": 2, "HITL_TIME_LIMIT_SECONDS": 600})
     asking = rig.start("with_ask", "asking")
     assert rig.rests(asking) == "waiting"
-    before = status_of(server, "Threads")
+    before = status_of(server.pid, "Threads")
     for number in range(3):
         rig.start("hanging", f"hangs-{number}")
-    eventually(lambda: status_of(server, "Threads") >= before + 60)
+    eventually(lambda: status_of(server.pid, "Threads") >= before + 60)
 
     rig.answer(asking)
     rig.assert_done(asking)
     assert rig.rests(rig.start("sequence", "other")) == "waiting"
     assert [rig.run(f"hangs-{n}")["status"] for n in range(3)] == ["running", "running", "queued"]
-    assert status_of(server, "Threads") < before + 100
+    assert status_of(server.pid, "Threads") < before + 100
 
 
 @needs_linux
@@ -63,13 +64,14 @@ def test_large_bodies_from_nobody_are_refused_and_take_no_memory(desk):
         return httpx.post(url, content=body, headers=headers, trust_env=False, timeout=60)
 
     assert post(0).status_code == 413
-    before = status_of(server, "VmRSS")
-    Path(f"/proc/{server.pid}/clear_refs").write_text("5")  # Resets the peak.
+    _worker, web = family(server.pid)
+    before = status_of(web, "VmRSS")
+    Path(f"/proc/{web}/clear_refs").write_text("5")  # Resets the peak.
     with ThreadPoolExecutor(10) as threads:
         refusals = list(threads.map(post, range(10)))
     assert [each.status_code for each in refusals] == [413, 413, 401] * 3 + [413]
     assert "Sign in" in refusals[1].text
-    assert status_of(server, "VmHWM") - before < 50 * 1024
+    assert status_of(web, "VmHWM") - before < 50 * 1024
 
     with socket.create_connection(("127.0.0.1", desk.port), timeout=60) as line:
         line.sendall(

@@ -2,8 +2,6 @@
 
 import signal
 
-import pytest
-
 from tests.reliability.rig import Rig
 from tests.support import eventually
 
@@ -36,14 +34,3 @@ def test_sigterm_drains_and_a_restart_carries_on(desk):
 
     drain(rig, worker, second := rig.start("held", "second"))
     assert rig.run(second)["status"] == "queued"
-
-
-def test_a_full_channel_fails_no_request(request):
-    """With no worker, nothing takes wake-ups off the in-memory channel, which holds 100."""
-    if request.config.getoption("postgres"):
-        pytest.skip("Channels on Redis's pub/sub have no capacity to fill.")
-    rig = Rig(request.getfixturevalue("desk"))
-    rig.desk.serve("--no-worker")
-    for number in range(120):
-        rig.start("held", f"unheard-{number}")
-    assert rig.api.get("/runs", params={"status": "queued"}).json()["count"] == 120

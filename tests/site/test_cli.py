@@ -104,3 +104,11 @@ def test_processes_that_start_together_make_the_tables_and_the_demo_once(make_de
         first, second = threads.map(desk.python, [DEMO, DEMO])
     assert first == second
     assert first.endswith(f" {len(ORDERS) + len(past_orders(timezone.now()))}\n")
+
+
+def test_a_command_that_loads_no_graph_does_not_import_langgraph(desk):
+    desk.add_user("admin", admin=True)
+    done = desk.hitl("token", "admin", env={"PYTHONPROFILEIMPORTTIME": 1}, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "approvals.audit.trail" in imported
+    assert not imported & {"langgraph", "langchain_core", "httpx", "twisted", "approvals.views"}

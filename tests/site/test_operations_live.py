@@ -13,6 +13,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from hitl_site.server.preflight import check_server
+from tests.support.postgres import Pooler
 from tests.support.waiting import TIMEOUT
 
 PUBLIC = "https://desk.example.com"
@@ -130,11 +131,13 @@ def refusal(desk, *args, **env):
 
 
 @always_on_postgres
-def test_set_ups_that_cannot_work_on_postgres_are_refused(make_desk, postgres):
+def test_set_ups_that_cannot_work_on_postgres_are_refused(make_desk, postgres, require):
     desk = make_desk(postgres=postgres, env={"HITL_SECRET_KEY": secrets.token_hex(32)})
     serve = ["serve", "--port", 0]
-    assert "Set HITL_REDIS_URL" in refusal(desk, "worker", HITL_REDIS_URL=None)
-    assert "Set HITL_REDIS_URL" in refusal(desk, *serve, "--no-worker", HITL_REDIS_URL=None)
+    with require(), Pooler(postgres, size=3) as pooler:
+        pooled = {"HITL_DATABASE_URL": pooler.through(desk.env["HITL_DATABASE_URL"])}
+        for command in (["worker"], [*serve, "--no-worker"]):
+            assert "Set HITL_REDIS_URL" in refusal(desk, *command, **pooled, HITL_REDIS_URL=None)
     assert "HITL_DATABASE_POOL must be above 4" in refusal(desk, *serve, HITL_DATABASE_POOL=4)
 
     servers = [desk.serve(), desk.serve()]

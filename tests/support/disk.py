@@ -5,6 +5,8 @@ import resource
 
 import psycopg
 
+from tests.support.processes import family
+
 # PostgreSQL cannot be told that its disk is full, so triggers raise the error that it would.
 TRIGGERS = """
 CREATE TABLE full_tables (pattern text);
@@ -50,8 +52,8 @@ class Disk:
 
     def _limit_files(self, size):
         for each in self._desk.processes:
-            if each.running:
-                resource.prlimit(each.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+            for pid in family(each.pid) if each.running else ():
+                resource.prlimit(pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
 
     def _sql(self, statement, *values):
         with psycopg.connect(self._desk.env["HITL_DATABASE_URL"], autocommit=True) as connection:

@@ -1,5 +1,6 @@
 """Finding programs, choosing ports, and child processes that can be restarted."""
 
+import contextlib
 import os
 import secrets
 import shutil
@@ -24,6 +25,15 @@ def find_program(names, advice, places=()):
         if found := shutil.which(name, path=path):
             return Path(found)
     raise MissingProgram(f"{names[0]} was not found. {advice}")
+
+
+def family(pid):
+    """A process, and all that it has started. Outside Linux, only itself."""
+    found = [pid]
+    for listed in Path(f"/proc/{pid}/task").glob("*/children"):
+        with contextlib.suppress(OSError):  # It has just ended.
+            found += [each for child in listed.read_text().split() for each in family(int(child))]
+    return found
 
 
 class Port:

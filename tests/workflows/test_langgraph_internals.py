@@ -25,7 +25,7 @@ from langgraph.func import entrypoint, task
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.store.memory import InMemoryStore
-from langgraph.types import Command
+from langgraph.types import Command, Send
 from typing_extensions import TypedDict
 
 from approvals.agents import ReviewResults, ToolGuard, order_check
@@ -453,3 +453,12 @@ def test_an_agent_is_not_built_if_a_batchs_edits_could_not_be_checked(monkeypatc
     monkeypatch.setattr(order_check, "EDITS", "renamed")
     with pytest.raises(BrokenAssumption):
         reviewing_agent(ToolGuard(lambda call: None))
+
+
+def test_only_a_graphs_last_checkpoint_leads_nowhere():
+    builder = StateGraph(MessagesState).add_node("first", lambda state: {}).add_node("sent", dict)
+    builder.add_edge(START, "first").add_conditional_edges("first", lambda s: [Send("sent", {})])
+    graph, config = builder.compile(saver := InMemorySaver()), {"configurable": {"thread_id": 1}}
+    graph.invoke({"messages": []}, config)
+    found = [internals.leads_nowhere(graph, each.checkpoint) for each in saver.list(None)]
+    assert found == [True, False, False, False]

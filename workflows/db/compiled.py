@@ -74,7 +74,7 @@ def compiled(build: Callable[P, QuerySet[Any, Row]]) -> Callable[P, list[Row]]:
 class Template:
     """A queryset's SQL, and how to read what that gives."""
 
-    def __init__(self, rows: QuerySet[Any, Any]) -> None:
+    def __init__(self, rows: Any) -> None:
         compiler = rows.query.get_compiler(DEFAULT_DB_ALIAS)
         self._text, self._marks = compiler.as_sql()
         self._locks, self._prefetched = rows.query.select_for_update, rows._prefetch_related_lookups

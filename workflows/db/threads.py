@@ -47,7 +47,7 @@ class Job(NamedTuple):
     share: Share | None
 
 
-_jobs = Turns[Job | None](HEAD_START_SECONDS)
+_jobs = Turns[Job](HEAD_START_SECONDS)
 _threads: list[threading.Thread] = []
 _lock = threading.Lock()
 
@@ -113,8 +113,7 @@ def close() -> None:
         jobs, ending = _jobs, list(_threads)
         _jobs = Turns(HEAD_START_SECONDS)
         _threads.clear()
-    for _ in ending:
-        jobs.put(None)
+    jobs.close()
     for thread in ending:
         thread.join()
 
@@ -126,11 +125,11 @@ def _start() -> None:
         _threads[-1].start()
 
 
-def _serve(jobs: Turns[Any]) -> None:
+def _serve(jobs: Turns[Job]) -> None:
     while job := jobs.take():
         if job.share:
             baton.wait_for_graphs()
-            _work_together([job, *jobs.take_all(lambda other: other and other.share)])
+            _work_together([job, *jobs.take_all(lambda other: other.share)])
         elif _is_wanted(job):
             _work(job)
         del job  # An idle thread must not keep the last run's state alive.

@@ -46,9 +46,10 @@ def _finish(attempt: Attempt, outcome: Outcome) -> None:
         raise LeaseLost("Another worker has the run.")
     if outcome.halt:
         leases.stop_steps(run)
-    if attempt.outline and (digest := attempt.outline[0]) != run.outline_id:
+    if attempt.outline and attempt.outline[0] != run.outline_id:
+        digest, shape = attempt.outline
         if not _stored_outline(digest=digest):
-            Outline.objects.bulk_create([Outline(*attempt.outline)], ignore_conflicts=True)
+            Outline.objects.bulk_create([Outline(digest, shape)], ignore_conflicts=True)
         outcome.fields["outline_id"] = digest
     if run.status == Run.Status.CANCELLED:
         Run.objects.filter(pk=run.pk).update(**outcome.fields)

@@ -83,8 +83,12 @@ def _due(take_suspect: bool) -> QuerySet[Run]:
     return due if take_suspect else due.filter(recoveries__lt=SUSPECT_AFTER)
 
 
+def any_due(take_suspect: bool) -> bool:
+    return bool(_first_due(take_suspect))
+
+
 @compiled
-def any_due(take_suspect: bool) -> QuerySet[Run, int]:
+def _first_due(take_suspect: bool) -> QuerySet[Run, int]:
     return _due(take_suspect).values_list("priority", flat=True)[:1]
 
 

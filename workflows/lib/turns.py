@@ -18,7 +18,7 @@ Job = TypeVar("Job")
 T = TypeVar("T")
 
 
-@dataclass
+@dataclass(eq=False)
 class Taker:
     called: threading.Event = field(default_factory=threading.Event)
     # Whether it will look again by itself, when a head start is over.
@@ -33,6 +33,7 @@ class Turns(Generic[Job]):
         self._idle: list[Taker] = []
         # When each thread that is at work began its job.
         self._began: dict[int, float] = {}
+        self._is_closed = False
         self._lock = threading.Lock()
 
     def put(self, job: Job) -> None:
@@ -40,7 +41,13 @@ class Turns(Generic[Job]):
             self._jobs.append(job)
             self._call_next()
 
-    def take(self) -> Job:
+    def close(self) -> None:
+        """Once no job is left, `take` gives None."""
+        with self._lock:
+            self._is_closed = True
+            self._call_next()
+
+    def take(self) -> Job | None:
         """Wait for a job, and for this thread's turn. Calling it again ends that job."""
         me = Taker()
         with self._lock:
@@ -48,6 +55,10 @@ class Turns(Generic[Job]):
             self._idle.append(me)
         while True:
             with self._lock:
+                if self._is_closed and not self._jobs:
+                    self._idle.remove(me)
+                    self._call_next()
+                    return None
                 wait = None
                 if self._jobs and self._idle[-1] is me:
                     latest = max(self._began.values(), default=-math.inf)
@@ -72,7 +83,7 @@ class Turns(Generic[Job]):
         return job
 
     def _call_next(self) -> None:
-        if self._jobs and self._idle and not self._idle[-1].is_timing:
+        if self._idle and (not self._idle[-1].is_timing if self._jobs else self._is_closed):
             self._idle[-1].called.set()
 
 

@@ -12,7 +12,6 @@ from typing import Any
 
 import psycopg
 from channels.db import database_sync_to_async
-from django.db import connection
 
 from workflows.db.statements import database, execute
 from workflows.pubsub.layer import SILENCE_SECONDS
@@ -35,7 +34,7 @@ class PostgresLayer:
         self._queues.pop(self._own, None)
         if self._listener:
             await self._listener.close()
-        given = connection.get_connection_params() | {"cursor_factory": None, "autocommit": True}
+        given = database().get_connection_params() | {"cursor_factory": None, "autocommit": True}
         self._listener = listener = await psycopg.AsyncConnection.connect(**given)
         serving = await (await listener.execute("SELECT pg_backend_pid()")).fetchone()
         self._behind_pooler = serving != (listener.info.backend_pid,)
