@@ -14,6 +14,7 @@ MEASURES = {
     "chat": checkpoints.chat,
     "latency": serving.latency,
     "throughput": serving.throughput,
+    "trail": serving.trail,
     "fan-out": serving.fan_out,
     "import": commands.importing,
     "command": commands.token,

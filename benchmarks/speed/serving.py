@@ -7,9 +7,12 @@ import random
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from functools import partial
-from statistics import median, quantiles
+from statistics import fmean, median, quantiles
+
+import psycopg
 
 from benchmarks.speed import peers
 from benchmarks.speed.bench import Bench, Figure, inside
@@ -30,6 +33,11 @@ DECISIONS_A_SECOND = 2
 PAGE_ROWS = 50
 CONNECTING_AT_ONCE = 40
 DONE = ">Done<"
+LOOK_SECONDS = 0.005
+TRAIL_LOCKS = """
+    SELECT count(*) FILTER (WHERE granted), count(*) FILTER (WHERE NOT granted)
+    FROM pg_locks WHERE locktype = 'advisory'
+"""
 
 Cycler = Ours | LangGraphServer
 
@@ -122,6 +130,25 @@ def _against_aegra(
     for name, figure in theirs.items():
         own_target = target if figure == best(theirs.values()) else {}
         yield Figure(measure, unit, ours, name, figure, **own_target)
+
+
+def trail(bench: Bench) -> Iterator[Figure]:
+    """Every commit that adds to the audit trail passes its one lock, from whatever process."""
+    if "PostgreSQL" not in bench.databases:
+        return
+    with bench.desk("PostgreSQL") as desk, ThreadPoolExecutor(1) as thread:
+        served = Served(desk)
+        for clients in (1, bench.sizes.clients):
+            load = thread.submit(
+                asyncio.run, _cycles(served.client, clients, 2 * bench.sizes.seconds)
+            )
+            with psycopg.connect(desk.env["HITL_DATABASE_URL"], autocommit=True) as database:
+                looks = [database.execute(TRAIL_LOCKS).fetchall()[0]]
+                while not wait([load], LOOK_SECONDS).done:
+                    looks += database.execute(TRAIL_LOCKS).fetchall()
+            for what, counts in zip(["held", "waited for"], zip(*looks, strict=True), strict=True):
+                each = fmean(counts) * 1000 / max(load.result()[0], 1)
+                yield Figure(f"Trail's lock {what} in a cycle, clients: {clients}", "ms", each)
 
 
 def fan_out(bench: Bench) -> Iterator[Figure]:

@@ -456,7 +456,11 @@ def test_an_agent_is_not_built_if_a_batchs_edits_could_not_be_checked(monkeypatc
 
 
 def test_only_a_graphs_last_checkpoint_leads_nowhere():
-    builder = StateGraph(MessagesState).add_node("first", lambda state: {}).add_node("sent", dict)
+    builder = (
+        StateGraph(MessagesState)
+        .add_node("first", lambda state: {})
+        .add_node("sent", lambda state: {})
+    )
     builder.add_edge(START, "first").add_conditional_edges("first", lambda s: [Send("sent", {})])
     graph, config = builder.compile(saver := InMemorySaver()), {"configurable": {"thread_id": 1}}
     graph.invoke({"messages": []}, config)
