@@ -25,7 +25,8 @@ router = Router(tags=["approvals"])
 
 
 class WithRun(ApprovalOut):
-    run_after: NotRequired[runs.RunOut]
+    # Only with `wait`. Null if a decision was made, and its run could then not be read.
+    run_after: NotRequired[runs.RunOut | None]
 
 
 class ApprovalList(TypedDict):
@@ -88,7 +89,11 @@ def decide(
         route=Decision.Route.API,
         undo_seconds=body.undo_seconds,
     )
-    return _with_run(request, approval, query.wait, request.path.removesuffix("/decisions"))
+    path, run = request.path.removesuffix("/decisions"), approval.run
+    is_held = query.wait and run.status in Run.ACTIVE
+    if is_held and answer_at_rest(request, request.auth, run.pk, query.wait, path):
+        return {**describe(request.auth, approval), "run_after": None}
+    return _with_run(request, approval, query.wait, path)
 
 
 @router.post("/approvals/{uuid:approval_id}/undo", response=ApprovalOut)

@@ -64,16 +64,18 @@ def require_room(user: User, seconds: float) -> None:
 
 def answer_at_rest(
     request: HttpRequest, user: User, run_id: UUID, seconds: float, path: str = ""
-) -> None:
+) -> bool:
     """Hold this response back. Once the wait is over, a GET of `path` gives its body instead.
 
-    For a GET this raises `Deferred`, as nobody would read its first answer.
+    For a GET this raises `Deferred`, as nobody would read its first answer. That of a POST is sent
+    only if the GET fails. False under a server that cannot hold a response.
     """
     if wait := getattr(request, "scope", {}).get(SCOPE_KEY):
         wait.run_id, wait.account, wait.seconds = run_id, user.pk, seconds
         wait.path = path or request.path
         if request.method == "GET":
             raise Deferred
+    return bool(wait)
 
 
 class WaitForRuns:

@@ -48,12 +48,11 @@ def memory(bench: Bench) -> Iterator[Figure]:
         _fill_the_pool(desk)
         _pause_orders(desk, 0, few)
         before = footprint(server.pid)
-        seconds = _pause_orders(desk, few, many)
+        _pause_orders(desk, few, many)
         after = footprint(server.pid)
     name, against = f"Server with {many:,} runs waiting, {database}", f"{few:,} waiting"
     yield Figure(name, "MB", after[0], against, before[0], at_most=1.1)
     yield Figure(name, "threads", after[1], against, before[1], at_most=1)
-    yield Figure(f"Importing those orders, {database}", "a second", (many - few) / seconds)
 
 
 def _fill_the_pool(desk: Desk) -> None:
@@ -64,8 +63,7 @@ def _fill_the_pool(desk: Desk) -> None:
         assert api.get(f"/runs/{run['id']}", params={"wait": 60}).json()["status"] == "done"
 
 
-def _pause_orders(desk: Desk, first: int, total: int) -> float:
-    """Returns the seconds that it took."""
+def _pause_orders(desk: Desk, first: int, total: int) -> None:
     file, api, began = desk.directory / "orders.jsonl", desk.api("admin"), time.monotonic()
     file.write_text("\n".join(json.dumps(order(number)) for number in range(first, total)))
     desk.hitl("start", "order_risk", "--file", file, check=True, timeout=HOUR)
@@ -73,4 +71,3 @@ def _pause_orders(desk: Desk, first: int, total: int) -> float:
         if time.monotonic() - began > HOUR:
             raise TimeoutError("The orders did not all come to wait.")
         time.sleep(0.5)
-    return time.monotonic() - began

@@ -65,8 +65,10 @@ def latency(bench: Bench) -> Iterator[Figure]:
     for database, desk in bench.desks():
         served = Served(desk)
         with _aegras(bench, database) as aegras:
-            clients = [served.client(), *(LangGraphServer(each.url) for each in aegras.values())]
-            ours, *theirs = asyncio.run(_in_turns(clients, samples, 0.1))
+            others: list[Cycler] = [LangGraphServer(each.url) for each in aegras.values()]
+            ours, *theirs = asyncio.run(_in_turns([served.client(), *others[:1]], samples, 0.1))
+            # With Redis it looks for a run's end every two seconds, so a few samples will do.
+            theirs += asyncio.run(_in_turns(others[1:], 1 + samples // 30, 0))
         name = f"Decision until done, {database}"
         yield from _against_aegra(name, "ms", ours, dict(zip(aegras, theirs, strict=True)), min)
         yield Figure(name, "ms", ours, "langgraph dev", dev, at_most=1 / 20)

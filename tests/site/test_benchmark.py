@@ -20,6 +20,7 @@ def test_every_measure_gives_its_figures(tmp_path):
     assert done.returncode == 0, done.stderr
     measures = {line.split()[1] for line in done.stdout.splitlines() if line.startswith("|")}
     expected = "Checkpointer Disk Reading Decision Cycles Last Backlog, Inbox Item Search Server"
+    expected += " Processor Trail's Importing `hitl"
     assert measures >= set(expected.split())
     assert ElementTree.parse(tmp_path / "chart.svg").findall("{*}rect")[1:]
 
