@@ -60,7 +60,7 @@ def _search(request: Request, query: ApprovalQuery) -> ApprovalList:
 @router.get("/approvals/{uuid:approval_id}", response=WithRun)
 def get_approval(request: Request, approval_id: UUID, query: Query[Waiting]) -> WithRun:
     """With `wait`, it answers once the run is at rest, and gives that run as `run_after`."""
-    require_room(request.auth, query.wait)
+    require_room(request, query.wait)
     return _with_run(request, get_item(request.auth, approval_id), query.wait, request.path)
 
 
@@ -78,7 +78,7 @@ def decide(
     request: Request, approval_id: UUID, body: NewDecision, query: Query[Waiting]
 ) -> WithRun:
     """Of simultaneous decisions one is accepted. The others get 409, with who decided what."""
-    require_room(request.auth, query.wait)
+    require_room(request, query.wait)
     approval = (reject_and_block if body.block_customer else decide_item)(
         approval_id,
         request.auth,

@@ -19,6 +19,7 @@ from django.utils.translation import gettext as _
 
 from approvals import conf
 from approvals.api.asgi_types import Application, Message, Receive, Scope, Send
+from approvals.api.requests import Request
 from workflows.db import threads as db_threads
 from workflows.db.compiled import compiled
 from workflows.db.user_model import User
@@ -26,7 +27,7 @@ from workflows.errors import Refused, TooMany
 from workflows.models import Run
 from workflows.pubsub import hub, run_topic, urgent
 
-SCOPE_KEY = "hitl.wait"
+SCOPE_KEY, AGAIN_KEY = "hitl.wait", "hitl.wait.again"
 POLL_SECONDS = 1
 # A program may well wait for many runs at once.
 WAITS_PER_SOCKET = 10
@@ -54,10 +55,15 @@ class Deferred(Refused):
     status = 202
 
 
-def require_room(user: User, seconds: float) -> None:
+def is_asked_again(request: HttpRequest) -> bool:
+    """Whether it is our own GET at the end of a wait. Limits have counted its request already."""
+    return AGAIN_KEY in getattr(request, "scope", {})
+
+
+def require_room(request: Request, seconds: float) -> None:
     """Call this before the request changes anything."""
     most = WAITS_PER_SOCKET * conf.SOCKETS_PER_ACCOUNT.value
-    if seconds and _waits[user.pk] >= most:
+    if seconds and _waits[request.auth.pk] >= most and not is_asked_again(request):
         message = _("This account already has %(most)d requests that wait for runs.")
         raise TooMany(message % {"most": most})
 
@@ -91,7 +97,9 @@ class WaitForRuns:
             # The run may be at work again by now, and then the wait goes on.
             left = 0 if stopping.is_set() else max(deadline - time.monotonic(), 0)
             again = {"method": "GET", "path": wait.path, "query_string": b"wait=%f" % left}
-            wait, answer = await self._ask({**scope, **again}, _with_empty_body(receive))
+            wait, answer = await self._ask(
+                {**scope, **again, AGAIN_KEY: True}, _with_empty_body(receive)
+            )
         if answer is not first and scope["method"] != "GET":
             # What a POST did has been committed. An error now must not make its caller doubt that.
             is_good = answer[0]["status"] == 200

@@ -94,7 +94,7 @@ def describe(user: User, run: Run) -> RunOut:
 def start_run(request: Request, body: NewRun, query: Query[Waiting]) -> Status[RunOut]:
     """The same workflow, key and input again give 200 and the same run. `wait` is as for GET."""
     user = request.auth
-    require_room(user, query.wait)
+    require_room(request, query.wait)
     run, new = run_actions.start(
         user, body.workflow, body.input, key=body.key, context=body.context, config=body.config
     )
@@ -117,7 +117,7 @@ def get_run(request: Request, run_id: UUID, query: Query[Waiting]) -> RunOut:
     """With `wait`, in seconds, it answers as soon as the run is neither queued nor running."""
     run = run_actions.get_run(request.auth, run_id)
     if query.wait and run.status in Run.ACTIVE:
-        require_room(request.auth, query.wait)
+        require_room(request, query.wait)
         answer_at_rest(request, request.auth, run_id, query.wait)
     return describe(request.auth, run)
 

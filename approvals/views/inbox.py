@@ -88,7 +88,10 @@ def open_item(request: Request, approval: Approval, **more: Any) -> HttpResponse
     if not by_script(request):
         return redirect(url)
     response = _render(request, _context(request, approval) | more)
-    return push_url(reswap(retarget(response, "#pane"), "innerHTML"), url)
+    # htmx looks for a new target from the element that asked, and a row may have left its list.
+    if request.headers.get("HX-Target") != "pane":
+        retarget(response, "#pane")
+    return push_url(reswap(response, "innerHTML"), url)
 
 
 def move_on(request: Request, approval_id: UUID) -> HttpResponse:

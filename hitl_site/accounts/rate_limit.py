@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 
+from approvals.api.long_poll import is_asked_again
 from hitl_site.api.middleware import ACCOUNT, error, is_api
 
 MINUTE = 60
@@ -28,7 +29,7 @@ class RateLimit(MiddlewareMixin):
     def process_request(self, request: HttpRequest) -> HttpResponseBase | None:
         by_token = is_api(request.path_info)
         account = getattr(request, ACCOUNT, None) if by_token else request.user
-        if account is None or account.pk is None:
+        if account is None or account.pk is None or is_asked_again(request):
             return None
         most, now = settings.HITL_REQUESTS_PER_MINUTE, time.monotonic()
         with self._lock:

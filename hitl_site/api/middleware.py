@@ -8,6 +8,7 @@ from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
 from django.core.handlers.base import BaseHandler
 from django.core.handlers.exception import convert_exception_to_response
 from django.http import HttpRequest, HttpResponseBase, JsonResponse
+from django.utils import translation
 from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.module_loading import import_string
@@ -76,16 +77,8 @@ class ApiGate(MiddlewareMixin):
             return None
         if request.path_info in PUBLIC and request.method in ("GET", "HEAD"):
             return None
-        try:
-            account = account_of(request)
-        except UNREACHABLE as failure:
-            return database_is_away(failure)
-        if account is None:
-            refusal = error(401, str(NO_TOKEN))
-            refusal["WWW-Authenticate"] = "Bearer"
-            return refusal
-        setattr(request, ACCOUNT, account)
-        return _unreadable(request) or self._to_route(request)
+        with translation.override(translation.get_language_from_request(request)):
+            return _refusal(request) or self._to_route(request)
 
     def process_response(
         self, request: HttpRequest, response: HttpResponseBase
@@ -97,6 +90,19 @@ class ApiGate(MiddlewareMixin):
             response = _as_json(response)
         add_never_cache_headers(response)
         return response
+
+
+def _refusal(request: HttpRequest) -> JsonResponse | None:
+    try:
+        account = account_of(request)
+    except UNREACHABLE as failure:
+        return database_is_away(failure)
+    if account is None:
+        refusal = error(401, str(NO_TOKEN))
+        refusal["WWW-Authenticate"] = "Bearer"
+        return refusal
+    setattr(request, ACCOUNT, account)
+    return _unreadable(request)
 
 
 def _unreadable(request: HttpRequest) -> JsonResponse | None:

@@ -22,6 +22,7 @@ from django.conf import settings
 from django.db import connection
 from django.utils.module_loading import import_string
 
+from workflows import conf
 from workflows.db import threads as db_threads
 from workflows.engine.serve import serve_worker
 from workflows.engine.worker import Worker
@@ -33,6 +34,8 @@ logger = logging.getLogger(__name__)
 
 # Beyond this, one worker no longer keeps up with them, and their pools could fill PostgreSQL.
 MOST_BY_DEFAULT = 4
+# How long after its time to drain a web process is killed.
+SPARE_SECONDS = 4
 # By name, as it must not be imported before forking.
 SERVE_WEB = "hitl_site.server.daphne.serve"
 
@@ -52,12 +55,13 @@ def serve(listener: socket.socket, *, with_worker: bool, on_ready: Callable[[], 
     hub.siblings = Siblings(count)
     hub.siblings.has_worker = with_worker
     # Nothing is written to it. It reads as closed once the first process has gone.
-    lifeline, held_open = os.pipe()
+    lifeline, writing = os.pipe()
+    # Also in the processes that a node forks, which may outlive the first.
+    os.register_at_fork(after_in_child=os.fdopen(writing, "wb").close)
     sys.stdout.flush()
     children = []
     for number in range(with_worker, count):
         if not (pid := os.fork()):
-            os.close(held_open)
             hub.siblings.number = number
             _be_web(listener, lifeline, on_ready if number == count - 1 else lambda: None)
         children.append(pid)
@@ -95,20 +99,24 @@ def _be_web(listener: socket.socket, lifeline: int, on_ready: Callable[[], None]
 async def _lead(children: list[int], worker: Worker | None) -> NoReturn:
     running, faults, is_stopping = set(children), list[int](), False
 
+    def tell(number: int) -> None:
+        for pid in running:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, number)
+
     def stop() -> None:
         nonlocal is_stopping
         is_stopping = True
-        for pid in running:
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGTERM)
+        tell(signal.SIGTERM)
+        loop.call_later(conf.DRAIN_SECONDS.value + SPARE_SECONDS, tell, signal.SIGKILL)
         if worker:
             worker.drain()
 
     async def outlive(pid: int) -> None:
         _pid, status = await asyncio.to_thread(os.waitpid, pid, 0)
         running.remove(pid)
-        if (code := os.waitstatus_to_exitcode(status)) and not is_stopping:
-            faults.append(code)
+        if not is_stopping:
+            faults.append(code := os.waitstatus_to_exitcode(status))
             logger.error("A web process ended with status %d, so the server stops.", code)
         stop()
 

@@ -340,3 +340,15 @@ def test_a_deadline_less_than_a_minute_away_is_not_called_past(site, visit, hold
     page.clock.set_fixed_time(due - timedelta(seconds=30))
     page.reload()
     expect(row(page, "SOON-1")).to_contain_text("Due within a minute")
+
+
+def test_an_item_opens_though_its_row_has_gone_by_the_time_that_it_comes(visit, hold):
+    hold("ORD-001")
+    item, page, asked = hold("ORD-002"), visit("first"), []
+    page.route(f"**/inbox/{item}*", lambda route: asked.append(route))
+    row(page, "ORD-002").click()
+    page.mouse.move(900, 5)
+    page.locator("[name=q]").fill("ORD-001")
+    expect(row(page, "ORD-002")).to_have_count(0)
+    asked[0].continue_()
+    expect(page.locator("#item-title")).to_contain_text("ORD-002")

@@ -107,7 +107,8 @@ def test_a_delayed_answer_and_its_undo_outlive_every_kill(desk):
         assert acted_on == set(meant.items()), name
 
 
-def test_without_the_probe_an_answer_reaches_the_wrong_question(desk):
-    desk.env["CHAOS_WITHOUT"] = "probe"
+@pytest.mark.parametrize("without", ["probe", None])
+def test_only_the_probe_keeps_an_answer_from_a_question_that_is_saved_but_not_open(desk, without):
+    desk.env |= {"CHAOS_WITHOUT": without, "HITL_TEST_FINISH_APART": 1}
     trials = kill_at_every_commit(desk, ["one_node"])
-    assert any(judge(lines).misdirected for lines in trials.values())
+    assert any(judge(lines).misdirected for lines in trials.values()) == bool(without)

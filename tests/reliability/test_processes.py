@@ -27,6 +27,10 @@ seen = []
 
 @entrypoint()
 def graph(input: dict):
+    if input.get("fork"):
+        if not (pid := os.fork()):
+            time.sleep(600)
+        return {"forked": pid}
     seen.append(os.getpid())
     return {"seen": seen}
 """
@@ -61,18 +65,30 @@ def test_graphs_are_imported_once_and_run_in_one_process_and_all_end_together(de
     assert (desk.directory / "imports").read_text().split() == [str(server.pid)]
 
     _first, web, _other = family(server.pid)
-    os.kill(web, signal.SIGKILL)
+    os.kill(web, signal.SIGTERM)
     assert server.wait() == 1
-    assert "A web process ended with status -9" in server.log
+    assert "A web process ended with status 0" in server.log
     assert not is_listening(desk)
 
-    server.start().kill()
-    eventually(lambda: not is_listening(desk))
+    server.start()
+    rig.start("counting", "forks", fork=True)
+    forked = rig.run("forks", wait=60)["state"]["forked"]
+    server.kill()
+    try:
+        eventually(lambda: not is_listening(desk))
+    finally:
+        os.kill(forked, signal.SIGKILL)
 
     threaded = desk.serve(env={"HITL_PROCESSES": None, "WITH_THREAD": 1})
     assert family(threaded.pid) == [threaded.pid]
     rig.start("counting", "alone")
     assert rig.run("alone", wait=60)["state"] == {"seen": [threaded.pid]}
+
+
+def test_a_frozen_web_process_does_not_keep_the_server_from_stopping(desk):
+    server = desk.serve(env={"HITL_DRAIN_SECONDS": 0.1})
+    os.kill(family(server.pid)[1], signal.SIGSTOP)
+    assert server.stop() == 0
 
 
 def test_on_postgres_a_separate_worker_is_heard_without_redis(desk):

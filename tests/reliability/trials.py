@@ -29,7 +29,7 @@ from benchmarks.chaos.shapes import answer_to
 from tests.driving import later
 from workflows.db import commits
 from workflows.db import threads as db_threads
-from workflows.engine import leases
+from workflows.engine import finish, leases
 from workflows.engine.commit import sql as commit_sql
 from workflows.engine.serve import work_until_idle
 from workflows.langgraph_internals import CONTROL
@@ -39,6 +39,9 @@ from workflows.runs.start import start_run
 # Of a shape whose name ends so, each question gets a slip, an undo, and then a delayed answer.
 UNDOING = "+undo"
 UNDO_COMMITS = ("undo", "decide", "deliver")
+# With this variable set, an attempt's last writes and its end are two commits, as they are when a
+# shared commit has failed, or the end is slow to come.
+APART = "HITL_TEST_FINISH_APART"
 MOST_ROUNDS = 20
 
 
@@ -46,6 +49,8 @@ def main(shapes):
     """Prints the runs that had a process killed under them."""
     # One run needs no more, and each would cost every child a connection.
     db_threads.POSTGRES_THREADS = 1
+    if os.environ.get(APART):
+        finish.Share = lambda *given, **options: None
     User.objects.get_or_create(username="admin", is_superuser=True)
     # This also fills the caches that each child would otherwise fill for itself.
     counts = {shape: count_commits(shape) for shape in shapes}
@@ -61,6 +66,8 @@ def main(shapes):
     for shape, side in itertools.product(shapes, ["before", "after"]):
         for kind, usual in counts[shape].items():
             if shape.endswith(UNDOING) and kind not in UNDO_COMMITS:
+                continue
+            if os.environ.get(APART) and (side, kind) != ("before", "finish"):
                 continue
             for number in itertools.count(1):
                 # Writes that queue up share a commit, so only the steps' number varies.

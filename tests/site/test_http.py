@@ -97,6 +97,25 @@ def test_a_start_that_was_committed_is_answered_though_its_wait_ends_badly(admin
     assert (started.status_code, started.json()["status"]) == (201, "queued")
 
 
+def test_a_wait_counts_as_one_request(admin, settings):
+    settings.HITL_REQUESTS_PER_MINUTE = 1
+    run, _ = start_run("order_risk", ORDER)
+    headers = {"Authorization": f"Bearer {issue_token(admin)}"}
+
+    async def wait_twice():
+        transport = httpx.ASGITransport(long_poll.WaitForRuns(handler.Handler()))
+        async with httpx.AsyncClient(transport=transport, headers=headers) as client:
+            url = f"http://127.0.0.1/api/v1/runs/{run.pk}?wait=0.01"
+            return [(await client.get(url)).status_code for _ in range(2)]
+
+    assert asyncio.run(wait_twice()) == [200, 429]
+
+
+def test_a_missing_token_is_named_in_the_callers_language(client):
+    answers = [client.get("/api/v1/runs", headers={"Accept-Language": e}) for e in ("zh-CN", "en")]
+    assert [each.json()["detail"].startswith("Send") for each in answers] == [False, True]
+
+
 SIGN_IN = """
 from django.contrib.auth.models import User
 from django.test import Client
