@@ -83,8 +83,7 @@ def test_large_bodies_from_nobody_are_refused_and_take_no_memory(desk):
 def test_an_account_past_its_limits_gets_429_and_others_go_on(desk):
     rig = Rig(desk)
     desk.add_user("other", "Requesters")
-    limits = {"HITL_REQUESTS_PER_MINUTE": 40, "HITL_SOCKETS_PER_ACCOUNT": 1}
-    desk.serve("--no-worker", env=limits | {"HITL_PROCESSES": 1})
+    desk.serve("--no-worker", env={"HITL_REQUESTS_PER_MINUTE": 40, "HITL_SOCKETS_PER_ACCOUNT": 1})
 
     def opens():
         with contextlib.suppress(InvalidStatus), rig.page("queue:"):

@@ -86,7 +86,7 @@ def test_graphs_are_imported_once_and_run_in_one_process_and_all_end_together(de
 
 
 def test_a_frozen_web_process_does_not_keep_the_server_from_stopping(desk):
-    server = desk.serve(env={"HITL_DRAIN_SECONDS": 0.1})
+    server = desk.serve("--no-worker", env={"HITL_DRAIN_SECONDS": 0.1, "HITL_PROCESSES": 2})
     os.kill(family(server.pid)[1], signal.SIGSTOP)
     assert server.stop() == 0
 
@@ -97,7 +97,7 @@ def test_on_postgres_a_separate_worker_is_heard_without_redis(desk):
     desk.env["HITL_REDIS_URL"] = None
     rig = Rig(desk)
     desk.worker()
-    server = desk.serve("--no-worker", env={"HITL_PROCESSES": 1})
+    server = desk.serve("--no-worker")
     with psycopg.connect(desk.env["HITL_DATABASE_URL"], autocommit=True) as listener:
         listener.execute("LISTEN hitl")
         follow_a_run(rig)

@@ -94,6 +94,8 @@ class Desk:
         """Starts a server at `url`, or on another port while one is running there."""
         taken = any(p.running and getattr(p, "port", None) == self.port for p in self.processes)
         port = self._new_port() if taken else self.port
+        # One web process either way, as limits and pools are each process's own.
+        env = ({"HITL_PROCESSES": 1} if "--no-worker" in args else {}) | (env or {})
         return self._start(OwnServer, ["serve", *args], env, port=port)
 
     def worker(self, *args, env=None):
