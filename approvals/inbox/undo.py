@@ -121,12 +121,12 @@ def latest_undoable(user: User) -> list[Approval]:
     longest = timedelta(seconds=conf.UNDO_SECONDS.value)
     # `timer_at` is the same time as `undo_until`, and has an index.
     waiting = Approval.objects.routed_to(user).filter(
-        timer_at__range=(now, now + longest),
-        undo_until__isnull=False,
-        decisions__user=user,
-        decisions__void=False,
+        timer_at__range=(now, now + longest), undo_until__isnull=False
     )
-    items = list(waiting.only("undo_until", "title", "translations").order_by("-decisions__id"))
+    found = waiting.only("undo_until", "title", "translations").order_by().in_bulk()
+    # Not by the person, or SQLite would start from every decision that they have ever made.
+    votes = Decision.objects.filter(approval__in=list(found), void=False).order_by("-pk")
+    items = [found[key] for key, by in votes.values_list("approval", "user") if by == user.pk]
     return [each for each in items if each.undo_until == items[0].undo_until]
 
 

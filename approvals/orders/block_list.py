@@ -3,9 +3,9 @@
 from itertools import count
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
-from approvals.models import Approval, OrderRules
+from approvals.models import Approval, Decision, OrderRules
 from approvals.order_rules import plain_key
 from approvals.orders import spec, versions
 from approvals.orders.reading import details_in
@@ -34,7 +34,8 @@ def is_joining(customer: str) -> bool:
 def _delayed_blocks() -> QuerySet[Approval, Any]:
     # The timer has the same time, and an index.
     delayed = Approval.objects.filter(timer_at__isnull=False, undo_until__isnull=False).order_by()
-    blocking = delayed.filter(decisions__blocks_customer=True, decisions__void=False)
+    votes = Decision.objects.filter(approval=OuterRef("pk"), blocks_customer=True, void=False)
+    blocking = delayed.filter(Exists(votes))
     return blocking.values_list("pause__payload", flat=True)
 
 

@@ -21,8 +21,6 @@ SAVERS = {"PostgreSQL": "AsyncPostgresSaver", "SQLite": "AsyncSqliteSaver"}
 def cycle(bench: Bench) -> Iterator[Figure]:
     most = WARM_UP + bench.sizes.rounds * bench.sizes.samples
     for database, desk in bench.desks():
-        # Notices to open pages are no part of a checkpointer. The measures of a server have them.
-        desk.env["HITL_REDIS_URL"] = None
         ours, theirs = _in_turns(bench, desk, _their_place(bench, desk), "cycles", most)
         name, target = f"Checkpointer cycle, {database}", 1.25 if desk.postgres else 1
         yield Figure(name, "ms", ours, SAVERS[database], theirs, target)

@@ -2,6 +2,8 @@
 
 import asyncio
 
+from django.test import override_settings
+
 from benchmarks.speed import graphs, workloads
 from workflows.checkpoints.saver import DjangoSaver
 from workflows.engine import leases
@@ -14,6 +16,8 @@ from workflows.runs.control import continue_run
 from workflows.runs.start import new_run, queue_new, start_run
 
 
+# Notices to open pages are no part of a checkpointer. The measures of a server have them.
+@override_settings(CHANNEL_LAYERS={})
 def cycles(most: int) -> None:
     queue_new([new_run("order_risk", graphs.order(number)) for number in range(most)])
     held = leases.claim(most, take_suspect=True)
