@@ -185,7 +185,7 @@ class DjangoSaver(BaseCheckpointSaver[int]):
         limit: int | None = None,
     ) -> AsyncIterator[CheckpointTuple]:
         pages = loading.pages(config and self._place(config), filter, before, limit, self.serde)
-        while (page := await db_threads.acall(next, pages, None)) is not None:
+        while (page := await db_threads.result(_next_of(pages))) is not None:
             for each in page:
                 yield each
 
@@ -198,8 +198,13 @@ class DjangoSaver(BaseCheckpointSaver[int]):
         limit: int | None = None,
     ) -> Iterator[CheckpointTuple]:
         pages = loading.pages(config and self._place(config), filter, before, limit, self.serde)
-        while (page := db_threads.call(next, pages, None)) is not None:
+        while (page := _next_of(pages).result()) is not None:
             yield from page
+
+
+def _next_of(pages: Iterator[list[CheckpointTuple]]) -> Future[list[CheckpointTuple] | None]:
+    # Not through `call`, which may try again: a generator that has raised looks finished.
+    return db_threads.submit(next, pages, None)
 
 
 def _at(config: RunnableConfig, checkpoint_id: str) -> RunnableConfig:

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection
 
+from workflows import conf
 from workflows.db import baton, commits, disk
 from workflows.lib.current_run import current_run
 from workflows.lib.turns import Turns
@@ -64,7 +65,8 @@ def submit(function: Callable[..., T], *args: Any, share: Share | None = None) -
 
 def submit_sharing(label: commits.Label, function: Callable[..., T], *args: Any) -> Future[T]:
     """For a `function` that changes nothing but the database, and can be a part as it is."""
-    return submit(function, *args, share=Share(label, lambda ending: function(*args)))
+    share = Share(label, lambda ending: function(*args))
+    return submit(_patient_in_a_run(function), *args, share=share)
 
 
 def _queue(job: Job) -> None:
@@ -82,11 +84,17 @@ def done() -> Future[None]:
 
 
 def call(function: Callable[..., T], *args: Any) -> T:
-    return submit(function, *args).result()
+    """For a run, this rides out a restart of the database, so `function` must be safe to repeat."""
+    return submit(_patient_in_a_run(function), *args).result()
 
 
 async def acall(function: Callable[..., T], *args: Any) -> T:
-    return await result(submit(function, *args))
+    return await result(submit(_patient_in_a_run(function), *args))
+
+
+def _patient_in_a_run(function: Callable[..., T]) -> Callable[..., T]:
+    """Else a read between two steps would fail its run, for an admin to retry."""
+    return partial(patiently, conf.LEASE_SECONDS.value, function) if current_run.get() else function
 
 
 async def result(future: Future[T]) -> T:

@@ -4,10 +4,11 @@ import contextlib
 import threading
 
 import pytest
-from django.db import IntegrityError, connection, transaction
+from django.db import IntegrityError, OperationalError, connection, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 from approvals.models import AuditEntry
+from approvals.orders import assessing
 from approvals.services import decide
 from tests.driving import chain
 from tests.pages import ORDER
@@ -15,6 +16,7 @@ from workflows import signals
 from workflows.db import commits, writes
 from workflows.db import threads as db_threads
 from workflows.engine import attempt
+from workflows.engine.breakpoints import Breakpoints
 from workflows.engine.commit import buffer, run_saver
 from workflows.models import Checkpoint, Outline, Run
 
@@ -153,3 +155,21 @@ def test_no_node_starts_from_a_checkpoint_that_was_taken_for_the_last(drive, mon
         return {"log": [Checkpoint.objects.count()]}
 
     assert drive(chain(("first", count), ("second", count))).state["log"] == [2, 3]
+
+
+@pytest.mark.parametrize("read", ["breakpoint", "verdict"])
+def test_a_run_outlives_a_lost_connection_in_a_read(drive, monkeypatch, read):
+    owner, name = (Breakpoints, "_past") if read == "breakpoint" else (assessing, "_assess")
+    real, faults = getattr(owner, name), [OperationalError("server closed the connection")] * 2
+
+    def flaky(*given):
+        if faults:
+            raise faults.pop()
+        return real(*given)
+
+    monkeypatch.setattr(owner, name, flaky)
+    if read == "breakpoint":
+        run = drive(chain(("pay", lambda state: {}), interrupt_before=["pay"])).decide("continue")
+    else:
+        run = drive("order_risk", ORDER).decide("approve")
+    assert (run.status, faults) == ("done", [])
