@@ -16,8 +16,6 @@ from workflows.db.threads import UNREACHABLE
 
 logger = logging.getLogger(__name__)
 
-KEEP_OPEN_SECONDS = 5
-
 Job = Callable[[], None]
 _jobs: dict[Job, float] = {}
 _importers: list[Callable[[], None]] = []
@@ -62,7 +60,7 @@ def _repeat(job: Job, seconds: float, stop: threading.Event) -> None:
             logger.exception("The periodic job %s failed, and will be tried again.", job.__name__)
         finally:
             # A pool lends its connections to others meanwhile. SQLite would read its schema again.
-            if connection.vendor != "sqlite" or seconds > KEEP_OPEN_SECONDS:
+            if connection.vendor != "sqlite":
                 connection.close()
         stop.wait(seconds)
     connection.close()

@@ -4,9 +4,7 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from django.db import DEFAULT_DB_ALIAS
 from django.db.models import QuerySet
-from django.db.models.signals import post_save
 from django.utils.translation import gettext as _
 
 from approvals.audit import questions
@@ -25,7 +23,7 @@ from approvals.questions.verdicts import as_one_action, verdicts_of
 from approvals.sources import local
 from approvals.users.accounts import name_of
 from approvals.users.roles import Roles, Visitor, roles_of
-from workflows.db import clock, commits, writes
+from workflows.db import clock, commits
 from workflows.db.compiled import compiled
 from workflows.db.user_model import User
 from workflows.errors import Conflict, Forbidden, Invalid, NotFound, Problem
@@ -128,15 +126,7 @@ def decide(
         decision.undo_until, decision.before = until, before.dump()
     if decision.tone == "reject":
         decision.reason = reasons.given_in(approval.workflow, answer.value, comment)
-    writes.save(decision)
-    post_save.send(
-        Decision,
-        instance=decision,
-        created=True,
-        raw=False,
-        using=DEFAULT_DB_ALIAS,
-        update_fields=None,
-    )
+    decision.save()
     rules = [rule.describe() for rule in approval.rules]
     about = {"comment": comment, "version": approval.version, "rules": rules}
     others = [] if before.cleared or not approval.proposal else approval.backers

@@ -62,7 +62,7 @@ def _content(user: User, listing: Listing, read: Read, key: Hashable) -> Content
         "current": None,
         "has_role": roles.is_admin or bool(roles.group_ids or roles.person_ids),
     }
-    return Content(context, [INBOX], look=(key, counts[MINE], repr([r["look"] for r in rows])))
+    return Content(context, [INBOX], look=(key, counts[MINE], *(row["look"] for row in rows)))
 
 
 @region("decided", is_list=True)
