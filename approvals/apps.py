@@ -35,3 +35,19 @@ class ApprovalsConfig(AppConfig):
             "config.blocking",
         ):
             import_module(f"approvals.{module}")
+        from workflows import periodic
+        from workflows.graphs import registry
+
+        periodic.found_by(_import_jobs)
+        registry.BEFORE_LOADING.append(_serve_local_clients)
+
+
+def _import_jobs() -> None:
+    from approvals.threads import firing  # noqa: F401
+
+
+def _serve_local_clients() -> None:
+    from approvals.langgraph_api.in_process import InProcess
+    from workflows.langgraph_internals import serve_local_clients
+
+    serve_local_clients(InProcess)

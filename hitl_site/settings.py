@@ -79,6 +79,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "corsheaders.middleware.CorsMiddleware",
     "hitl_site.monitoring.outages.Outages",
     "hitl_site.monitoring.health.Probes",
     "django.middleware.security.SecurityMiddleware",
@@ -102,6 +103,12 @@ HITL_API_MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "hitl_site.accounts.rate_limit.RateLimit",
 ]
+
+# Pages on these origins may call LangGraph's API. They bring a token, as no cookie counts there.
+CORS_ALLOWED_ORIGINS = environment.origins("HITL_CORS_ORIGINS")
+CORS_URLS_REGEX = r"^/langgraph/"
+CORS_ALLOW_HEADERS = ["*", "authorization"]
+CORS_EXPOSE_HEADERS = ["Location", "Content-Location", "Retry-After", "X-Pagination-Next"]
 
 ROOT_URLCONF = "hitl_site.urls"
 ASGI_APPLICATION = "hitl_site.asgi.application"

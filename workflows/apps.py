@@ -23,6 +23,7 @@ def deep_check(path: str, *, deploy: bool) -> Callable[..., list[checks.CheckMes
 def _import_jobs() -> None:
     # Not by `import_module`, as a project may have taken these names. See `graphs.user_paths`.
     from workflows.imports import start, stop  # noqa: F401
+    from workflows.runs import thread_runs  # noqa: F401
     from workflows.store import rows  # noqa: F401
 
 

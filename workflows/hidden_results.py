@@ -30,6 +30,10 @@ def muted(when: bool) -> Iterator[None]:
         get_stream_writer()({MUTE: -1})
 
 
+def is_mute_signal(event: Any) -> bool:
+    return isinstance(event, dict) and MUTE in event
+
+
 def unreviewed_calls(value: Any) -> set[str]:
     """The ids of the calls whose results, anywhere in this JSON, still await review."""
     if _is_unreviewed(value):

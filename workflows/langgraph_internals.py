@@ -12,9 +12,11 @@ import importlib.util
 import inspect
 import itertools
 import logging
+import os
 import re
 import sys
 import threading
+from collections import deque
 from collections.abc import Awaitable, Callable, Collection, Generator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
@@ -45,11 +47,13 @@ from langgraph.pregel import Pregel
 from langgraph.pregel._io import read_channels
 from langgraph.pregel._loop import PregelLoop
 from langgraph.pregel._read import PregelNode
+from langgraph.pregel._utils import is_xxh3_128_hexdigest
 from langgraph.pregel.main import _coerce_context
 from langgraph.runtime import Runtime
 from langgraph.store.base import BaseStore
 from langgraph.types import Interrupt, interrupt
 from langgraph_sdk import runtime as server_runtime
+from langgraph_sdk._async import client as sdk_client
 from pydantic import TypeAdapter
 from xxhash import xxh3_128_hexdigest
 
@@ -198,6 +202,24 @@ class _NothingToWaitFor:
 def allow_subgraphs_without_checkpoints() -> None:
     """Patch LangGraph, which under sync durability crashes in a subgraph that saves nothing."""
     PregelLoop._put_checkpoint_fut = _NothingToWaitFor()  # type: ignore[assignment]
+
+
+def serve_local_clients(transport: Callable[[], Any]) -> None:
+    """Have `get_client()` with no address send its requests through such an httpx transport."""
+    # Without this the SDK would first import LangGraph's own server, where that is installed.
+    os.environ["__LANGGRAPH_DEFER_LOOPBACK_TRANSPORT"] = "true"
+    vars(sdk_client)["get_asgi_transport"] = lambda: lambda **options: transport()
+    # It lists each transport for its server to complete later, and would never let go of one.
+    vars(sdk_client)["_registered_transports"] = deque(maxlen=0)
+
+
+# A `RemoteGraph` that is a node passes these on in `configurable`, when its parent is resumed.
+RESUMING, RESUME_MAP = _constants.CONFIG_KEY_RESUMING, _constants.CONFIG_KEY_RESUME_MAP
+
+
+def is_resume_map(resume: Any) -> bool:
+    """Whether LangGraph would read this resume value as several answers, by interrupt id."""
+    return isinstance(resume, dict) and bool(resume) and all(map(is_xxh3_128_hexdigest, resume))
 
 
 # What older versions lack

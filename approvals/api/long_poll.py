@@ -9,6 +9,7 @@ import contextlib
 import threading
 import time
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
@@ -49,6 +50,10 @@ class Wait:
     began: float = field(default_factory=time.monotonic)
 
 
+class CutOff(Exception):
+    """Raised in a streamed body, to drop its connection. A clean end would look like all of it."""
+
+
 class Deferred(Refused):
     """Ends a view whose answer will be thrown away."""
 
@@ -62,10 +67,24 @@ def is_asked_again(request: HttpRequest) -> bool:
 
 def require_room(request: Request, seconds: float) -> None:
     """Call this before the request changes anything."""
-    most = WAITS_PER_SOCKET * conf.SOCKETS_PER_ACCOUNT.value
-    if seconds and _waits[request.auth.pk] >= most and not is_asked_again(request):
+    if seconds and not is_asked_again(request):
+        require_room_for(request.auth)
+
+
+def require_room_for(user: User) -> None:
+    if _waits[user.pk] >= (most := WAITS_PER_SOCKET * conf.SOCKETS_PER_ACCOUNT.value):
         message = _("This account already has %(most)d requests that wait for runs.")
         raise TooMany(message % {"most": most})
+
+
+@contextlib.contextmanager
+def counted(account: Any) -> Iterator[None]:
+    """One more request waits. Use this on the server's event loop."""
+    _waits[account] += 1
+    try:
+        yield
+    finally:
+        _waits[account] -= 1
 
 
 def answer_at_rest(
@@ -134,13 +153,12 @@ async def _sit_out(wait: Wait, run_id: UUID, receive: Receive, deadline: float) 
     """False if the caller has gone. With the body read, that is all that `receive` can say."""
     hang_up = asyncio.ensure_future(receive())
     tasks: list[asyncio.Future[Any]] = [hang_up, asyncio.create_task(_rest(run_id, wait.began))]
-    _waits[wait.account] += 1
     try:
-        seconds = deadline - time.monotonic()
-        await asyncio.wait(tasks, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+        with counted(wait.account):
+            seconds = deadline - time.monotonic()
+            await asyncio.wait(tasks, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
         return not hang_up.done()
     finally:
-        _waits[wait.account] -= 1
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)

@@ -6,7 +6,7 @@ from ninja import Query, Router
 from typing_extensions import TypedDict
 
 from approvals.api.changes import Waiting, answer
-from approvals.api.requests import PolicyQuery, Request, documented_body, json_object
+from approvals.api.requests import Request, WorkflowQuery, documented_body, json_object
 from approvals.config import changing
 from approvals.config.sections import FORMS
 from approvals.node_forms import advice, editing
@@ -33,7 +33,7 @@ class FormList(TypedDict):
 
 
 @router.get("/forms", response=FormList)
-def list_forms(request: Request, query: Query[PolicyQuery]) -> dict[str, Any]:
+def list_forms(request: Request, query: Query[WorkflowQuery]) -> dict[str, Any]:
     found = editing.readable_forms(request.auth).filter(**query.filters())
     return {"items": [editing.describe(each) for each in query.page(found)], "count": found.count()}
 

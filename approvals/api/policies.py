@@ -7,7 +7,7 @@ from ninja import Query, Router
 from typing_extensions import TypedDict
 
 from approvals.api.changes import Waiting, answer
-from approvals.api.requests import Fields, PolicyQuery, Request, documented_body, json_object
+from approvals.api.requests import Fields, Request, WorkflowQuery, documented_body, json_object
 from approvals.conf import SEPARATION
 from approvals.config import changing
 from approvals.config.sections import POLICIES, REASONS, SWITCHES
@@ -72,7 +72,7 @@ class PolicyList(TypedDict):
 
 
 @router.get("/policies", response=PolicyList)
-def list_policies(request: Request, query: Query[PolicyQuery]) -> dict[str, Any]:
+def list_policies(request: Request, query: Query[WorkflowQuery]) -> dict[str, Any]:
     """In the order in which they are tried."""
     found = editing.readable_policies(request.auth).filter(**query.filters())
     return {"items": [editing.describe(each) for each in query.page(found)], "count": found.count()}

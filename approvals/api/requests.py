@@ -115,7 +115,7 @@ class RunQuery(Searching):
     key: str | None = None
 
 
-class PolicyQuery(Paging):
+class WorkflowQuery(Paging):
     workflow: str | None = None
 
 
@@ -143,7 +143,7 @@ def documented_body(spec: type[BaseModel]) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": content}}
 
 
-def json_object(request: Request) -> dict[str, Any]:
+def json_object(request: HttpRequest) -> dict[str, Any]:
     if not isinstance(body := strict_json.parse(request.body), dict):
         raise Invalid(_("The body must be a JSON object."))
     return body

@@ -1,5 +1,6 @@
 from approvals.models.absences import Delegation, Snooze
 from approvals.models.approvals import Approval
+from approvals.models.assistants import Assistant, Schedule
 from approvals.models.audit import AuditEntry
 from approvals.models.decisions import Attachment, Comment, Decision
 from approvals.models.node_forms import NodeForm
@@ -10,6 +11,7 @@ from approvals.models.seats import Seat
 
 __all__ = [
     "Approval",
+    "Assistant",
     "Attachment",
     "AuditEntry",
     "Comment",
@@ -25,6 +27,7 @@ __all__ = [
     "Priority",
     "ReasonList",
     "RunText",
+    "Schedule",
     "Seat",
     "Snooze",
     "Switch",

@@ -99,6 +99,8 @@ class Action:
     # For a form whose fields are not the value's own: its schema, and the reverse of `from_form`.
     form_schema: Schema | None = None
     to_form: Callable[[Any], Any] = lambda value: value
+    # Values that might give a resume value, where `read_back` could not guess them.
+    values_for: Callable[[Any], Sequence[Any]] = lambda resume: ()
 
     @property
     def is_refusal(self) -> bool:
@@ -153,6 +155,9 @@ class Question:
     unlisted: tuple[Action, ...] = ()
     # The kind whose template shows it, where only the actions are its own kind's.
     shown_as: str = ""
+    # Turns a client's resume value into the one that we would send, where its protocol has several
+    # spellings for one answer. It may raise `Invalid`.
+    respelt: Callable[[Any], Any] = lambda resume: resume
 
     def amounts(self) -> Sequence[tuple[str, Decimal]]:
         """Each sum of money at stake, with its currency."""
@@ -240,7 +245,14 @@ class Kind:
 def with_actions(shown: Question, kind: str, actions: Sequence[Action]) -> Question:
     """A question that looks like `shown`, and is answered in another way."""
     looks = shown.shown_as or shown.kind
-    return replace(shown, kind=kind, shown_as=looks, actions=tuple(actions), batch=None)
+    return replace(
+        shown,
+        kind=kind,
+        shown_as=looks,
+        actions=tuple(actions),
+        batch=None,
+        respelt=lambda resume: resume,
+    )
 
 
 def pick(actions: Sequence[Action], name: str) -> Action:

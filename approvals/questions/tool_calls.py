@@ -13,7 +13,7 @@ from approvals.questions.helpers import editing_schema, long_text, money_in, one
 from workflows.errors import Invalid, Problem
 from workflows.lib import strict_json
 from workflows.lib.json_schema import Schema
-from workflows.lib.values import keep_types
+from workflows.lib.values import jsonable, keep_types
 
 # Reads one decision object of a batch as an action's name and its value.
 DecisionReader = Callable[["Call", dict[str, Any]], tuple[str, Any]]
@@ -160,6 +160,16 @@ def batch_question(
         amount=sum((a for _, a in batch.amounts), Decimal()) if len(currencies) == 1 else None,
         currency=currencies.pop() if len(currencies) == 1 else "",
     )
+
+
+def respelt(calls: Sequence[Call], read_decision: DecisionReader, decisions: Any) -> list[Any]:
+    """A client's decision objects, as the calls' own actions would make them."""
+    if not (isinstance(decisions, list) and len(decisions) == len(calls)):
+        raise Invalid(_("Send one decision for each tool call, in a list."))
+    if not all(isinstance(each, dict) and isinstance(each.get("type"), str) for each in decisions):
+        raise Invalid(_("Each decision is an object with a “type”."))
+    pairs = zip(calls, decisions, strict=True)
+    return [jsonable(call.decision(*read_decision(call, each))) for call, each in pairs]
 
 
 def only_keys(decision: dict[str, Any], *allowed: str) -> None:

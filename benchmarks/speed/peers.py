@@ -9,6 +9,7 @@ import venv
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import httpx
 
@@ -46,11 +47,16 @@ class Peers:
 def install(home: Path) -> Peers:
     if sys.version_info < AEGRA_NEEDS:
         sys.exit("Aegra needs Python 3.12. Use scripts/benchmark, or pass --no-peers.")
-    home = home.absolute() / f"python{sys.version_info.major}.{sys.version_info.minor}"
-    return Peers(_environment(home, "peers"), _environment(home, "aegra"), _release(home))
+    return Peers(python_with(home, "peers"), python_with(home, "aegra"), _release(_ours(home)))
 
 
-def _environment(home: Path, name: str) -> Path:
+def _ours(home: Path) -> Path:
+    return home.absolute() / f"python{sys.version_info.major}.{sys.version_info.minor}"
+
+
+def python_with(home: Path, name: str) -> Path:
+    """The Python of an environment that has the packages of NAME.txt."""
+    home = _ours(home)
     python = home / name / "bin" / "python"
     if not python.exists():
         venv.create(home / name, symlinks=True)
@@ -97,10 +103,10 @@ class AegraServer(PeerServer):
     kill_signal = Service.stop_signal
 
 
-def langgraph_dev(peers: Peers) -> PeerServer:
-    """Serves the order graph with ten jobs, as we have by default."""
-    port, directory = Port(), _project("langgraph.json")
-    command = [peers.python.with_name("langgraph"), "dev", "--no-browser", "--no-reload"]
+def langgraph_dev(python: Path, project: dict[str, Any] = PROJECT) -> PeerServer:
+    """Serves the order graph, or another project, with ten jobs, as we have by default."""
+    port, directory = Port(), _project("langgraph.json", project)
+    command = [python.with_name("langgraph"), "dev", "--no-browser", "--no-reload"]
     command += ["--host=127.0.0.1", f"--port={port.number}", "--n-jobs-per-worker=10"]
     return PeerServer([*command, "--server-log-level=WARNING"], directory, port, env=environment())
 
@@ -128,7 +134,7 @@ def _aegra(peers: Peers, env: dict[str, str], processes: int) -> PeerServer:
     return AegraServer(command, _project("aegra.json"), port, env=env)
 
 
-def _project(name: str) -> Path:
+def _project(name: str, project: dict[str, Any] = PROJECT) -> Path:
     directory = Path(tempfile.mkdtemp(prefix="hitl-peer-"))
-    (directory / name).write_text(json.dumps(PROJECT))
+    (directory / name).write_text(json.dumps(project))
     return directory

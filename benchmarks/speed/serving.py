@@ -58,7 +58,7 @@ class Served:
 def latency(bench: Bench) -> Iterator[Figure]:
     samples, dev, dbos = bench.sizes.samples, None, None
     if bench.peers:
-        with peers.langgraph_dev(bench.peers) as server:
+        with peers.langgraph_dev(bench.peers.python) as server:
             # It polls its queue, and a decision may come at any point between two polls.
             [dev] = asyncio.run(_in_turns([LangGraphServer(server.url)], samples // 3 + 1, 1))
         dbos = median(bench.peer("peer_dbos", bench.postgres.create_database(), samples))
@@ -97,7 +97,7 @@ def throughput(bench: Bench) -> Iterator[Figure]:
                     rates[name].append(rate(partial(LangGraphServer, server.url)))
                 if bench.peers and database == "SQLite":
                     # Started afresh each time, as it slows with every thread that it holds.
-                    with peers.langgraph_dev(bench.peers) as server:
+                    with peers.langgraph_dev(bench.peers.python) as server:
                         rates["dev"].append(rate(partial(LangGraphServer, server.url)))
         medians = {name: median(each) for name, each in rates.items()}
         name, ours = f"Cycles over HTTP, {database}", medians["two"]

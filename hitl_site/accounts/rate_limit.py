@@ -11,8 +11,9 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 
+from approvals.api.base import error
 from approvals.api.long_poll import is_asked_again
-from hitl_site.api.middleware import ACCOUNT, error, is_api
+from hitl_site.api.middleware import ACCOUNT, is_api
 
 MINUTE = 60
 

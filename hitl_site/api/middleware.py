@@ -1,5 +1,6 @@
-"""What holds for every address under /api, route or not: a token first, and errors as JSON."""
+"""What holds for every address under /api and /langgraph: a token first, and errors as JSON."""
 
+from functools import partial
 from http import HTTPStatus
 from typing import Any
 
@@ -16,12 +17,13 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.csrf import csrf_exempt
 
+from approvals.api.base import database_is_away, error
+from approvals.langgraph_api.requests import admit
+from approvals.threads.callers import Caller
 from hitl_site.accounts.tokens import account_for
-from workflows.db import disk
 from workflows.db.threads import UNREACHABLE
 from workflows.db.user_model import User
 from workflows.lib.strict_json import MAX_BYTES
-from workflows.lib.values import column_text
 
 # They describe the routes, and hold no data.
 PUBLIC = {"/api/v1/docs", "/api/v1/openapi.json"}
@@ -30,28 +32,15 @@ NO_TOKEN = gettext_lazy("Send a valid token, as â€œAuthorization: Bearer TOKENâ€
 
 
 def is_api(path: str) -> bool:
-    return path == "/api" or path.startswith("/api/")
+    return f"{path}/".startswith(("/api/", "/langgraph/"))
 
 
 def account_of(request: HttpRequest) -> User | None:
     scheme, _space, token = request.headers.get("Authorization", "").partition(" ")
-    return account_for(token.strip()) if scheme.lower() == "bearer" else None
-
-
-def error(status: int, detail: str) -> JsonResponse:
-    return JsonResponse(
-        {"detail": column_text(detail)}, status=status, json_dumps_params={"ensure_ascii": False}
-    )
-
-
-def database_is_away(failure: BaseException | None) -> JsonResponse:
-    return error(503, why_unavailable(failure))
-
-
-def why_unavailable(failure: BaseException | None) -> str:
-    if disk.says_full(failure):
-        return _("The database's disk is full, so nothing was saved. Try again once there is room.")
-    return _("The database cannot be reached. Try again shortly.")
+    bearer = account_for(token.strip()) if scheme.lower() == "bearer" else None
+    if bearer or not request.path_info.startswith("/langgraph/"):
+        return bearer
+    return account_for(request.headers.get("X-Api-Key", "").strip())
 
 
 @csrf_exempt
@@ -102,7 +91,12 @@ def _refusal(request: HttpRequest) -> JsonResponse | None:
         refusal["WWW-Authenticate"] = "Bearer"
         return refusal
     setattr(request, ACCOUNT, account)
+    admit(request, Caller(account), again=partial(_caller_now, request))
     return _unreadable(request)
+
+
+def _caller_now(request: HttpRequest) -> Caller | None:
+    return Caller(account) if (account := account_of(request)) else None
 
 
 def _unreadable(request: HttpRequest) -> JsonResponse | None:

@@ -11,7 +11,7 @@ from urllib.parse import SplitResult, urlsplit
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
 
-from workflows.conf import Setting, count
+from workflows.conf import Setting, count, split_keys
 
 T = TypeVar("T")
 
@@ -88,15 +88,25 @@ def kept_secret(file: Path, length: int = 48) -> str:
 
 
 def public_url() -> SplitResult | None:
-    if not (text := os.environ.get("HITL_URL")):
-        return None
+    text = os.environ.get("HITL_URL")
+    return _origin("HITL_URL", text) if text else None
+
+
+def origins(name: str) -> list[str]:
+    """With commas between them. They are spelt as browsers send them."""
+    found = [_origin(name, each.lower()) for each in split_keys(os.environ.get(name, ""))]
+    usual = {"http": ":80", "https": ":443"}
+    return [each.geturl().removesuffix(usual[each.scheme]) for each in found]
+
+
+def _origin(name: str, text: str) -> SplitResult:
     with contextlib.suppress(ValueError):  # Of a broken IPv6 address or port.
         url = urlsplit(text.rstrip("/"))
-        extras = url.path or url.query or url.fragment or "@" in url.netloc
+        extras = url.path or url.query or url.fragment or "@" in url.netloc or "*" in url.netloc
         if url.scheme in {"http", "https"} and url.hostname and url.port != 0 and not extras:
             return url
     raise ImproperlyConfigured(
-        f"HITL_URL must look like https://desk.example.com, with no path, not {text!r}."
+        f"{name} must look like https://desk.example.com, with no path, not {text!r}."
     )
 
 

@@ -9,8 +9,9 @@ from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
 from django.views import defaults
 
+from approvals.api.base import database_is_away, why_unavailable
 from approvals.views.base import by_script
-from hitl_site.api.middleware import database_is_away, is_api, why_unavailable
+from hitl_site.api.middleware import is_api
 from hitl_site.config.logging import note_database_works
 from workflows.db import disk
 from workflows.db.threads import UNREACHABLE

@@ -21,6 +21,7 @@ from django.http import HttpResponseBase
 from django.urls import set_script_prefix
 
 from approvals.api.asgi_types import Receive, Scope, Send
+from approvals.api.long_poll import CutOff
 from workflows.lib.turns import Turns, fulfil
 
 T = TypeVar("T")
@@ -29,6 +30,8 @@ T = TypeVar("T")
 THREADS = 16
 # A request that is still running after this long no longer keeps the next from starting.
 HEAD_START_SECONDS = 0.02
+# In a message to our own server: drop the connection. Any other server ends the body there.
+CUT_OFF = "hitl.cut_off"
 
 
 class Handler(ASGIHandler):
@@ -52,6 +55,8 @@ class Handler(ASGIHandler):
             await asyncio.wait([sending, hang_up], return_when=asyncio.FIRST_COMPLETED)
             if sending.done():
                 sending.result()
+        except CutOff:
+            await send({"type": "http.response.body", CUT_OFF: True})
         finally:
             sending.cancel()
             hang_up.cancel()

@@ -11,6 +11,7 @@ from twisted.internet.defer import Deferred
 
 from approvals.api import long_poll
 from approvals.live.consumer import TOO_MANY
+from hitl_site.server.handler import CUT_OFF
 from hitl_site.server.requests import Request
 from workflows import conf
 
@@ -52,6 +53,8 @@ class HttpServer(Server):  # type: ignore[misc]
                 "Too Many Requests", 429, [("Retry-After", SOCKET_RETRY_SECONDS)]
             )
             self.protocol_disconnected(protocol)
+        elif message.get(CUT_OFF):
+            protocol.transport.abortConnection()
         else:
             await super().handle_reply(protocol, message)
 

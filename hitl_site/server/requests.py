@@ -11,8 +11,9 @@ from channels.db import database_sync_to_async
 from daphne.http_protocol import WebRequest
 from django.core.handlers.asgi import ASGIRequest
 
+from approvals.api.base import why_unavailable
 from approvals.live.socket_auth import SignIn
-from hitl_site.api.middleware import NO_TOKEN, account_of, is_api, why_unavailable
+from hitl_site.api.middleware import NO_TOKEN, account_of, is_api
 from hitl_site.server.body_limit import limit_for, too_large
 
 # The most that is taken from someone who is not signed in.
@@ -79,7 +80,7 @@ class Request(WebRequest):  # type: ignore[misc]
             (name.lower(), value)
             for name, values in self.requestHeaders.getAllRawHeaders()
             for value in values
-            if name.lower() in (b"authorization", b"cookie")
+            if name.lower() in (b"authorization", b"x-api-key", b"cookie")
         ]
         try:
             is_known = bool(headers) and await _is_signed_in(self._path, headers)

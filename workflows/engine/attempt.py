@@ -27,6 +27,7 @@ from workflows.engine.interrupts import InterruptLog
 from workflows.engine.leases import Lease
 from workflows.engine.new_pauses import draft_pauses
 from workflows.engine.passes import UpdateRefused, let_pass, unapproved_fork
+from workflows.engine.stream_log import StreamLog
 from workflows.engine.streaming import Progress
 from workflows.errors import Refused
 from workflows.graphs import registry
@@ -43,10 +44,10 @@ from workflows.lib.current_run import current_run
 from workflows.lib.encryption import Locked
 from workflows.lib.redaction import redact_traceback, run_secrets
 from workflows.lib.secret_values import secrets_in
-from workflows.models import Pause
+from workflows.models import Pause, StreamPart
 from workflows.refused_answers import DELIVERIES
 from workflows.runs import config as run_config
-from workflows.runs import stop_messages
+from workflows.runs import stop_messages, thread_runs
 from workflows.store.store import store_of
 
 logger = logging.getLogger(__name__)
@@ -66,6 +67,8 @@ class Outcome:
     asked: list[Pause] = field(default_factory=list)
     # Values to save in the run's row.
     fields: dict[str, Any] = field(default_factory=dict)
+    # The last events for its thread's clients.
+    stream: list[StreamPart] = field(default_factory=list)
 
 
 class Attempt:
@@ -79,6 +82,7 @@ class Attempt:
         self._saver = RunSaver(lease.run.pk, self.buffer, self.interrupt_log)
         self._config = run_config.for_graph(lease.run)
         self._context: Any = None
+        self._stream_log: StreamLog | None = None
 
     def enter(self) -> None:
         """From here on, the calling task works for this run, and hides its secrets."""
@@ -104,7 +108,7 @@ class Attempt:
                 logger.warning("run=%s raised an error", self.lease.run.pk, exc_info=error)
         # The graph's own code may have caught the halt, or raised something else in its place.
         outcome.halt = self.buffer.halt or outcome.halt
-        outcome.fields = self._progress.state()
+        outcome.fields, outcome.stream = self._progress.state(), self._stream_news()
         return outcome
 
     async def _work(self) -> list[Pause]:
@@ -116,6 +120,8 @@ class Attempt:
             raise Blocked(stop_messages.SECRETS_LOCKED)
         langgraph_internals.install_hooks()
         run, store = self.lease.run, store_of(workflow.project)
+        if run.thread_run_id:
+            await self._join_thread()
         context = run_config.context_of(run.context, run.config, workflow.inputs.context_fields)
         async with workflow.open(self._saver, store, self._config, context) as graph:
             resume_checks.require_same_code(graph, self.lease.pauses)
@@ -126,7 +132,7 @@ class Attempt:
             answers = self._ready_answers()
             passes = [pause for pause in answers if pause.is_breakpoint]
             if (given := run.next_input) is not None:
-                input = workflow.inputs.for_graph(given) if run.turn == 1 else given
+                input = workflow.inputs.for_graph(given, is_first=run.turn == 1)
             elif self.lease.needs_probe or not answers or passes:
                 if fork := await self._before_probe(graph, passes):
                     return [fork]
@@ -140,6 +146,15 @@ class Attempt:
             return draft_pauses(
                 graph, self.interrupt_log, self.buffer.tracker, self._progress, breakpoints.reached
             )
+
+    async def _join_thread(self) -> None:
+        thread_run = await db_threads.acall(thread_runs.current, self.lease.run)
+        self._stream_log = StreamLog(thread_run, run_config.given_names(self.lease.run))
+        ids = {"run_id": str(thread_run.pk), "assistant_id": str(thread_run.assistant_id)}
+        self._config["configurable"] |= ids
+
+    def _stream_news(self) -> list[StreamPart]:
+        return self._stream_log.news() if self._stream_log else []
 
     async def _before_probe(self, graph: Graph, passes: list[Pause]) -> Pause | None:
         """Carry out the answers to breakpoints. Returns a fork's approval, if that is missing."""
@@ -179,11 +194,13 @@ class Attempt:
             "configurable": self._config["configurable"] | own,
             "callbacks": [tracker],
         }
+        log = self._stream_log
+        modes: Any = ["values", "messages", "custom", *(["updates"] if log else [])]
         stream: Any = graph.astream(
             input,
             config,
             context=self._context,
-            stream_mode=["values", "messages", "custom"],
+            stream_mode=modes,
             subgraphs=True,
             durability="sync",
             **({"control": self.buffer.control} if DRAINS_ITSELF else {}),
@@ -193,6 +210,8 @@ class Attempt:
             async with contextlib.aclosing(stream):
                 async for namespace, mode, data in stream:
                     self._progress.take(namespace, mode, data)
+                    if log:
+                        log.take(namespace, mode, data, is_muted=self._progress.is_muted)
         finally:
             reporter.cancel()
         hooks.after_call()
@@ -201,5 +220,6 @@ class Attempt:
         with contextlib.suppress(Halt):
             while True:
                 await asyncio.sleep(PROGRESS_SECONDS)
-                if (fields := self._progress.changes()) or self.buffer.tracker.has_news:
-                    await asyncio.wrap_future(self.buffer.add(Entry(fields=fields)))
+                entry = Entry(fields=self._progress.changes(), stream=self._stream_news())
+                if entry.fields or entry.stream or self.buffer.tracker.has_news:
+                    await asyncio.wrap_future(self.buffer.add(entry))

@@ -17,7 +17,8 @@ from workflows.engine.exceptions import Blocked, LeaseLost, Released
 from workflows.engine.interrupts import InterruptLog, vanished
 from workflows.lib.values import column_text
 from workflows.models import Outline, Pause, Run
-from workflows.runs import stop_messages
+from workflows.runs import stop_messages, thread_runs
+from workflows.runs.further_input import take_next
 from workflows.runs.transitions import follow_pauses, move, requeue, withdraw
 
 logger = logging.getLogger(__name__)
@@ -44,6 +45,8 @@ def _finish(attempt: Attempt, outcome: Outcome) -> None:
     run = Run.objects.lock(attempt.lease.run.pk)
     if run.lease_token != attempt.lease.token:
         raise LeaseLost("Another worker has the run.")
+    if outcome.stream:
+        writes.insert(outcome.stream)
     if outcome.halt:
         leases.stop_steps(run)
     if attempt.outline and attempt.outline[0] != run.outline_id:
@@ -58,7 +61,7 @@ def _finish(attempt: Attempt, outcome: Outcome) -> None:
 
     fields: dict[str, Any] = {**outcome.fields, **leases.NO_LEASE}
     live = leases.live_pauses(run_ids=[run.pk]) if attempt.lease.pauses else []
-    _reopen_refused(live, attempt.interrupt_log)
+    _reopen_refused(run, live, attempt.interrupt_log)
     halt = outcome.halt
     asked_again = {draft.interrupt_id for draft in outcome.asked}
     refused = {pause.interrupt_id for pause in live if pause.pk in attempt.interrupt_log.refused}
@@ -76,6 +79,7 @@ def _finish(attempt: Attempt, outcome: Outcome) -> None:
     else:
         fields |= {"needs_probe": False, "recoveries": 0, "excused": 0}
         follow_pauses(run, _reconcile(run, live, outcome.asked), **fields)
+    take_next(run)
 
 
 @compiled
@@ -83,12 +87,14 @@ def _stored_outline(*, digest: str) -> QuerySet[Outline, str]:
     return Outline.objects.filter(pk=digest).values_list("pk", flat=True)
 
 
-def _reopen_refused(live: list[Pause], interrupt_log: InterruptLog) -> None:
+def _reopen_refused(run: Run, live: list[Pause], interrupt_log: InterruptLog) -> None:
     for pause in live:
         if pause.pk in interrupt_log.refused:
             pause.status, pause.answer = Pause.Status.OPEN, None
             pause.save(update_fields=["status", "answer"])
-            signals.answer_refused.send(Pause, pause=pause, reason=interrupt_log.refused[pause.pk])
+            reason = interrupt_log.refused[pause.pk]
+            signals.answer_refused.send(Pause, pause=pause, reason=reason)
+            thread_runs.note_refusal(run, reason)
 
 
 def _unheard(live: list[Pause], asked: list[Pause], interrupt_log: InterruptLog) -> Blocked | None:

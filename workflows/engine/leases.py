@@ -16,7 +16,8 @@ from workflows import conf, pubsub
 from workflows.db import clock, commits, disk, statements
 from workflows.db.compiled import compiled
 from workflows.models import Heartbeat, Pause, Run, Step
-from workflows.runs import stop_messages
+from workflows.runs import stop_messages, thread_runs
+from workflows.runs.further_input import take_next
 from workflows.runs.transitions import move, requeue
 
 logger = logging.getLogger(__name__)
@@ -169,6 +170,9 @@ def hand_back(lease: Lease) -> None:
 def release(run: Run) -> None:
     """Give up the lease, and leave the run's status as it is. The caller holds the run's lock."""
     Run.objects.filter(pk=run.pk).update(**NO_LEASE)
+    run.lease_token = None
+    thread_runs.follow(run)
+    take_next(run)
     pubsub.publish(pubsub.run_topic(run.pk))
 
 
@@ -189,6 +193,7 @@ def _recover(run: Run) -> None:
         logger.error("run=%s lost its worker %d times, and has failed", run.pk, count)
         error = stop_messages.WORKER_DIED % {"count": count}
         move(run, Run.Status.FAILED, note=error, error=error, recoveries=count, **NO_LEASE)
+        take_next(run)
 
 
 def _expiry() -> Expression:

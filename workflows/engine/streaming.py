@@ -5,7 +5,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, AIMessageChunk
 
-from workflows.hidden_results import MUTE
+from workflows.hidden_results import MUTE, is_mute_signal
 from workflows.langgraph_internals import INTERRUPT, SEPARATOR
 from workflows.lib import strict_json
 from workflows.lib.values import jsonable
@@ -26,12 +26,16 @@ class Progress:
         self._changed: set[str] = set()
         self._muted = 0
 
+    @property
+    def is_muted(self) -> bool:
+        return bool(self._muted)
+
     def take(self, namespace: tuple[str, ...], mode: str, data: Any) -> None:
         if mode == "values":
             self._take_values(SEPARATOR.join(namespace), data)
-        elif mode == "custom" and isinstance(data, dict) and MUTE in data:
+        elif mode == "custom" and is_mute_signal(data):
             self._muted += data[MUTE]
-        elif self._muted:
+        elif self._muted or mode == "updates":
             return
         elif mode == "custom":
             event = jsonable(data)

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -33,6 +33,8 @@ class Loaded:
 
 # The paths of the desk's own workflows, by name. They are not listed, and nobody can start one.
 INTERNAL: dict[str, str] = {}
+# Called before the user's modules are imported, to prepare what those may use right away.
+BEFORE_LOADING: list[Callable[[], None]] = []
 
 _lock = threading.Lock()
 _loaded: Loaded | None = None
@@ -86,6 +88,8 @@ def _load() -> Loaded:
     with _lock:
         if _loaded is None:
             loaded, project = Loaded(), conf.PROJECT.value
+            for prepare in BEFORE_LOADING:
+                prepare()
             use_paths(project.paths if project else [])
             for name, entry in conf.GRAPHS.value.items():
                 _add(loaded, name, entry, project)

@@ -109,17 +109,19 @@ class Workflow:
         store: BaseStore,
         config: RunnableConfig,
         context: Any,
+        *,
+        to_run: bool = True,
     ) -> AsyncIterator[Graph]:
         user = config["configurable"].get("langgraph_auth_user")
-        runtime = functools.partial(self._runtime, store, user, context)
+        runtime = functools.partial(self._runtime, store, user, context, to_run)
         async with factories.built(self.source, config, runtime) as built:
             if built is not self.graph:
                 _require_supported(built)
             yield with_storage(built, saver, store)
 
-    def _runtime(self, store: BaseStore, user: Any, context: Any) -> Any:
+    def _runtime(self, store: BaseStore, user: Any, context: Any, to_run: bool) -> Any:
         typed = typed_context(self.graph, self.inputs.context_for_graph(context))
-        return runtime_for_factory(store, user, typed, to_run=True)
+        return runtime_for_factory(store, user, typed, to_run=to_run)
 
 
 def _natural_key(entry: dict[str, Any], inputs: Inputs) -> str | None:

@@ -5,18 +5,18 @@ from datetime import datetime
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
 from workflows import pubsub, signals
 from workflows.checkpoints import copy_delete
 from workflows.db import clock
 from workflows.graphs import registry
-from workflows.models import Run
+from workflows.models import Run, Thread
 from workflows.models.runs import RunQuerySet
 
 
 def prunable(ended_before: datetime, *, chats: bool = False) -> RunQuerySet:
-    """A finished chat can take another message, so it is left out unless `chats` is set.
+    """A finished chat or thread can take more input, so it is left out unless `chats` is set.
 
     So is a finished run of a workflow that is not served now, as that may be a chat. A fork has
     its own copy of everything, and so depends on no other run's checkpoints.
@@ -26,7 +26,10 @@ def prunable(ended_before: datetime, *, chats: bool = False) -> RunQuerySet:
     )
     over_for_good = [name for name, each in registry.workflows().items() if not each.inputs.is_chat]
     final = Q(status=Run.Status.CANCELLED) | Q(workflow__in=over_for_good)
-    return (ended if chats else ended.filter(final)).order_by()
+    open_threads = Thread.objects.filter(is_adopted=False, is_temporary=False, deleted_at=None)
+    final &= Q(~Exists(open_threads.filter(pk=OuterRef("pk"))))
+    deleted = Thread.objects.filter(pk=OuterRef("pk"), deleted_at__isnull=False)
+    return (ended if chats else ended.filter(final | Exists(deleted))).order_by()
 
 
 def prune(runs: RunQuerySet) -> Iterator[UUID]:

@@ -3,6 +3,7 @@ from workflows.models.checkpoints import Blob, Checkpoint, Write
 from workflows.models.pauses import Pause
 from workflows.models.runs import Heartbeat, Outline, Run, Step
 from workflows.models.store import StoreItem
+from workflows.models.threads import StreamPart, Thread, ThreadRun, ThreadTag
 
 __all__ = [
     "Batch",
@@ -16,6 +17,10 @@ __all__ = [
     "Run",
     "Step",
     "StoreItem",
+    "StreamPart",
+    "Thread",
+    "ThreadRun",
+    "ThreadTag",
     "Upload",
     "Write",
 ]

@@ -87,8 +87,10 @@ class Run(models.Model):
     identity = models.CharField(max_length=255, blank=True, default="", db_default="")
     # Cleared by the transaction that stores it in a checkpoint, so it is applied once.
     next_input = JSONText()
-    # How many inputs it has been given. Only a chat gets more than one.
+    # How many inputs it has been given. Only a chat or a `Thread` gets more than one.
     turn = models.PositiveIntegerField(_("turn"), default=1)
+    # If it has a `Thread`: the `ThreadRun` that began last.
+    thread_run_id = models.UUIDField(null=True, blank=True)
 
     outline = models.ForeignKey(
         Outline, models.PROTECT, null=True, blank=True, db_index=False, related_name="+"
@@ -177,6 +179,11 @@ class Run(models.Model):
     def lane(self) -> tuple[str, str]:
         """Workers are shared fairly among lanes: one for each workflow and requester."""
         return self.workflow, self.identity
+
+    @property
+    def is_at_work(self) -> bool:
+        """Whether a worker has it, or may take it now."""
+        return self.status in self.ACTIVE and not self.delayed
 
     @property
     def time_working(self) -> timedelta:

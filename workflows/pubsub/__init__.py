@@ -8,13 +8,14 @@ hub, which passes them to its own sockets and worker, to the other processes of 
 from django.db import transaction
 
 from workflows.pubsub.layer import WORKER_CHANNEL, channel_layer, layer_alias
-from workflows.pubsub.relay import Hub, Subscription
+from workflows.pubsub.relay import Hub, Subscription, SubscriptionElsewhere
 from workflows.pubsub.topics import RUNS, WAKE, run_topic, urgent
 
 __all__ = [
     "RUNS",
     "WORKER_CHANNEL",
     "Subscription",
+    "SubscriptionElsewhere",
     "channel_layer",
     "hub",
     "layer_alias",

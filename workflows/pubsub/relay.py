@@ -41,6 +41,18 @@ class Subscription:
         return changed
 
 
+class SubscriptionElsewhere(Subscription):
+    """For a reader that may be on another event loop than the hub, as a graph's node is."""
+
+    def __init__(self, topics: Iterable[str]) -> None:
+        super().__init__(topics)
+        self._loop = asyncio.get_running_loop()
+
+    def notify(self, topics: set[str]) -> None:
+        if not topics.isdisjoint(self.topics) and not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(super().notify, set(topics))
+
+
 class Hub:
     def __init__(self) -> None:
         self.siblings = Siblings()
@@ -73,7 +85,7 @@ class Hub:
 
     @contextlib.contextmanager
     def notifying(self, subscription: Subscription) -> Iterator[Subscription]:
-        """Use this on the loop that runs the hub."""
+        """Use this on the loop that runs the hub, unless it is a `SubscriptionElsewhere`."""
         self._subscriptions.add(subscription)
         try:
             yield subscription
@@ -124,7 +136,7 @@ class Hub:
 
     def _hear(self, topics: set[str] | None) -> None:
         """With None, anything may have changed."""
-        for subscription in self._subscriptions:
+        for subscription in list(self._subscriptions):
             subscription.notify(subscription.topics if topics is None else topics)
         if not topics:
             return

@@ -69,6 +69,24 @@ def check(config: Any) -> None:
         raise Invalid([Problem(("config", *each.path), each.message) for each in faults])
 
 
+def without_own_keys(config: dict[str, Any]) -> dict[str, Any]:
+    """For clients that pass on the config of the graph in which they run."""
+    return config | {
+        part: {key: value for key, value in config[part].items() if not _is_own(key)}
+        for part in ("configurable", "metadata")
+        if isinstance(config.get(part), dict)
+    }
+
+
+def given_names(run: Run) -> set[str]:
+    """The keys of `configurable` whose values came from its requester."""
+    return {*(run.context or {}), *(run.config or {}).get("configurable", {})}
+
+
+def assistant_id(workflow: str) -> UUID:
+    return uuid5(ASSISTANTS, workflow)
+
+
 def context_of(context: Any, config: Any, fields: Mapping[str, Any]) -> Any:
     """The context, with what `configurable` gives for the `fields` that the graph declares."""
     given = (config or {}).get("configurable", {})
@@ -82,7 +100,7 @@ def for_graph(run: Run) -> "RunnableConfig":
     own: dict[str, Any] = {
         "thread_id": str(run.pk),
         "graph_id": run.workflow,
-        "assistant_id": str(uuid5(ASSISTANTS, run.workflow)),
+        "assistant_id": str(assistant_id(run.workflow)),
     }
     defaults = {}
     if name := run.identity:

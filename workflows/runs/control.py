@@ -12,6 +12,7 @@ from workflows.errors import Conflict, Invalid
 from workflows.graphs import registry
 from workflows.lib.values import column_text
 from workflows.models import Pause, Run
+from workflows.runs.further_input import take_next
 from workflows.runs.transitions import follow_pauses, move, requeue, withdraw
 
 
@@ -88,6 +89,7 @@ def cancel_run(run_id: UUID, *, reason: str = "", actor: User | None = None) -> 
     # A worker keeps its lease, so that the step under way is recorded. It starts no other.
     move(run, Run.Status.CANCELLED, actor=actor, note=reason, error=reason)
     withdraw(run.pauses.live(), Pause.Status.CANCELLED)
+    take_next(run)
     return run
 
 

@@ -66,13 +66,14 @@ SECRETS_LOCKED = gettext_noop(
     "Add that key to HITL_ENCRYPTION_KEY, and retry."
 )
 IMPORT_STOPPED = gettext_noop("Its import was stopped before it began.")
+THREAD_DELETED = gettext_noop("Its thread was deleted.")
 RAISED = gettext_noop("“%(node)s” raised %(error)s")
 
 REASONS = Phrasebook(
     [
         *(RAISED, CODE_CHANGED, NODE_GONE, TOOLS_RACE, RETRY_AROUND_PAUSE, ANSWER_NOT_TAKEN),
         *(ASKED_SOMETHING_ELSE, REFUSAL_CAUGHT, WORKER_DIED, PAYLOAD_TOO_LARGE, TIME_LIMIT),
-        *(BREAKPOINT_UNSAVED, IMPORT_STOPPED, SECRETS_LOCKED),
+        *(BREAKPOINT_UNSAVED, IMPORT_STOPPED, SECRETS_LOCKED, THREAD_DELETED),
         *(UNSTORABLE_STATE, UNSTORABLE_PAYLOAD, UNSTORABLE_RESULT, TASK_CANCELLED, NOT_SERVED),
     ]
 )

@@ -7,6 +7,7 @@ from workflows import pubsub, signals
 from workflows.db import clock, writes
 from workflows.db.user_model import User
 from workflows.models import Pause, Run
+from workflows.runs import thread_runs
 
 
 def move(
@@ -35,6 +36,7 @@ def move(
         # trail last, and the same order here avoids a deadlock.
         signals.run_ended.send(Run, run=run)
     signals.run_changed.send(Run, run=run, event=event or status.value, actor=actor, note=note)
+    thread_runs.follow(run)
     pubsub.publish(pubsub.RUNS, pubsub.run_topic(run.pk))
     if status == Run.Status.QUEUED and not delayed:
         pubsub.wake_workers()

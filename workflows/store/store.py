@@ -1,10 +1,11 @@
 """LangGraph's `BaseStore`, on the desk's database."""
 
 import asyncio
+import copy
 import heapq
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice, takewhile
-from typing import Any
+from typing import Any, Self
 
 from langgraph.store.base import (
     BaseStore,
@@ -26,6 +27,7 @@ from workflows.models import StoreItem
 from workflows.store import filters, rows, vectors
 
 Vector = list[float]
+Shows = Callable[[tuple[str, ...]], bool]
 
 
 class DjangoStore(BaseStore):
@@ -36,6 +38,13 @@ class DjangoStore(BaseStore):
     def __init__(self, settings: Mapping[str, Any], project: Project | None = None) -> None:
         self.ttl_config = settings.get("ttl")
         self.index = vectors.Index(settings["index"], project) if settings.get("index") else None
+        self._shows: Shows = lambda namespace: True
+
+    def limited_to(self, shows: Shows) -> Self:
+        """A copy whose searches and lists have only the namespaces that pass this test."""
+        twin = copy.copy(self)
+        twin._shows = shows
+        return twin
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         queries, texts = self._to_embed(ops := list(ops))
@@ -66,7 +75,7 @@ class DjangoStore(BaseStore):
     def _carry_out(
         self, ops: list[Op], queries: dict[str, Vector], texts: dict[str, Vector]
     ) -> list[Result]:
-        results = [_read(op, queries) for op in ops]
+        results = [_read(op, queries, self._shows) for op in ops]
         puts = {(op.namespace, op.key): op for op in ops if isinstance(op, PutOp)}.values()
         saved = [self._row(op, texts) for op in puts if op.value is not None]
         deleted = [rows.draft(op.namespace, op.key, None) for op in puts if op.value is None]
@@ -92,25 +101,27 @@ def store_of(project: Project | None) -> DjangoStore:
     return _stores.setdefault(key, DjangoStore(settings, project))
 
 
-def _read(op: Op, queries: dict[str, Vector]) -> Result:
+def _read(op: Op, queries: dict[str, Vector], shows: Shows) -> Result:
     match op:
         case GetOp():
             row = db_threads.call(rows.get, op.namespace, op.key)
             _refresh([row] if row else [], op)
             return Item(**_fields(row)) if row else None
         case SearchOp():
-            found = _search(op, queries.get(op.query or ""))
+            found = _search(op, queries.get(op.query or ""), shows)
             _refresh([row for _score, row in found], op)
             return [SearchItem(**_fields(row), score=score) for score, row in found]
         case ListNamespacesOp():
-            return _namespaces(op)
+            return _namespaces(op, shows)
     return None
 
 
-def _search(op: SearchOp, query: Vector | None) -> list[tuple[float | None, StoreItem]]:
+def _search(
+    op: SearchOp, query: Vector | None, shows: Shows
+) -> list[tuple[float | None, StoreItem]]:
     end = op.offset + op.limit
     size = rows.PAGE if query or op.filter else min(rows.PAGE, max(end, 1))
-    matches = _matches(op, size, with_vectors=query is not None)
+    matches = _matches(op, size, shows, with_vectors=query is not None)
     if query is None:
         return [(None, row) for row in islice(matches, op.offset, end)]
     wanted = vectors.unit(query)
@@ -119,11 +130,13 @@ def _search(op: SearchOp, query: Vector | None) -> list[tuple[float | None, Stor
     return heapq.nlargest(end, scored, lambda each: -2 if each[0] is None else each[0])[op.offset :]
 
 
-def _matches(op: SearchOp, size: int, *, with_vectors: bool) -> Iterator[StoreItem]:
+def _matches(op: SearchOp, size: int, shows: Shows, *, with_vectors: bool) -> Iterator[StoreItem]:
     prefix, after = tuple(op.namespace_prefix), 0
     while page := db_threads.call(rows.page, prefix, after, size, with_vectors):
         for row in page:
-            is_inside = tuple(row.namespace[: len(prefix)]) == prefix
+            is_inside = tuple(row.namespace[: len(prefix)]) == prefix and shows(
+                tuple(row.namespace)
+            )
             if is_inside and (not op.filter or filters.passes(decode(bytes(row.data)), op.filter)):
                 yield row
         if len(page) < size:
@@ -131,11 +144,13 @@ def _matches(op: SearchOp, size: int, *, with_vectors: bool) -> Iterator[StoreIt
         after = page[-1].pk
 
 
-def _namespaces(op: ListNamespacesOp) -> list[tuple[str, ...]]:
+def _namespaces(op: ListNamespacesOp, shows: Shows) -> list[tuple[str, ...]]:
     conditions = op.match_conditions or ()
     start = next((each.path for each in conditions if each.match_type == "prefix"), ())
     found = db_threads.call(rows.namespaces, tuple(takewhile(lambda label: label != "*", start)))
-    listed = (each for each in found if all(filters.is_listed(each, c) for c in conditions))
+    listed = (
+        each for each in filter(shows, found) if all(filters.is_listed(each, c) for c in conditions)
+    )
     return sorted({each[: op.max_depth] for each in listed})[op.offset : op.offset + op.limit]
 
 

@@ -1,6 +1,7 @@
 """The payloads that LangChain's Agent Inbox takes."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -15,6 +16,7 @@ from approvals.questions.tool_calls import (
     call_question,
     edit_action,
     only_keys,
+    respelt,
 )
 from workflows.errors import Invalid
 from workflows.lib.values import same
@@ -34,8 +36,11 @@ def read_agent_inbox(asked: Asked) -> Question | None:
     if not calls or len(calls) != len(found):
         return None
     if len(calls) > 1:
-        return batch_question("agent_inbox", calls, _read_decision, list, None)
-    return call_question("agent_inbox", calls[0], list(map(_in_a_list, calls[0].actions)), None)
+        question = batch_question("agent_inbox", calls, _read_decision, list, None)
+    else:
+        actions = list(map(_in_a_list, calls[0].actions))
+        question = call_question("agent_inbox", calls[0], actions, None)
+    return replace(question, respelt=partial(respelt, calls, _read_decision))
 
 
 def _in_a_list(action: Action) -> Action:

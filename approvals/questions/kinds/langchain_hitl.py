@@ -1,6 +1,7 @@
 """LangChain's HumanInTheLoopMiddleware, in both of its modes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -21,10 +22,12 @@ from approvals.questions.tool_calls import (
     call_question,
     edit_action,
     only_keys,
+    respelt,
 )
 from workflows.lib.json_schema import Schema, resolve
 from workflows.lib.json_schema.shapes import branches
 from workflows.lib.strict_json import dumps
+from workflows.lib.values import same
 
 DECISIONS = ("approve", "edit", "respond", "reject")
 
@@ -33,7 +36,8 @@ def read_tool_approval(asked: Asked) -> Question | None:
     allowed, args_schema = _allowed_by(asked.schema) if asked.schema else (DECISIONS, None)
     request = {key: value for key, value in asked.fields.items() if key != "type"}
     if call := _call(asked, request, (), allowed, args_schema):
-        return call_question("tool_approval", call, call.actions, None)
+        question = call_question("tool_approval", call, call.actions, None)
+        return replace(question, respelt=lambda sent: respelt([call], read_decision, [sent])[0])
     return None
 
 
@@ -55,7 +59,14 @@ def read_tool_batch(asked: Asked) -> Question | None:
         calls.append(call)
     if not all(_is_understood(config, calls) for config in configs):
         rest["review_configs"] = configs
-    return batch_question("tool_batch", calls, read_decision, lambda all: {"decisions": all}, rest)
+
+    def as_ours(sent: Any) -> Any:
+        if not (isinstance(sent, dict) and "decisions" in sent):
+            return sent
+        return sent | {"decisions": respelt(calls, read_decision, sent["decisions"])}
+
+    batch = batch_question("tool_batch", calls, read_decision, lambda all: {"decisions": all}, rest)
+    return replace(batch, respelt=as_ours)
 
 
 def _is_understood(config: dict[str, Any], calls: list[Call]) -> bool:
@@ -67,7 +78,9 @@ def _is_understood(config: dict[str, Any], calls: list[Call]) -> bool:
 
 def read_decision(call: Call, decision: dict[str, Any]) -> tuple[str, Any]:
     if decision["type"] == "edit":
-        only_keys(decision, "edited_action")
+        # LangChain's JavaScript client sends the edit under both spellings.
+        is_twice = same(decision.get("editedAction"), decision.get("edited_action"))
+        only_keys(decision, "edited_action", *(["editedAction"] if is_twice else []))
         return "edit", call.edited_args(decision.get("edited_action"), "name")
     only_keys(decision, "message")
     name = "reply" if decision["type"] == "respond" else decision["type"]

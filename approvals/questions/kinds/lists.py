@@ -81,7 +81,15 @@ def read_checklist(asked: Asked) -> Question | None:
         kept = [_switched_on(asked.original("steps", index)) for index in chosen]
         return _shaped(asked, as_object=None, as_list=kept, as_text=text)
 
-    action = Action("answer", _("Send"), resume, schema, is_main=True)
+    def ticked_in(sent: Any) -> list[list[int]]:
+        while isinstance(sent, dict) and len(sent) == 1:
+            [sent] = sent.values()
+        if isinstance(sent, str):
+            return [[n for n in numbers if f"- {texts[n - 1]}" in sent.splitlines()]]
+        given = sent if isinstance(sent, list) else []
+        return [[n for n in numbers if _switched_on(steps[n - 1]) in given]]
+
+    action = Action("answer", _("Send"), resume, schema, is_main=True, values_for=ticked_in)
     return _question("checklist", asked, action, "steps", _("Which steps?"), "; ".join(texts))
 
 

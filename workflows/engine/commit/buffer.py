@@ -17,7 +17,7 @@ from workflows.engine.exceptions import Failed, Halt, LeaseLost, Released, expla
 from workflows.engine.leases import Lease
 from workflows.engine.step_tracker import StepTracker
 from workflows.langgraph_internals import RunControl
-from workflows.models import Pause, Run, Step
+from workflows.models import Pause, Run, Step, StreamPart
 from workflows.runs import stop_messages
 
 # How long an entry waits for the checkpoint, or the attempt's end, that should follow it at once.
@@ -32,12 +32,14 @@ class Entry:
     leaving: list[Pause] = field(default_factory=list)
     # Values to save in the run's row.
     fields: dict[str, Any] = field(default_factory=dict)
+    stream: list[StreamPart] = field(default_factory=list)
 
     def add(self, later: "Entry") -> None:
         self.rows.add(later.rows)
         self.consumed += later.consumed
         self.leaving += later.leaving
         self.fields |= later.fields
+        self.stream += later.stream
 
 
 class CommitBuffer:
@@ -163,7 +165,8 @@ class CommitBuffer:
         is_one_trip = not (entry.consumed or entry.leaving or commits.under_way())
         with commits.labelled("step") if is_one_trip else commits.leased("step"):
             # Totals are absolute, so that a commit is safe to repeat.
-            status = commit_sql.write(self._lease, self.tracker.totals | entry.fields, rows, steps)
+            fields = self.tracker.totals | entry.fields
+            status = commit_sql.write(self._lease, fields, rows, steps, entry.stream)
             for pause in entry.consumed:
                 self._consume(pause)
             for pause in entry.leaving:

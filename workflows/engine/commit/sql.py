@@ -13,7 +13,7 @@ from workflows.db.statements import database, execute
 from workflows.db.writes import Insert
 from workflows.engine.exceptions import LeaseLost
 from workflows.engine.leases import Lease
-from workflows.models import Run, Step
+from workflows.models import Run, Step, StreamPart
 
 HOLDS = f"SELECT 1 FROM {Run._meta.db_table} WHERE id = %s AND lease_token = %s"
 REPLACE_STEP = "(id) DO UPDATE SET " + ", ".join(
@@ -27,7 +27,13 @@ def holds(lease: Lease) -> bool:
     return bool(execute(database(), HOLDS, [lease.run.pk.hex, lease.token.hex]).rows)
 
 
-def write(lease: Lease, fields: Mapping[str, Any], rows: Rows, steps: Sequence[Step]) -> str:
+def write(
+    lease: Lease,
+    fields: Mapping[str, Any],
+    rows: Rows,
+    steps: Sequence[Step],
+    stream: Sequence[StreamPart],
+) -> str:
     """Save all of this or none, and return the run's status. Raises `LeaseLost`.
 
     Updating the run's `fields` is the fence. It holds the row until we commit, and matches nothing
@@ -37,6 +43,7 @@ def write(lease: Lease, fields: Mapping[str, Any], rows: Rows, steps: Sequence[S
     update, values = writes.updating(db, Run, ours, fields)
     inserts = [each for each in checkpoint_sql.saving(db, lease.run.pk, rows) if each.rows]
     inserts += [writes.inserting(db, steps, REPLACE_STEP)] if steps else []
+    inserts += [writes.inserting(db, stream, "DO NOTHING")] if stream else []
     send = _in_one_trip if db.vendor == "postgresql" else _one_by_one
     if found := send(db, f"{update} RETURNING status", values, inserts):
         return str(found[0][0])

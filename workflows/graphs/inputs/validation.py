@@ -69,8 +69,8 @@ class Inputs:
     def context_schema(self) -> json_schema.Schema:
         return schema_of(self._context_type, partial=False, reduced=(), is_chat=False)
 
-    def check(self, value: Any) -> None:
-        """Raise `Invalid` or `TooLarge` unless a run can start with `value`."""
+    def check(self, value: Any, *, is_first: bool = True) -> None:
+        """Raise `Invalid` or `TooLarge` unless a run can take `value`."""
         strict_json.require_storable(value)
         if value is None:
             raise Invalid(_("A run needs an input."))
@@ -90,11 +90,13 @@ class Inputs:
             )
         if not is_model(self._type):
             checked = dict(self.schema)
+            if not is_first and self._is_update(value):
+                checked.pop("required", None)
             if self._reduced:
                 checked["properties"] = checked["properties"] | dict.fromkeys(self._reduced, {})  # noqa: RUF024
             if faults := json_schema.problems(value, checked):
                 raise Invalid(faults)
-        self.for_graph(value)
+        self.for_graph(value, is_first=is_first)
 
     def check_context(self, context: Any) -> None:
         if context is None:
@@ -125,15 +127,19 @@ class Inputs:
         strict_json.require_storable(value)
         return chat.user_turn(value)
 
-    def for_graph(self, value: Any) -> Any:
-        """The start input as the graph's author would pass it: a Decimal for a Decimal, say."""
+    def for_graph(self, value: Any, *, is_first: bool = True) -> Any:
+        """An input as the graph's author would pass it: a Decimal for a Decimal, say."""
         if self.is_chat and "messages" in value:
             value = {**value, "messages": chat.as_messages(value["messages"])}
-        if is_model(self._type):
+        if is_model(self._type) and (is_first or not self._is_update(value)):
             return self._through_model(value)
         if not self._hints or (self._entrypoint and dataclasses.is_dataclass(self._type)):
             return revive(value, self._type)
         return {name: self.field(name, item) for name, item in value.items()}
+
+    def _is_update(self, value: Any) -> bool:
+        """Whether, as a later input, it may leave out what the state holds already."""
+        return self._partial or (self.is_chat and set(value) == {"messages"})
 
     def received(self, value: dict[str, Any]) -> dict[str, Any]:
         """The start input as JSON again, with only what reaches the graph."""

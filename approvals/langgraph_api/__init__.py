@@ -1,0 +1,1 @@
+"""LangGraph's Server API, as a thin adapter over `approvals.threads`."""
