@@ -13,7 +13,7 @@ from approvals.models import Schedule
 class TimingForm(forms.Form):
     name = forms.CharField(label=_("Name"), required=False, max_length=200)
     cron = forms.CharField(
-        label=_("Times"),
+        label=_("Starts at"),
         max_length=200,
         help_text=_("Minute, hour, day, month and weekday. 0 9 * * 1-5 is nine on each weekday."),
     )

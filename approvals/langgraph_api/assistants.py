@@ -19,7 +19,7 @@ from approvals.langgraph_api.requests import Request
 from approvals.models import Assistant
 from approvals.threads import assistants, metadata
 from workflows.graphs import registry
-from workflows.graphs.inputs.schema import schema_of
+from workflows.graphs.inputs.schema import pydantic_schema, schema_of
 from workflows.graphs.inputs.type_hints import fields_of
 from workflows.langgraph_internals import builder_of
 from workflows.lib.secret_values import masked
@@ -141,14 +141,16 @@ def schemas(request: Request, name: str) -> Any:
         is_chat = inputs.is_chat and "messages" in fields_of(record)
         return schema_of(record, partial=True, reduced=(), is_chat=is_chat)
 
-    context = inputs.context_schema if inputs.context_fields else None
+    # Front ends fill their forms with the defaults, which only Pydantic's own schema has.
+    context = pydantic_schema(workflow.graph.context_schema) or inputs.context_schema
+    context = context if inputs.context_fields else {}
     return jsonable(
         {
             "graph_id": workflow.name,
             "input_schema": workflow.input_schema,
             "output_schema": builder and schema(builder.output_schema),
             "state_schema": builder and schema(builder.state_schema),
-            "config_schema": context,
-            "context_schema": context,
+            "config_schema": context or None,
+            "context_schema": context or None,
         }
     )

@@ -102,5 +102,8 @@ def search(request: Request, body: Search = ALL_ITEMS) -> Object:
 
 @router.post("/store/namespaces")
 def namespaces(request: Request, body: Listing = ALL_NAMESPACES) -> Object:
-    options = body.model_dump() | {"prefix": tuple(body.prefix), "suffix": tuple(body.suffix)}
+    options: Object = body.model_dump() | {
+        "prefix": tuple(body.prefix),
+        "suffix": tuple(body.suffix),
+    }
     return {"namespaces": _readable(request).list_namespaces(**options)}

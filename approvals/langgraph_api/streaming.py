@@ -60,23 +60,23 @@ class Waiting:
         follower, user = self._follower, None if self._caller.is_node else self._caller.user
         news, sent_at = SubscriptionElsewhere([run_topic(follower.thread_id)]), time.monotonic()
         with hub.notifying(news), long_poll.counted(user.pk) if user else contextlib.nullcontext():
-            is_due = True
+            has_changed = True
             while not follower.is_over:
                 if user and long_poll.stopping.is_set():
                     raise long_poll.CutOff
                 is_quiet = time.monotonic() - sent_at >= HEARTBEAT_SECONDS
-                events = await self._news(is_due or is_quiet)
+                events = await self._news(has_changed, may_have=is_quiet or not hub.is_live)
                 if events or is_quiet:
                     yield events
                     sent_at = time.monotonic()
                 if not (follower.is_over or follower.has_more):
-                    is_due = bool(await news.changes(TICK_SECONDS)) or not hub.is_live
+                    has_changed = bool(await news.changes(TICK_SECONDS))
 
-    async def _news(self, is_due: bool) -> list[Event]:
+    async def _news(self, has_changed: bool, *, may_have: bool) -> list[Event]:
         follower, now = self._follower, time.monotonic()
-        must_look = follower.has_more or now - self._looked_at >= RECHECK_SECONDS
+        must_look = has_changed or follower.has_more or now - self._looked_at >= RECHECK_SECONDS
         try:
-            if must_look or (is_due and await db_threads.acall(follower.has_news)):
+            if must_look or (may_have and await db_threads.acall(follower.has_news)):
                 events, self._looked_at = await db_threads.acall(self._look), now
                 return events
         except db_threads.UNREACHABLE:

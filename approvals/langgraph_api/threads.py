@@ -36,7 +36,7 @@ class Search(Listing):
     status: Literal["idle", "busy", "interrupted", "error"] | None = None
     ids: list[Id] = Field(default=[], max_length=500)
     sort_by: Literal["thread_id", "status", "created_at", "updated_at", "state_updated_at"] = (
-        "created_at"
+        "updated_at"
     )
 
     def of(self, caller: Caller) -> searching.Search:

@@ -41,7 +41,7 @@ class Event(NamedTuple):
 def start_of_news(thread: Thread) -> Place:
     """Where to join a thread. A client that comes after a reviewer still gets what followed."""
     parts = StreamPart.objects.filter(thread=thread.pk).order_by("pk").values_list("pk", flat=True)
-    if thread.run:
+    if thread.run and searching.status_of(thread) != "interrupted":
         last = thread_runs.current(thread.run)
         is_news = last.status == ThreadRun.Status.ACTIVE or last.by_id != thread.owner_id
         if is_news and (first := parts.filter(thread_run=last).first()):

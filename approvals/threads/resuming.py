@@ -66,6 +66,8 @@ class Resumption:
         """The caller, if the item is theirs to decide now."""
         if not (user := self.caller.user) or self.caller.is_node:
             raise Forbidden(_("Only a person can decide this, and this call comes from a graph."))
+        if not item.is_pending:
+            raise _too_late(self.caller, item)
         try:
             decide.lock_pending(user, item.pk)
         except NotFound:
@@ -224,4 +226,5 @@ def _help(item: Approval) -> str:
 def _too_late(caller: Caller, item: Approval | None) -> Conflict:
     sees = item and Approval.objects.visible_to(caller.roles).filter(pk=item.pk).exists()
     why = decide.why_closed(item) if item and sees and not item.is_pending else ""
-    return Conflict(f"{_('This thread is not waiting for an answer.')} {why}".strip())
+    message = _("This thread is not waiting for that answer.")
+    return Conflict(f"{message} {why}".strip())

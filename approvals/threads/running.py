@@ -13,7 +13,7 @@ from approvals.threads.callers import Caller
 from workflows.db import commits
 from workflows.errors import Conflict, Forbidden, NotFound, TooMany
 from workflows.graphs import registry
-from workflows.models import Checkpoint, Run, Thread, ThreadRun
+from workflows.models import Checkpoint, Pause, Run, Thread, ThreadRun
 from workflows.runs import config as run_config
 from workflows.runs import control, further_input, start, thread_runs
 
@@ -140,7 +140,7 @@ def _require_open_to_input(thread: Thread, run: Run) -> None:
         raise Conflict(
             _("This thread stopped with a decision at stake. An admin must retry or cancel it.")
         )
-    if run.pauses.live().exists():
+    if run.pauses.filter(status=Pause.Status.OPEN).exists():
         raise Conflict(
             _("This thread waits for a decision, and takes no input until it has ended.")
         )

@@ -105,6 +105,7 @@ def _begin_following(run: Run) -> None:
         thread_id=run.pk,
         assistant_id=run_config.assistant_id(run.workflow),
         cause=ThreadRun.Cause.INPUT,
+        by_id=run.requester_id,
         modes=["values"],
     )
     thread_runs.begin(run, so_far)

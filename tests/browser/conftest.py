@@ -11,6 +11,7 @@ from tests.conftest import desk_factory
 from tests.support import PASSWORD, eventually
 from tests.support.browser import Pages, Tabs
 from tests.support.desk import Account
+from tests.support.processes import Port
 
 EXAMPLES = ("order_risk", "typed_form", "parallel_signoffs", "weather")
 GRAPHS = {name: f"hitl_site.examples.{name}:graph" for name in EXAMPLES} | {
@@ -19,7 +20,10 @@ GRAPHS = {name: f"hitl_site.examples.{name}:graph" for name in EXAMPLES} | {
     "question": "tests.browser.graphs:question",
     "stopping": "tests.browser.graphs:stopping",
     "refund": "tests.browser.graphs:held_refund",
+    "chat": "tests.langgraph_api.graphs:chat",
 }
+# Where a page of another origin is served.
+CHAT_PORT = Port()
 
 
 @contextlib.contextmanager
@@ -34,6 +38,7 @@ def installed(request, undo_seconds):
         desk.api = functools.cache(desk.api)
         desk.config(GRAPHS)
         desk.env["HITL_UNDO_SECONDS"] = undo_seconds
+        desk.env["HITL_CORS_ORIGINS"] = f"http://127.0.0.1:{CHAT_PORT.number}"
         desk.serve()
         yield desk
 

@@ -1,5 +1,7 @@
 """Every page, for people on a phone, in the dark, or with a screen reader."""
 
+import re
+
 import pytest
 from django.template.loader import render_to_string
 from playwright.sync_api import expect
@@ -109,6 +111,21 @@ def test_the_lists_and_reports(site, visit, hold, approve, inspect):
     page.get_by_label("File").set_input_files(file)
     follow(button(page, "Check the file"))
     inspect(page, "import")
+
+
+def test_the_schedules(visit, inspect):
+    page = visit("shop", "/schedules")
+    follow(button(page, "New schedule"))
+    page.get_by_label("Starts at").fill("often")
+    page.get_by_label("Order ID").fill("AXE-6")
+    page.get_by_label("Amount").fill("5")
+    button(page, "Save").click()
+    expect(page.get_by_label("Starts at")).to_have_accessible_description(re.compile("five fields"))
+    inspect(page, "new schedule")
+    page.get_by_label("Starts at").fill("0 9 29 2 *")
+    follow(button(page, "Save"))
+    inspect(page, "schedule")
+    inspect(page, "/schedules")
 
 
 def test_the_history_and_the_admin(site, visit, hold, approve, inspect):

@@ -9,7 +9,16 @@ from tests.conftest import desk_factory
 from tests.langgraph_api.scenarios import GRAPHS
 
 EXAMPLES = ("order_risk", "refund", "debug_pause")
-OURS = ("reading", "two_stops", "reviewed", "calling", "pays_then_fails")
+OURS = (
+    "reading",
+    "two_stops",
+    "reviewed",
+    "calling",
+    "pays_then_fails",
+    "slow_gate",
+    "gate_slow",
+    "picky",
+)
 PEOPLE = {
     **{name: ["Requesters"] for name in ("shop", "other")},
     **{name: ["Reviewers"] for name in ("reviewer", "second")},
@@ -42,4 +51,4 @@ def site(request):
         desk = install(make(env={"HITL_CORS_ORIGINS": "https://Shop.example.com:443/"}))
         server = desk.serve()
         yield desk
-        assert "Traceback" not in server.log.replace("raised an error\nTraceback", "")
+        assert " ERROR " not in server.log

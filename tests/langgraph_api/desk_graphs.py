@@ -13,9 +13,10 @@ from langgraph.config import get_stream_writer
 from langgraph.graph import MessagesState
 from langgraph.types import interrupt
 from langgraph_sdk import get_client
+from pydantic import BaseModel, field_validator
 
 from approvals.agents import ReviewResults
-from tests.langgraph_api.graphs import double, fail, line, pay, report, say
+from tests.langgraph_api.graphs import double, fail, line, linger, pay, report, say
 
 SECRET = "salary-is-98765"
 # As many projects have it: made on import, and used by every run.
@@ -30,6 +31,21 @@ class Readings(TypedDict, total=False):
 def log(state):
     interrupt({"question": "Log it?", "action_details": state["reading"]})
     return {"readings": [repr(state["reading"])]}
+
+
+class Even(BaseModel):
+    n: int
+
+    @field_validator("n")
+    @classmethod
+    def require_even(cls, n):
+        if n % 2:
+            raise ValueError("It must be even")
+        return n
+
+
+def choose(state):
+    return {"n": interrupt("How many?", response_schema=Even).n}
 
 
 async def call(state):
@@ -71,6 +87,9 @@ class Model(GenericFakeChatModel):
 reading = line(log, state=Readings)
 two_stops = line(double, report, ("again", double), interrupt_before=["report", "again"])
 calling = line(call, state=dict)
+slow_gate = line(linger, pay)
+gate_slow = line(pay, linger, report)
+picky = line(choose)
 pays_then_fails = line(pay, fail)
 reviewed = create_agent(
     Model(messages=iter([]), disable_streaming=True),

@@ -190,7 +190,7 @@ def history(own, decider):
         ],
         [e["checkpoint_id"] for e in own.threads.get_history(thread, metadata={"source": "input"})],
         state_of(own.threads.get_state(thread, checkpoint=middle)),
-        state_of(own.threads.get_state(thread, checkpoint_id=middle["checkpoint_id"])),
+        only(own.threads.get_state(thread, checkpoint_id=middle["checkpoint_id"]), "next", "tasks"),
     ]
 
 

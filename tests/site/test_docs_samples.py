@@ -69,6 +69,18 @@ def test_a_program_in_any_language_gets_a_decision(served):
         assert program.result().endswith("Refunding 250, approved by reviewer\n")
 
 
+def test_a_langgraph_client_waits_for_a_reviewer(served):
+    script = blocks("docs/langgraph-api.md", "python")[0].replace(
+        "http://127.0.0.1:8000", served.url
+    )
+    (served.directory / "client.py").write_text(script)
+    api, token = served.api("reviewer"), served.accounts["admin"].token
+    with ThreadPoolExecutor(1) as thread:
+        program = thread.submit(shell, served, "python client.py", TOKEN=token)
+        api.post(f"/approvals/{pending(api, 'refund')['id']}/decisions", json={"action": "approve"})
+        assert program.result() == "Refund?\n{'amount': 5, 'approved': True}\n"
+
+
 def test_the_api_pages_opening_commands(served):
     script = blocks("docs/api.md", "sh")[0].replace("http://127.0.0.1:8000", served.url)
     assert '"result":"Order ORD-9 was rejected: Over budget"' in shell(served, script).replace(

@@ -25,7 +25,7 @@ class Lenient(GenerateJsonSchema):
 def schema_of(record: Any, *, partial: bool, reduced: Collection[str], is_chat: bool) -> Schema:
     """With `partial`, any part of `record` will do. `reduced` names the fields with a reducer."""
     hints = fields_of(record)
-    schema = _json_schema(record) if is_model(record) or not hints else None
+    schema = pydantic_schema(record) if is_model(record) or not hints else None
     if schema is None and hints:
         schema = _by_field(hints, set() if partial else required_fields(record), is_chat)
     if not schema:
@@ -43,13 +43,14 @@ def _by_field(hints: dict[str, Any], required: set[str], is_chat: bool) -> Schem
     fields: dict[str, Any] = {}
     for number, (name, hint) in enumerate(hints.items()):
         known = name != "messages" or not is_chat
-        usable = hint if known and _json_schema(hint) is not None else _nearest(hint)
+        usable = hint if known and pydantic_schema(hint) is not None else _nearest(hint)
         absent: dict[str, Any] = {} if name in required else {"default_factory": dict}
         fields[f"field{number}"] = (usable, Field(alias=name, **absent))
-    return _json_schema(create_model("Input", **fields)) or {"type": "object"}
+    return pydantic_schema(create_model("Input", **fields)) or {"type": "object"}
 
 
-def _json_schema(hint: Any) -> Schema | None:
+def pydantic_schema(hint: Any) -> Schema | None:
+    """None for a type that Pydantic refuses."""
     try:
         return TypeAdapter(hint).json_schema(schema_generator=Lenient)
     except Exception:
