@@ -1,5 +1,7 @@
 """The routes for crons, which the desk calls schedules."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Literal
 from uuid import UUID
 
@@ -13,6 +15,7 @@ from approvals.langgraph_api.run_bodies import RunSettings
 from approvals.models import Schedule
 from approvals.threads import assistants, metadata, schedules
 from approvals.users.accounts import name_of
+from workflows.errors import Invalid, Problem
 from workflows.lib.secret_values import masked
 
 router = Router()
@@ -100,6 +103,17 @@ def _found(request: Request, search: Search) -> list[Object]:
     return [row for row in rows if metadata.matches(row["metadata"], search.metadata)]
 
 
+@contextlib.contextmanager
+def _in_their_names() -> Iterator[None]:
+    try:
+        yield
+    except schedules.BadTiming as error:
+        theirs = {ours: name for name, ours in FIELDS.items()}
+        faults = (Problem((theirs[str(each.path[0])],), each.message) for each in error.problems)
+        raise Invalid(list(faults)) from None
+
+
+@_in_their_names()
 def _create(request: Request, body: NewCron, thread_id: UUID | None) -> Object:
     assistant = assistants.find(request.auth, body.assistant_id)
     draft = Schedule(
@@ -137,7 +151,8 @@ def change(request: Request, cron_id: UUID, body: Change) -> Object:
     fields = body.fields(had.options) | {"metadata": had.metadata | body.metadata}
     if json_object(request).get("end_time", "") is None:
         fields["ends_at"] = None
-    return describe(schedules.change(user, cron_id, fields))
+    with _in_their_names():
+        return describe(schedules.change(user, cron_id, fields))
 
 
 @router.delete("/runs/crons/{cron_id}")

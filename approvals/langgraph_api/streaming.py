@@ -80,6 +80,7 @@ class Waiting:
                 events, self._looked_at = await db_threads.acall(self._look), now
                 return events
         except db_threads.UNREACHABLE:
+            follower.is_over, follower.has_more = False, True
             await asyncio.sleep(TICK_SECONDS)
         return []
 

@@ -42,7 +42,7 @@ def _fire(schedule: Schedule) -> None:
         schedule.last_error = column_text(redact(str(error) or repr(error)), 2000)
         record("schedule.failed", None, schedule, reason=schedule.last_error)
     else:
-        record("schedule.fired", None, schedule, run=schedule.last_run_id)
+        record("schedule.fired", None, schedule, schedule.last_run_id)
     set_next_time(schedule)
     schedule.save()
 

@@ -86,12 +86,14 @@ class Follower:
         newest = StreamPart.objects.filter(thread=thread.pk).order_by("pk")
         self._seen = newest.values_list("pk", flat=True).last() or 0
         parts = list(self._parts(own).order_by("pk")[: PARTS_A_LOOK + 1])
-        self.has_more = len(parts) > PARTS_A_LOOK
         events: list[Event] = []
         for part in parts[:PARTS_A_LOOK]:
-            events += self._take(caller, part)
-            if self.is_over:
-                return events
+            if not self.is_over:
+                events += self._shown(caller, part)
+        # Only now, so that a look which loses the database is made again in full.
+        self.has_more = len(parts) > PARTS_A_LOOK
+        if parts:
+            self.after = Place(parts[:PARTS_A_LOOK][-1].pk + 1, -1)
         if own and own.status not in ThreadRun.UNFINISHED and not parts:
             self._end_by_status(caller, thread)
         return events
@@ -108,16 +110,14 @@ class Follower:
             wanted |= later & ~Q(thread_run__cause=ThreadRun.Cause.INPUT)
         return parts.filter(wanted)
 
-    def _take(self, caller: Caller, part: StreamPart) -> list[Event]:
+    def _shown(self, caller: Caller, part: StreamPart) -> list[Event]:
         found = list(self._events_of(caller, part))
         shown = readable(caller.visitor, self.thread_id, [data for _m, _n, data in found])
-        events = [
+        return [
             Event(place, SEPARATOR.join(filter(None, [mode, namespace])), data)
             for number, ((mode, namespace, _raw), data) in enumerate(zip(found, shown, strict=True))
             if (place := Place(part.pk, number)) > self.after and self._wants(mode)
         ]
-        self.after = Place(part.pk + 1, -1)
-        return events
 
     def _wants(self, mode: str) -> bool:
         if self.only_result:

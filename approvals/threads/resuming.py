@@ -9,14 +9,14 @@ from django.utils.translation import gettext as _
 from approvals.inbox import decide, quorum
 from approvals.inbox.quorum import Answer
 from approvals.models import Approval, Assistant
-from approvals.questions import NOTHING, read_back
+from approvals.questions import NOTHING, Action, read_back
 from approvals.runs import actions as run_actions
 from approvals.threads import assistants, threads
 from approvals.threads.callers import Caller
 from approvals.threads.running import MODES, Options, require_same_place
 from workflows.db import commits
 from workflows.db.user_model import User
-from workflows.errors import Conflict, Forbidden, Invalid, NotFound
+from workflows.errors import Conflict, Forbidden, Invalid, NotFound, Refused
 from workflows.lib.strict_json import dumps
 from workflows.lib.values import jsonable, same
 from workflows.models import Pause, Run, ThreadRun
@@ -216,11 +216,17 @@ def _read_back(item: Approval, resume: Any) -> Answer:
 def _help(item: Approval) -> str:
     if item.pause.is_breakpoint:
         return _("A breakpoint is passed by a run with no input and no command.")
-    ways = [
-        f"{each.name}: {dumps(jsonable(each.answer()))[:200]}" if each.schema is None else each.name
-        for each in item.question.actions[:MOST_NAMED]
-    ]
-    return _("Its actions are %(actions)s.") % {"actions": "; ".join(ways)}
+    ways = "; ".join(filter(None, map(_example, item.question.actions[:MOST_NAMED])))
+    return _("It takes values such as these. %(actions)s") % {"actions": ways} if ways else ""
+
+
+def _example(action: Action) -> str:
+    is_text = (action.schema or {}).get("type") == "string"
+    try:
+        sent = action.answer("…" if is_text else action.initial)
+    except Refused:
+        return ""
+    return f"{action.name}: {dumps(jsonable(sent))[:200]}"
 
 
 def _too_late(caller: Caller, item: Approval | None) -> Conflict:

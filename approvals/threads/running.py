@@ -61,8 +61,8 @@ def give_input(
     context: Any = None,
 ) -> ThreadRun:
     thread = threads.lock(caller, thread_id)
-    require_owner(caller, thread)
     require_same_place(thread, assistant, options.checkpoint_id)
+    require_owner(caller, thread)
     draft = options.draft(caller, thread, assistant.pk, ThreadRun.Cause.INPUT)
     threads.add_metadata(thread, threads.graph_metadata(assistant.workflow, assistant.pk))
     config, context = assistants.settings_for(assistant, config, context)
@@ -85,7 +85,10 @@ def require_owner(caller: Caller, thread: Thread) -> None:
 
 def require_same_place(thread: Thread, assistant: Assistant, checkpoint_id: str) -> None:
     if thread.run and thread.run.workflow != assistant.workflow:
-        message = _("This thread belongs to the graph “%(name)s”, and cannot run another.")
+        message = _(
+            "This thread belongs to the graph “%(name)s”, and cannot run another. "
+            "From one of its nodes, call that graph as a subgraph or with get_client()."
+        )
         raise Conflict(message % {"name": thread.run.workflow})
     if checkpoint_id and checkpoint_id != latest_checkpoint(thread):
         raise Conflict(

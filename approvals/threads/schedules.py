@@ -129,13 +129,14 @@ def _faults(schedule: Schedule) -> Iterator[Problem]:
     if schedule.time_zone not in available_timezones():
         yield Problem(("time_zone",), _("Give a time zone's name, such as Europe/London."))
         return
-    try:
-        if len(schedule.cron.split()) != CRON_FIELDS:
-            raise CronSimError
-        has_time = next(times_after(schedule, clock.now()), None) is not None
-    except CronSimError:
+    if len(schedule.cron.split()) != CRON_FIELDS:
         message = _("Give five fields: minute, hour, day, month and weekday, as in 0 9 * * 1-5.")
         yield Problem(("cron",), message)
+        return
+    try:
+        has_time = next(times_after(schedule, clock.now()), None) is not None
+    except CronSimError as error:
+        yield Problem(("cron",), _("One of its fields is impossible (%(why)s).") % {"why": error})
     else:
         if schedule.enabled and not has_time:
             yield Problem(("cron",), _("No time that is still to come, before its end, fits this."))
@@ -159,8 +160,10 @@ def assistant_of(schedule: Schedule) -> Assistant:
     return schedule.assistant or assistants.of_workflow(schedule.workflow)
 
 
-def record(event: str, actor: User | None, schedule: Schedule, **more: Any) -> None:
+def record(
+    event: str, actor: User | None, schedule: Schedule, run_id: UUID | None = None, **more: Any
+) -> None:
     names = ("name", "cron", "time_zone", "enabled", "ends_at")
     about = {"schedule": schedule.pk} | {name: getattr(schedule, name) for name in names}
     about |= {"owner": name_of(schedule.owner), **more}
-    audit.record(event, actor, workflow=schedule.workflow, data=about)
+    audit.record(event, actor, workflow=schedule.workflow, run_id=run_id, data=about)

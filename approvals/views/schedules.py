@@ -76,6 +76,8 @@ def edit(request: Request, schedule_id: UUID) -> HttpResponse:
     context = {
         "input": form,
         "is_saved": True,
+        # It was stored in English.
+        "last_error": schedule.last_error and _(schedule.last_error),
         "is_own": schedule.owner_id == request.user.pk,
         "may_stop": schedules.may_stop(request.user, schedule),
         "coming": list(islice(coming, TIMES_SHOWN)),

@@ -3,11 +3,13 @@
 import asyncio
 import socket
 import time
+from http import HTTPStatus
 from typing import Any
 from weakref import WeakSet
 
 from daphne.server import Server, reactor
 from twisted.internet.defer import Deferred
+from twisted.web.http import RESPONSES
 
 from approvals.api import long_poll
 from approvals.live.consumer import TOO_MANY
@@ -16,6 +18,9 @@ from hitl_site.server.requests import Request
 from workflows import conf
 
 SOCKET_RETRY_SECONDS = 30
+
+# Twisted would call 422 and 429 "Unknown Status", which clients put into their errors.
+RESPONSES.update({each.value: each.phrase.encode() for each in HTTPStatus})
 
 
 class HttpServer(Server):  # type: ignore[misc]

@@ -303,3 +303,30 @@ def test_the_graphs_refusal_of_an_answer_is_an_error(site):
     assert result["__error__"]["error"] == "AnswerRefused"
     assert "even" in result["__error__"]["message"]
     assert site.sdk("reviewer").runs.wait(thread, "picky", command={"resume": {"n": 4}})["n"] == 4
+
+
+def test_an_agents_calls_are_decided_as_its_middleware_spells_it(site):
+    def chat(text):
+        return {"messages": [{"role": "user", "content": text}]}
+
+    thread, reviewer = (
+        paused(site, "refund", chat("Order ORD_888 never arrived")),
+        site.sdk("reviewer"),
+    )
+    example = 'reject: {"decisions":[{"type":"reject","message":"…"}]}'
+    refused(422, example, reviewer.runs.create, thread, "refund", command={"resume": "approve"})
+    site.api("reviewer").post(f"/runs/{thread}/cancel", json={}).raise_for_status()
+    *_, call, result, hello, _reply = site.sdk("shop").runs.wait(
+        thread, "refund", input=chat("Hello")
+    )["messages"]
+    assert (result["tool_call_id"], result["status"]) == (call["tool_calls"][0]["id"], "error")
+    assert hello["content"] == "Hello"
+
+    for text, resume in [
+        ("Order ORD_888 never arrived", {"decisions": [{"type": "reject", "message": "No"}]}),
+        ("What is the note on ORD_512?", {"type": "reject"}),
+    ]:
+        reviewer.runs.wait(
+            thread := paused(site, "refund", chat(text)), "refund", command={"resume": resume}
+        )
+        assert items_of(site, thread)[0]["decisions"][0]["action"] == "reject"

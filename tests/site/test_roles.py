@@ -14,6 +14,7 @@ from approvals import urls
 from approvals.inbox.delegations import delegate
 from approvals.inbox.discussion import add_comment
 from approvals.live import registry
+from approvals.models import Schedule
 from approvals.node_forms.editing import save_form
 from approvals.policies.editing import save_policy
 from approvals.runs import uploads
@@ -87,6 +88,10 @@ PAGES = {
     "route-again": ("get", ["item"], ADMINS),
     "deputies": ("get", [], EVERYONE),
     "end-delegation": ("post", ["delegation"], DECIDERS),
+    "schedules": ("get", [], EVERYONE),
+    "new-schedule": ("get", [], STARTERS),
+    "schedule": ("get", ["schedule"], OWNERS | READ_ALL),
+    **dict.fromkeys(["switch-schedule", "delete-schedule"], ("post", ["schedule"], OWNERS)),
     "account": ("get", [], EVERYONE),
     **dict.fromkeys(["account-mail", "account-password", "create-token"], ("post", [], EVERYONE)),
     "token-language": ("post", [], EVERYONE),
@@ -144,6 +149,7 @@ def things(people, drive):
         "workflow": "order_risk",
         "form": save_form(people["admin"], "any", {"workflow": "other", "schema": {}}).name,
         "number": 1,
+        "schedule": Schedule.objects.create(owner=owner, workflow="ask", cron="0 9 * * *").pk,
         "someone else's token": Token.objects.get().pk,
     }
 
@@ -162,6 +168,8 @@ def visit(client, name, things):
     )
     if name == "admin:run-compare":
         return client.get(url, dict.fromkeys(["from", "to"], things["checkpoint"]))
+    if name == "new-schedule":
+        return client.get(url, {"workflow": things["workflow"]})
     # Each visit is undone, so that one that cancels the run does not decide the next.
     with transaction.atomic():
         posted = FORMS | {"vote": f"{things['item']}:1"}

@@ -54,6 +54,7 @@ def read_tool_result(asked: Asked) -> Question | None:
         summary=summarise(parts["args"]),
         parts={"calls": [Call(parts["name"], parts["args"], "", ())], "text": parts["result"]},
         details=rest,
+        respelt=lambda sent: sent | {"message": ""} if sent == {"type": "reject"} else sent,
         actions=(
             Action("approve", _("Pass it on"), always({"type": "approve"}), tone="approve"),
             Action(

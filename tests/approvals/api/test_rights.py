@@ -21,6 +21,7 @@ from tests.driving import chain
 ROLES = ["nobody", "outsider", "stranger", "requester", "reviewer", "auditor", "admin"]
 TURN = {"input": {"messages": [{"role": "user", "content": "Hello"}]}}
 NEW = {"workflow": "order_risk", "input": ORDER}
+DAILY = NEW | {"cron": "0 9 * * *"}
 APPROVE = {"action": "approve"}
 FORM = {"workflow": "other", "schema": {}}
 TRIAL = {"name": "any", "policy": {"workflow": "ask"}}
@@ -68,6 +69,11 @@ TABLE = [
     ("POST", "/delegations", AWAY, [401, 201, 201, 201, 201, 201, 201]),
     ("POST", "/delegations", AWAY | {"for": "reviewer"}, [401, 403, 403, 403, 201, 403, 201]),
     ("DELETE", "/delegations/{delegation}", b"", [401, 404, 404, 404, 200, 403, 200]),
+    ("GET", "/schedules", b"", [401, 200, 200, 200, 200, 200, 200]),
+    ("POST", "/schedules", DAILY, [401, 403, 201, 201, 403, 403, 201]),
+    ("GET", "/schedules/{schedule}", b"", [401, 404, 404, 200, 404, 200, 200]),
+    ("PATCH", "/schedules/{schedule}", {"name": "Mine"}, [401, 404, 404, 200, 404, 403, 403]),
+    ("DELETE", "/schedules/{schedule}", b"", [401, 404, 404, 200, 404, 403, 200]),
     ("POST", "/policies/rehearsal", TRIAL, [401, 403, 403, 403, 403, 403, 200]),
     ("GET", "/reasons/{workflow}", b"", [401, 200, 200, 200, 200, 200, 200]),
     ("PUT", "/reasons/{workflow}", {"reasons": ["Fraud"]}, [401, 403, 403, 403, 403, 403, 200]),
@@ -127,6 +133,7 @@ def ids(callers, admin, reviewer, make_user, serve_graphs, work):
         "policy": save_policy("any", {"workflow": "other"}).name,
         "form": save_form(admin, "any", FORM).name,
         "item": waiting,
+        "schedule": requester.post("/schedules", DAILY).json()["id"],
     }
 
 

@@ -110,7 +110,7 @@ def test_the_hour_that_repeats_fires_once_and_the_hour_that_is_skipped_fires_too
 @pytest.mark.parametrize(
     ("fields", "named"),
     [
-        ({"cron": "61 * * * *"}, "five fields"),
+        ({"cron": "61 * * * *"}, "Bad minute"),
         ({"cron": "* * * * * *"}, "five fields"),
         ({"cron": "0 0 31 2 *"}, "cron"),
         ({"time_zone": "../etc"}, "time zone"),

@@ -99,10 +99,10 @@ def test_a_run_that_freezes_every_worker_still_ends(serve_graphs, transactional_
 def test_a_state_that_the_database_refuses_fails_the_run_with_that_cause(drive, monkeypatch):
     write, ran = sql.write, []
 
-    def refusing(lease, fields, rows, steps):
+    def refusing(*args):
         if ran:
             raise DataError("string or blob too big")
-        return write(lease, fields, rows, steps)
+        return write(*args)
 
     monkeypatch.setattr(sql, "write", refusing)
     run = drive(chain(("one", ran.append), ("two", ran.append)))
