@@ -43,6 +43,7 @@ class ApprovalsConfig(AppConfig):
 
 
 def _import_jobs() -> None:
+    from approvals.erasure import retention  # noqa: F401
     from approvals.threads import firing  # noqa: F401
 
 

@@ -16,6 +16,7 @@ CHANGE_WORKFLOW = "hitl_change"
 SECOND_LOOK_WORKFLOW = "hitl_second_look"
 
 MOST_UNDO_SECONDS = 3600
+CENTURY = 36_500
 
 URL = Setting(
     "HITL_URL",
@@ -39,6 +40,14 @@ ORDER_SETTLE_SECONDS: Setting[float] = Setting(
 SOCKETS_PER_ACCOUNT: Setting[int] = count("HITL_SOCKETS_PER_ACCOUNT", 100)
 CLAIM_SECONDS: Setting[float] = seconds("HITL_CLAIM_SECONDS", 900)
 EMAIL_DIGEST_SECONDS: Setting[float] = seconds("HITL_EMAIL_DIGEST_SECONDS", 180)
+CHAT_DIGEST_SECONDS: Setting[float] = seconds("HITL_CHAT_DIGEST_SECONDS", 60)
 # Only for the desk's own mail, and only where Django's EMAIL_TIMEOUT is unset.
 EMAIL_TIMEOUT_SECONDS: Setting[float] = seconds("HITL_EMAIL_TIMEOUT_SECONDS", 20)
 WEBHOOK_TIMEOUT_SECONDS: Setting[float] = seconds("HITL_WEBHOOK_TIMEOUT_SECONDS", 15)
+# Ended runs are erased this many days after their end. With 0, they are kept.
+RETENTION_DAYS: Setting[float] = Setting(
+    "HITL_RETENTION_DAYS",
+    0,
+    f"0, or a number of days from 1 to {CENTURY}",
+    lambda value: is_number(value) and (value == 0 or 1 <= value <= CENTURY),
+)

@@ -12,3 +12,6 @@ item_drafted = Signal()
 
 # Argument: request. One of the desk's pages was drawn for it.
 page_shown = Signal()
+
+# Argument: run_ids. These runs' data is about to be erased, and so should any copy of it.
+erasing = Signal()

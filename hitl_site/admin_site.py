@@ -13,7 +13,7 @@ from approvals.users.roles import roles_of
 
 # The rest holds password hashes and secrets, so no Django permission opens it to auditors.
 AUDITED_APPS = ("workflows", "approvals", "delivery")
-SECRET_MODELS = ("endpoint", "storeitem")
+SECRET_MODELS = ("endpoint", "channel", "storeitem")
 SHARED_PAGES = ("", "jsi18n")
 # Django and django-axes have no Chinese for these, or poor. This puts them in our catalogue.
 BORROWED = (

@@ -11,4 +11,5 @@ class SiteConfig(AppConfig):
     def ready(self) -> None:
         import_module("hitl_site.run_log")
         import_module("hitl_site.accounts.locale_middleware")
+        import_module("hitl_site.scratch_cleanup")
         phrases.register()

@@ -23,6 +23,7 @@ COMMANDS = {
     "adduser": "add an account",
     "token": "print a new API token for an account",
     "prune": "delete the checkpoints of ended runs",
+    "erase": "erase a person's data, or that of old runs",
     "audit": "verify or export the audit trail",
     "config": "export or apply policies, forms and reasons",
     "backup": "copy a SQLite desk while it runs",

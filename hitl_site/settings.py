@@ -6,7 +6,7 @@ from datetime import timedelta
 from csp.constants import NONE, SELF
 
 from approvals import conf
-from hitl_site.config import email, environment
+from hitl_site.config import email, environment, sign_in
 from hitl_site.examples import BUILT_IN, EXAMPLES
 from hitl_site.installation import ROOT
 from workflows import conf as engine_conf
@@ -24,6 +24,7 @@ HITL_LEASE_SECONDS = environment.read(engine_conf.LEASE_SECONDS)
 HITL_CLAIM_SECONDS = environment.read(conf.CLAIM_SECONDS)
 HITL_UNDO_SECONDS = environment.read(conf.UNDO_SECONDS)
 HITL_ORDER_SETTLE_SECONDS = environment.read(conf.ORDER_SETTLE_SECONDS)
+HITL_RETENTION_DAYS = environment.read(conf.RETENTION_DAYS)
 HITL_CONCURRENCY = environment.read(engine_conf.CONCURRENCY)
 # With 0, `hitl serve` goes by the machine.
 HITL_PROCESSES = environment.read(engine_conf.count("HITL_PROCESSES", 0))
@@ -167,10 +168,19 @@ CSRF_FAILURE_VIEW = "approvals.views.base.csrf_failure"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
 ]
-AUTHENTICATION_BACKENDS = [
-    "hitl_site.accounts.throttle.Throttle",
-    "django.contrib.auth.backends.ModelBackend",
-]
+HITL_OIDC = sign_in.provider()
+HITL_PASSWORDS = sign_in.takes_passwords(HITL_OIDC)
+HITL_REQUIRES_SECOND_FACTOR = sign_in.requires_second_factor()
+# A session lasts only while its backend is listed, so changing the above ends those it rules out.
+AUTHENTICATION_BACKENDS = ["hitl_site.accounts.throttle.Throttle"]
+if HITL_PASSWORDS and HITL_REQUIRES_SECOND_FACTOR:
+    AUTHENTICATION_BACKENDS.append("hitl_site.accounts.backends.PasswordAndCode")
+elif HITL_PASSWORDS:
+    AUTHENTICATION_BACKENDS.append("django.contrib.auth.backends.ModelBackend")
+if HITL_OIDC:
+    AUTHENTICATION_BACKENDS.append("hitl_site.accounts.backends.SingleSignOn")
+# How long a link in an account's mail works.
+PASSWORD_RESET_TIMEOUT = 48 * 3600
 # Together: by account alone anyone could lock a reviewer out, and by address alone, a whole office.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_FAILURE_LIMIT = 5
@@ -183,7 +193,7 @@ AXES_LOCKOUT_CALLABLE = "hitl_site.accounts.throttle.locked_out"
 AXES_DISABLE_ACCESS_LOG = True
 # People type their password into the field for their name.
 AXES_SENSITIVE_PARAMETERS = ["username", "csrfmiddlewaretoken"]
-AXES_SENSITIVE_PARAMETERS += ["old_password", "new_password1", "new_password2"]
+AXES_SENSITIVE_PARAMETERS += ["old_password", "new_password1", "new_password2", "code"]
 
 _mail = email.server()
 EMAIL_BACKEND, EMAIL_HOST, EMAIL_PORT = _mail.backend, _mail.host, _mail.port
@@ -191,6 +201,7 @@ EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = _mail.user, _mail.password
 EMAIL_USE_TLS, EMAIL_USE_SSL = _mail.scheme == "smtp+tls", _mail.scheme == "smtps"
 EMAIL_TIMEOUT = environment.read(conf.EMAIL_TIMEOUT_SECONDS)
 HITL_EMAIL_DIGEST_SECONDS = environment.read(conf.EMAIL_DIGEST_SECONDS)
+HITL_CHAT_DIGEST_SECONDS = environment.read(conf.CHAT_DIGEST_SECONDS)
 HITL_WEBHOOK_TIMEOUT_SECONDS = environment.read(conf.WEBHOOK_TIMEOUT_SECONDS)
 DEFAULT_FROM_EMAIL = SERVER_EMAIL = email.sender()
 

@@ -11,7 +11,8 @@ from django.dispatch import Signal
 runs_started = Signal()
 
 # Arguments: run, event, actor, note. `event` is the new status, or one of "retried", "asked_again",
-# "continued", "recovered", "forked" and "pruned". Being claimed by a worker is not announced.
+# "continued", "recovered", "forked", "pruned" and "erased". Being claimed by a worker is not
+# announced.
 run_changed = Signal()
 
 # Argument: run. It is done or cancelled. A failed or blocked run has not ended, as it can be

@@ -40,7 +40,7 @@ class RunAdmin(ReadOnlyAdmin):
     change_form_template = "admin/hitl/run.html"
     fieldsets = [
         (None, {"fields": ["links", "standing", "workflow", "key", "started_by", "id"]}),
-        (_("Times"), {"fields": ["created_at", "status_at", "pruned_at"]}),
+        (_("Times"), {"fields": ["created_at", "status_at", "pruned_at", "erased_at"]}),
         (_("Forks"), {"fields": ["original", "its_forks"]}),
         (_("Work"), {"fields": ["steps", "attempts", "input_tokens", "output_tokens"]}),
         (

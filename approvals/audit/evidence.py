@@ -3,7 +3,6 @@
 The trail records the file's digest, so that the desk can later tell it from an altered copy.
 """
 
-import contextlib
 import hashlib
 import json
 from typing import Any
@@ -12,7 +11,7 @@ from uuid import UUID
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
-from approvals.audit import labels, matching, queries, trail
+from approvals.audit import erasures, labels, matching, queries, trail
 from approvals.models import AuditEntry
 from approvals.users.accounts import name_of
 from workflows.db import clock
@@ -27,13 +26,13 @@ MOST_NUMBERS = 50
 # The entries that the first table lists. All of them follow it in full.
 TELLING = {
     *("run.started", "order.judged", "run.done", "run.cancelled", "run.failed", "answer.consumed"),
+    erasures.EVENT,
     *(f"approval.{name}" for name in ("created", "voted", "undone", "vote_lapsed", "decided")),
 }
 
 
 def export(run: Run, actor: User | None) -> bytes:
     entries = queries.load_all(AuditEntry.objects.filter(run_id=run.pk))
-    chain = _chain_of(entries)
     lines = [labels.line(each) for each in entries]
     context = {
         "run": run,
@@ -41,9 +40,9 @@ def export(run: Run, actor: User | None) -> bytes:
         "made_by": name_of(actor) if actor else "",
         "summary": [each for each in lines if each.entry and each.entry.event in TELLING],
         "entries": [(each, each.entry and _indented(each.entry.data)) for each in lines],
-        "broken": _broken(entries, chain),
+        "broken": _broken(entries),
         "mismatches": matching.mismatches(run.pk),
-        "chain": list(chain.values()),
+        "chain": _chain_of(entries),
     }
     file = render_to_string("hitl/audit/evidence.html", context).encode(errors="backslashreplace")
     trail.record(EVENT, actor, run=run, data={"sha256": hashlib.sha256(file).hexdigest()})
@@ -59,34 +58,34 @@ def entry_of(file: bytes) -> AuditEntry | None:
 def faults(run_id: UUID) -> list[str]:
     """All that the file would warn of, each in a sentence."""
     entries = queries.load_all(AuditEntry.objects.filter(run_id=run_id))
-    numbers = ", ".join(map(str, _broken(entries, _chain_of(entries))[:MOST_NUMBERS]))
+    numbers = ", ".join(map(str, _broken(entries)[:MOST_NUMBERS]))
     message = _("These entries do not match their hashes: %(numbers)s.") % {"numbers": numbers}
     return [message] * bool(numbers) + matching.mismatches(run_id)
 
 
-def _chain_of(entries: Entries) -> dict[int, dict[str, str]]:
-    readable = [each for each in entries if isinstance(each, AuditEntry)]
-    before = {each.number: each.hash for each in readable}
-    lacking = [each.number - 1 for each in readable if each.number - 1 not in before]
-    for start in range(0, len(lacking), queries.BATCH_ROWS):
-        some = AuditEntry.objects.filter(pk__in=lacking[start : start + queries.BATCH_ROWS])
-        with contextlib.suppress(*queries.DAMAGE):  # The entries after them then count as broken.
-            before |= dict(some.values_list("number", "hash"))
-    before[0] = trail.START
-    return {each.number: _link(each, before.get(each.number - 1, "")) for each in readable}
+def _readable(entries: Entries) -> list[AuditEntry]:
+    return [each for each in entries if isinstance(each, AuditEntry)]
 
 
-def _broken(entries: Entries, chain: dict[int, dict[str, str]]) -> list[Any]:
-    return [each.number for each in entries if not _holds(chain.get(each.number))]
+def _chain_of(entries: Entries) -> list[dict[str, str]]:
+    before = queries.hashes_before(readable := _readable(entries))
+    return [
+        {
+            "previous": before[each.number],
+            "text": strict_json.dumps(each.content()),
+            "hash": each.hash,
+        }
+        for each in readable
+    ]
 
 
-def _link(entry: AuditEntry, previous: str) -> dict[str, str]:
-    return {"previous": previous, "text": strict_json.dumps(entry.content()), "hash": entry.hash}
-
-
-def _holds(link: dict[str, str] | None) -> bool:
-    hashed = link and (link["previous"] + link["text"]).encode(errors="backslashreplace")
-    return bool(link and hashed and hashlib.sha256(hashed).hexdigest() == link["hash"])
+def _broken(entries: Entries) -> list[Any]:
+    seals, before = erasures.Seals(entries), queries.hashes_before(_readable(entries))
+    return [
+        each.number
+        for each in entries
+        if not (isinstance(each, AuditEntry) and seals.vouch_for(each, before[each.number]))
+    ]
 
 
 def _indented(data: Any) -> str:

@@ -11,14 +11,14 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef
 from django.utils.translation import gettext as _
 
-from approvals.audit import questions, votes
+from approvals.audit import erasures, questions, votes
 from approvals.audit.queries import DAMAGE, load_all
 from approvals.models import Approval, AuditEntry, Decision
 from workflows.lib.values import same
 from workflows.models import Run
 
 RUNS_AT_ONCE = 100
-EVENTS = sorted({*votes.EVENTS, *questions.EVENTS, "approval.decided"})
+EVENTS = sorted({*votes.EVENTS, *questions.EVENTS, "approval.decided", erasures.EVENT})
 
 
 def answer_digest(resume: Any) -> str | None:
@@ -69,7 +69,10 @@ def _compare(run_ids: Collection[UUID]) -> Iterator[tuple[UUID, str]]:
     entries = defaultdict(list)
     for entry in load_all(AuditEntry.objects.filter(run_id__in=run_ids, event__in=EVENTS)):
         if isinstance(entry, AuditEntry) and isinstance(entry.data, dict):
-            entries[entry.approval_id].append(entry)
+            if entry.event != erasures.EVENT:
+                entries[entry.approval_id].append(entry)
+            elif entry.data.get("mismatches") and entry.run_id:
+                yield entry.run_id, _("It already differed from the trail when it was erased.")
     rows = defaultdict(list)
     for vote in Decision.objects.filter(approval__run__in=run_ids).select_related("user"):
         rows[vote.approval_id].append(vote)

@@ -12,6 +12,7 @@ from django.db.models import Q, QuerySet, Value
 from django.db.models.functions import Length
 from django.utils.timezone import make_aware
 
+from approvals.audit.trail import START
 from approvals.models import AuditEntry
 from approvals.search.queries import find_runs
 from workflows.models import Run
@@ -41,9 +42,9 @@ def select(since: date | None = None, until: date | None = None, workflow: str =
     """The days are those of the current time zone, and both are included."""
     entries: Entries = AuditEntry.objects.all()
     if since:
-        entries = entries.filter(at__gte=_moment(since, time.min))
+        entries = entries.filter(at__gte=moment(since, time.min))
     if until:
-        entries = entries.filter(at__lte=_moment(until, time.max))
+        entries = entries.filter(at__lte=moment(until, time.max))
     return entries.filter(workflow=workflow) if workflow else entries
 
 
@@ -96,7 +97,18 @@ def load(numbers: list[Any]) -> list[AuditEntry | Unreadable]:
     return [*found]
 
 
-def _moment(day: date, clock: time) -> datetime:
+def hashes_before(entries: list[AuditEntry]) -> dict[int, str]:
+    """By each one's number, the hash of the entry before it. Empty if that cannot be read."""
+    known = {0: START} | {each.number: each.hash for each in entries}
+    lacking = [each.number - 1 for each in entries if each.number - 1 not in known]
+    for start in range(0, len(lacking), BATCH_ROWS):
+        some = AuditEntry.objects.filter(pk__in=lacking[start : start + BATCH_ROWS])
+        with contextlib.suppress(*DAMAGE):
+            known |= dict(some.values_list("number", "hash"))
+    return {each.number: known.get(each.number - 1, "") for each in entries}
+
+
+def moment(day: date, clock: time) -> datetime:
     # In another zone, the calendar's first and last days reach past those of UTC.
     return make_aware(datetime.combine(min(max(day, date(1, 1, 2)), date(9999, 12, 30)), clock))
 

@@ -13,8 +13,9 @@ from workflows.db.compiled import compiled
 from workflows.db.user_model import User
 from workflows.models import Pause, Run
 
-# The events of items already say when a run waits, and when it is queued again.
-ROUTINE = {Run.Status.QUEUED, Run.Status.WAITING}
+# The events of items already say when a run waits, and when it is queued again. An erasure has an
+# entry of its own.
+ROUTINE = {Run.Status.QUEUED, Run.Status.WAITING, "erased"}
 
 
 @receiver(signals.runs_started)

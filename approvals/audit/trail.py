@@ -83,6 +83,11 @@ def _chain(entries: list[AuditEntry]) -> None:
         each.hash = previous = each.hash_after(previous)
 
 
+def next_number() -> int:
+    """It holds while the trail is locked."""
+    return (_latest() or [(0, START)])[0][0] + 1
+
+
 def lock() -> None:
     """Nobody else adds to the trail until this transaction ends. SQLite has one writer anyway."""
     if (db := database()).vendor == "postgresql":

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
+from approvals.audit import erasures
+from approvals.audit.erasures import Seals, erased_by
 from approvals.audit.queries import Unreadable, batches, select
 from approvals.audit.trail import START
 from approvals.models import AuditEntry
@@ -52,7 +54,10 @@ class Verification:
         # The number of the entry that has the earlier head as its hash.
         self.earlier_at: int | None = 0 if earlier_head == START else None
         self.count, self.head = 0, START
+        # How many entries have been erased, and the erasures that were made after the earlier head.
+        self.erased, self.erasures_since = 0, 0
         self._previous = self._sound = Link(0, 0, START)
+        self._seals = Seals([])
 
     def findings(self) -> Iterator[Finding]:
         """Neighbours with the same fault come as one finding."""
@@ -67,8 +72,23 @@ class Verification:
         if held:
             yield held
 
+    def notes(self) -> list[str]:
+        """What its reader should know of a trail that has passed."""
+        erased = _("Entries with erased data: %(erased)d. Each matches the record of its erasure.")
+        since = _(
+            "Erasures since the earlier head: %(erasures_since)d. That head cannot vouch for the "
+            "entries that they changed. Check on the Audit page that you expect them, and keep "
+            "the new head."
+        )
+        return [
+            text % vars(self)
+            for text, count in [(erased, self.erased), (since, self.erasures_since)]
+            if count
+        ]
+
     def _each_finding(self) -> Iterator[Finding]:
         for batch in batches(select()):
+            self._seals = Seals(batch)
             for entry in batch:
                 self.count += 1
                 if not isinstance(entry.number, int) or entry.number < 1:
@@ -78,6 +98,9 @@ class Verification:
                     continue
                 yield from self._check(entry)
                 self.head = entry.hash
+                self.erased += erased_by(entry) is not None
+                if self.earlier_at is not None and getattr(entry, "event", "") == erasures.EVENT:
+                    self.erasures_since += 1
                 if entry.hash == self.earlier_head:
                     self.earlier_at = entry.number
 
@@ -119,7 +142,7 @@ class Verification:
                 ahead = range(entry.number + 1, entry.number + WIDEST_CLOSED_GAP + 1)
                 guesses += [(previous, previous.hash, number) for number in ahead]
         for parent, parent_hash, number in guesses:
-            if _numbered(entry, number).hash_after(parent_hash) == entry.hash:
+            if self._seals.vouch_for(_numbered(entry, number), parent_hash):
                 return parent, number
         return None
 

@@ -1,4 +1,4 @@
-"""Endpoints are for admins alone, whatever permissions a group has. Auditors read the logs."""
+"""The admin's pages for webhooks and mail. Those for chat are in `chat.admin`."""
 
 from typing import Any, cast
 
@@ -8,33 +8,20 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
-from approvals.audit.admin_route import AuditedAdmin
+from approvals.delivery import masking
+from approvals.delivery.admin_base import ForAdmins, Log, is_admin
+from approvals.delivery.chat import admin as chat_admin  # noqa: F401
 from approvals.delivery.models import Delivery, Endpoint, Notice, Status
-from approvals.delivery.webhooks import endpoints, holds, masking
+from approvals.delivery.webhooks import endpoints, holds
 from approvals.delivery.webhooks.forms import EndpointForm
-from approvals.users.roles import roles_of
 from workflows.db.user_model import User
 
 
-def _is_admin(self: AuditedAdmin, request: HttpRequest, obj: Any = None) -> bool:
-    return roles_of(request.user).is_admin
-
-
-def _reads_everything(self: AuditedAdmin, request: HttpRequest, obj: Any = None) -> bool:
-    return roles_of(request.user).reads_everything
-
-
-def _nobody(self: AuditedAdmin, request: HttpRequest, obj: Any = None) -> bool:
-    return False
-
-
 @admin.register(Endpoint)
-class EndpointAdmin(AuditedAdmin):
+class EndpointAdmin(ForAdmins):
     form = EndpointForm
     list_display = ["name", "url", "active", "note"]
     actions = ["replace_secret"]
-    has_module_permission = has_view_permission = has_add_permission = _is_admin
-    has_change_permission = has_delete_permission = _is_admin
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         # A new one has no secret until it is saved.
@@ -60,29 +47,11 @@ class EndpointAdmin(AuditedAdmin):
     def delete_model(self, request: HttpRequest, obj: Endpoint) -> None:
         endpoints.delete(obj, cast(User, request.user))
 
-    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Endpoint]) -> None:
-        for endpoint in queryset:
-            self.delete_model(request, endpoint)
-
-    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        """Let an endpoint be deleted with its deliveries, which nobody may delete by themselves."""
-        counts = {
-            Endpoint._meta.verbose_name_plural: len(objs),
-            Delivery._meta.verbose_name_plural: Delivery.objects.filter(endpoint__in=objs).count(),
-        }
-        return [str(each) for each in objs], counts, set(), []
-
     @admin.action(description=_("Replace the secret"), permissions=["change"])
     def replace_secret(self, request: HttpRequest, queryset: QuerySet[Endpoint]) -> None:
         for endpoint in queryset:
             endpoints.replace_secret(endpoint, cast(User, request.user))
         self.message_user(request, _("Replaced. Give each receiver its new secret."))
-
-
-class Log(AuditedAdmin):
-    ordering = ["-created_at"]
-    has_module_permission = has_view_permission = _reads_everything
-    has_add_permission = has_change_permission = has_delete_permission = _nobody
 
 
 @admin.register(Delivery)
@@ -94,7 +63,7 @@ class DeliveryAdmin(Log):
     search_help_text = _("The id or key of a run, the id of an item, or other text in the body.")
     fields = ["webhook_id", *columns, "tried_at", "response_status", "reply", "body"]
     actions = ["resend"]
-    has_resend_permission = _is_admin
+    has_resend_permission = is_admin
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Delivery]:
         return super().get_queryset(request).select_related("endpoint").defer("body")
@@ -126,8 +95,3 @@ class NoticeAdmin(Log):
     list_filter = ["status", "kind"]
     list_select_related = ["user", "approval"]
     fields = [*columns, "tried_at"]
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        """A notice may be deleted only with its account. Django asks this before that."""
-        match = request.resolver_match
-        return obj is not None and not (match and str(match.url_name).startswith("delivery_"))

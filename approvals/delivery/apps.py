@@ -10,7 +10,7 @@ from workflows import periodic
 class DeliveryConfig(AppConfig):
     name = "approvals.delivery"
     label = "delivery"
-    verbose_name = _("Mail and webhooks")
+    verbose_name = _("Notifications")
     default_auto_field = "django.db.models.BigAutoField"
 
     def import_models(self) -> None:
@@ -19,10 +19,16 @@ class DeliveryConfig(AppConfig):
         super().import_models()
 
     def ready(self) -> None:
-        for module in ("locale", "recipients", "webhooks.payloads"):
+        for module in (
+            "locale",
+            "recipients",
+            "chat.notices",
+            "webhooks.payloads",
+            "webhooks.erasing",
+        ):
             import_module(f"{self.name}.{module}")
         periodic.found_by(self._import_jobs)
 
     def _import_jobs(self) -> None:
-        for module in ("email.sender", "webhooks.sender", "cleanup"):
+        for module in ("chat.sender", "email.sender", "webhooks.sender", "cleanup"):
             import_module(f"{self.name}.{module}")

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from django.db.models import Q
 
-from approvals.delivery.models import Delivery, Notice, Status
+from approvals.delivery.models import ChatNotice, Delivery, Notice, Status
 from approvals.delivery.webhooks import holds
 from workflows import periodic
 from workflows.db import clock
@@ -21,6 +21,6 @@ def tidy_outbox() -> None:
     old = Q(created_at__lt=limit) & ~Q(tried_at__gte=limit)
     wanted = Q(status=Status.PENDING, endpoint__in=holds.keeping_events())
     deliveries = Delivery.objects.filter(old, due_at__lt=limit).exclude(wanted)
-    for rows in (Notice.objects.filter(old), deliveries):
+    for rows in (Notice.objects.filter(old), ChatNotice.objects.filter(old), deliveries):
         while batch := list(rows.values_list("pk", flat=True)[:BATCH]):
             rows.filter(pk__in=batch).delete()

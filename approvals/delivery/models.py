@@ -9,6 +9,7 @@ import secrets
 import uuid
 
 from django.conf import settings
+from django.contrib.auth.models import Group
 from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
@@ -16,6 +17,7 @@ from django.utils.translation import gettext_lazy as _
 from approvals.models import Approval
 from workflows.db import clock
 from workflows.fields import JSONText, SecretText
+from workflows.models import Run
 
 
 class Status(models.TextChoices):
@@ -180,3 +182,80 @@ class Delivery(Outgoing):
     @property
     def webhook_id(self) -> str:
         return f"msg_{self.id.hex}"
+
+
+class Channel(models.Model):
+    """A room in a chat service, and the lease that lets one worker at a time write to it."""
+
+    class Service(models.TextChoices):
+        SLACK = "slack", "Slack"
+        TEAMS = "teams", "Microsoft Teams"
+        FEISHU = "feishu", _("Feishu or Lark")
+        DINGTALK = "dingtalk", _("DingTalk")
+        WECOM = "wecom", _("WeCom")
+
+    name = models.CharField(_("name"), max_length=100, unique=True)
+    service = models.CharField(_("service"), max_length=10, choices=Service)
+    url = SecretText(_("address"), max_length=2000)
+    secret = SecretText(_("signing secret"), max_length=200, blank=True, default="")
+    # With none, it hears of every group's items, and of every run.
+    group = models.ForeignKey(
+        Group, models.PROTECT, null=True, blank=True, related_name="+", verbose_name=_("group")
+    )
+    # The values of `ChatNotice.Kind` that it wants.
+    kinds = JSONText(default=list)
+    language = models.CharField(_("language"), max_length=20, default="en")
+    active = models.BooleanField(_("active"), default=True)
+    lease = models.UUIDField(null=True, editable=False)
+    # Nothing is sent before this: a sender's lease, a retry's wait or the digest's quiet time.
+    due_at = models.DateTimeField(default=clock.now, editable=False)
+
+    class Meta:
+        ordering = ["name"]
+        verbose_name = _("chat channel")
+        verbose_name_plural = _("chat channels")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class ChatNotice(Outgoing):
+    """Something that one channel should hear about an item or a run. It is worded when sent."""
+
+    class Kind(models.IntegerChoices):
+        """If several wait for one item, the message gives the highest."""
+
+        TEST = 0, _("Test message")
+        NEW = 10, _("New item")
+        OVERDUE = 20, _("Overdue")
+        ESCALATED = 30, _("Escalated")
+        ATTENTION = 40, _("Needs attention")
+
+    channel = models.ForeignKey(
+        Channel,
+        models.CASCADE,
+        db_constraint=False,
+        related_name="notices",
+        verbose_name=_("chat channel"),
+    )
+    kind = models.PositiveSmallIntegerField(_("kind"), choices=Kind)
+    run = models.ForeignKey(Run, models.CASCADE, null=True, db_constraint=False, related_name="+")
+    approval = models.ForeignKey(
+        Approval, models.CASCADE, null=True, db_constraint=False, related_name="+"
+    )
+    # As for mail: news of an answer waits while that can be undone.
+    not_before = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        verbose_name = _("chat notice")
+        verbose_name_plural = _("chat log")
+        indexes = [
+            models.Index(fields=["channel"], condition=Q(status="pending"), name="chat_pending")
+        ]
+
+    def __str__(self) -> str:
+        return self.get_kind_display()
+
+
+# What is posted to. Each has a secret address, and perhaps a secret to sign with.
+Target = Endpoint | Channel

@@ -37,7 +37,7 @@ def note_item(
     match event:
         case "created":
             _note(_first_told(approval), Kind.NEW, approval.pk)
-        case "voted" if added := _brought_in(approval):
+        case "voted" if added := brought_in(approval):
             people, edit = still_needed(approval, added), approval.backers[-1]
             had = {group for rule in approval.rules if rule not in added for group in rule.groups}
             people = people.exclude(groups__in=had & {g for rule in added for g in rule.groups})
@@ -105,7 +105,7 @@ def _may_agree_to_own(circles: Circles, own: Any, *, now: datetime) -> QuerySet[
     return with_deputies(members(circles), own, now).filter(pk=own).values_list("pk", flat=True)
 
 
-def _brought_in(approval: Approval) -> list[Rule]:
+def brought_in(approval: Approval) -> list[Rule]:
     """The rules that this vote's edit has added. A chain's stages are told of as they begin.
 
     The vote's signal comes before the item's new rules are saved, so the two can be compared.

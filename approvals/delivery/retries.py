@@ -6,9 +6,14 @@ from datetime import timedelta
 from workflows.lib.redaction import redact
 from workflows.lib.values import column_text
 
-# Seconds to wait after each failed attempt: about two days in all. Mail waits less.
+# Seconds to wait after each failed attempt: about two days in all.
 WAITS = (5, 15, 60, 300, 900, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600, 24 * 3600)
 MOST_ATTEMPTS = len(WAITS) + 1
+# For mail and chat. The wait is short, because newer notices to the same reader wait too.
+LONGEST_DIGEST_WAIT = timedelta(minutes=5)
+GIVE_UP_AFTER = timedelta(days=2)
+# The end of the error of a delivery that was answered with Retry-After.
+ASKED_TO_WAIT = " It asked us to wait."
 
 
 def wait_after(attempts: int) -> timedelta:

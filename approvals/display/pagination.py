@@ -27,7 +27,7 @@ class Page:
         return self.first + len(self.rows) - 1
 
 
-def page_of(rows: QuerySet[Any], query: QueryDict) -> Page:
+def page_of(rows: QuerySet[Any] | list[Any], query: QueryDict) -> Page:
     asked = query.get("page", "")
     number = max(int(asked), 1) if asked.isdecimal() and len(asked) < 8 else 1
     start = (number - 1) * PAGE_SIZE

@@ -17,8 +17,9 @@ from approvals.models.policies import Priority
 from approvals.models.rules import Rule, mark_of
 from approvals.models.search import fold
 from approvals.models.seats import Seat, replace_seats, seating
-from approvals.models.translated import Translated, translated
+from approvals.models.translated import Translated, or_erased, translated
 from approvals.questions import Asked, Question, read
+from approvals.questions.kinds.open import OPEN
 from approvals.questions.translation import reworded
 from approvals.users.roles import Roles, Visitor, roles_of
 from workflows.db import clock
@@ -181,6 +182,8 @@ class Approval(Translated):
     error = models.TextField(_("error"), blank=True)
     created_at = models.DateTimeField(_("created at"), default=clock.now)
     closed_at = models.DateTimeField(_("closed at"), null=True, blank=True)
+    # Since then, it says only who decided it, when, and how. See `approvals.erasure`.
+    erased_at = models.DateTimeField(null=True, blank=True)
 
     kind = models.CharField(_("kind"), max_length=30)
     workflow = models.CharField(_("workflow"), max_length=200)
@@ -228,7 +231,7 @@ class Approval(Translated):
 
     @property
     def shown_title(self) -> str:
-        return translated(self.translations, "title") or self.title
+        return translated(self.translations, "title") or or_erased(self.title)
 
     @property
     def shown_summary(self) -> str:
@@ -262,6 +265,8 @@ class Approval(Translated):
 
     def read_question(self) -> Question:
         """In the language that is active now."""
+        if self.erased_at:
+            return Question(kind=OPEN.name, title=self.shown_title, actions=())
         return reworded(read(self.asked, kind=self.kind), self.workflow)
 
     @cached_property

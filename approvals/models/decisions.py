@@ -7,7 +7,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
-from approvals.models.translated import Translated, translated
+from approvals.models.translated import Translated, or_erased, translated
 from workflows.db import clock
 from workflows.fields import JSONText
 
@@ -87,7 +87,7 @@ class Decision(Translated):
 
     @property
     def shown_label(self) -> str:
-        return translated(self.translations, "label") or self.label
+        return translated(self.translations, "label") or or_erased(self.label)
 
 
 class Comment(models.Model):

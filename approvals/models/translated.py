@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from django.db import models
 from django.utils import translation
+from django.utils.translation import gettext, gettext_noop
 
 from workflows.conf import ENGLISH, LANGUAGES
 from workflows.fields import JSONText
@@ -36,3 +37,11 @@ class Translated(models.Model):
             language: {column: text for column, text in words.items() if text != english[column]}
             for language, words in made.items()
         }
+
+
+# What stands in place of words that were erased.
+ERASED = gettext_noop("[erased]")
+
+
+def or_erased(text: str) -> str:
+    return gettext(ERASED) if text == ERASED else text

@@ -41,7 +41,9 @@ def catch_up() -> None:
 
 def _add_all(workflow: str) -> None:
     recorded = Exists(Order.objects.filter(run=OuterRef("pk")))
-    runs = Run.objects.filter(~recorded, workflow=workflow).order_by("created_at", "id")
+    runs = Run.objects.filter(~recorded, workflow=workflow, erased_at=None).order_by(
+        "created_at", "id"
+    )
     rest = runs = runs.only("workflow", "input", "status", "created_at", "forked_from")
     while chunk := list(rest[:CHUNK]):
         Order.objects.bulk_create(_records(chunk), ignore_conflicts=True)

@@ -47,8 +47,10 @@ class Samples:
     @cached_property
     def items(self) -> list[Sample]:
         """Newest first. A fork asks nothing of its own."""
-        found = Approval.objects.filter(workflow=self.workflow).select_related("pause")
-        found = found.exclude(kind__in=names_where(lambda kind: kind.starts_fork))
+        found = Approval.objects.filter(workflow=self.workflow, erased_at=None)
+        found = found.select_related("pause").exclude(
+            kind__in=names_where(lambda kind: kind.starts_fork)
+        )
         latest = found.defer("search", "pause__messages").order_by("-pause_id")[: self._most]
         return [
             Sample(e.node, e.question, subjects_of(e.pause.payload, e.question), e) for e in latest

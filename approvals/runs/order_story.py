@@ -53,6 +53,8 @@ class Story:
 
 
 def story_of_item(user: User, approval: Approval) -> Story | None:
+    if approval.erased_at:
+        return None
     if approval.workflow == SECOND_LOOK_WORKFLOW:
         return story_of(user, UUID(approval.pause.payload["run"]), approval.known, True)
     if not is_about_an_order(approval):

@@ -40,7 +40,15 @@ def outcomes_of(user: Visitor, runs: Sequence[Run]) -> dict[UUID, Outcome]:
         for run_id, tone, is_visible in _decided(roles_of(user), run_ids=done):
             decided[run_id].append((tone, is_visible))
     found = {run.pk: _outcome(run, decided[run.pk]) for run in runs}
-    blocked = _blocked(run_ids=done) if done else []
+    blocked = [*_blocked(run_ids=done)] if done else []
+    if erased := [run.pk for run in runs if run.erased_at]:
+        # Their orders have left the history, and only the trail has the verdict.
+        judged = AuditEntry.objects.filter(run_id__in=erased, event="order.judged")
+        blocked += [
+            key
+            for key, data in judged.values_list("run_id", "data")
+            if key and data["verdict"] == "block"
+        ]
     return found | dict.fromkeys(blocked, Outcome("reject", _("Blocked by a rule")))
 
 

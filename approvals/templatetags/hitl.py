@@ -92,6 +92,11 @@ def csrf_cookie_name() -> str:
     return settings.CSRF_COOKIE_NAME
 
 
+@register.filter
+def rights_mark(user: Visitor | str) -> str:
+    return "" if isinstance(user, str) else roles_of(user).mark
+
+
 @register.simple_tag
 def login_url() -> str:
     return resolve_url(settings.LOGIN_URL)

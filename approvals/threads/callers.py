@@ -20,6 +20,8 @@ class Caller:
     user: User | None
     # A node has its requester's rights, but what it sends is no person's decision.
     is_node: bool = False
+    # Its token may start runs and read, and no more.
+    is_limited: bool = False
 
     @property
     def visitor(self) -> Visitor:
@@ -32,6 +34,10 @@ class Caller:
     def require_requester(self) -> None:
         if self.user:
             require_requester(self.user)
+
+    def require_unlimited(self) -> None:
+        if self.is_limited:
+            raise Forbidden(_("This token may only start runs and read."))
 
     def account(self) -> User:
         """For what must belong to somebody."""

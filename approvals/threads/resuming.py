@@ -66,6 +66,7 @@ class Resumption:
         """The caller, if the item is theirs to decide now."""
         if not (user := self.caller.user) or self.caller.is_node:
             raise Forbidden(_("Only a person can decide this, and this call comes from a graph."))
+        self.caller.require_unlimited()
         if not item.is_pending:
             raise _too_late(self.caller, item)
         try:

@@ -163,6 +163,7 @@ def _make_way(caller: Caller, run: Run, strategy: str) -> Run:
         raise Conflict(_("This thread is busy. Wait until its run has ended."))
     if strategy == "rollback":
         raise Conflict(_("This thread is busy, and the desk rolls nothing back. Use “interrupt”."))
+    caller.require_unlimited()
     if further_input.has_asked(run):
         raise Conflict(_("This thread is carrying out a decision, and cannot be interrupted."))
     return _stop(caller, run)

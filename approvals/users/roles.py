@@ -14,6 +14,7 @@ from approvals.users import accounts
 from workflows.db import clock
 from workflows.db.compiled import compiled
 from workflows.db.user_model import User
+from workflows.lib.values import digest
 
 KEPT_AS = "_hitl_roles"
 
@@ -39,6 +40,11 @@ class Roles:
     snoozer_id: Any = None
     # Whether separation of duties is on. It is read with the roles, which saves a query.
     is_separated: bool = False
+
+    @property
+    def mark(self) -> str:
+        """It changes when what they may read does. An open page compares it with its own."""
+        return digest([self.is_admin, sorted(self.group_ids), self.is_deputy])
 
     @property
     def is_requester(self) -> bool:

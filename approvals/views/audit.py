@@ -1,5 +1,6 @@
 """The Audit page, its export and its verification, for admins and auditors."""
 
+from datetime import time
 from itertools import islice
 from typing import Any
 from uuid import UUID
@@ -11,7 +12,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST, require_safe
 
-from approvals.audit import evidence, labels, matching, queries
+from approvals.audit import evidence, labels, matching, memberships, queries
 from approvals.audit.exporting import FORMATS
 from approvals.audit.verifying import Verification
 from approvals.display.pagination import capped_count, page_of
@@ -74,6 +75,25 @@ class Filters(forms.Form):
         return found.filter(actor=given["actor"]) if given["actor"] else found
 
 
+class MembersFilters(forms.Form):
+    group = forms.CharField(label=gettext_lazy("Group"), required=False)
+    person = forms.CharField(label=gettext_lazy("Person"), required=False)
+    day = forms.DateField(
+        label=gettext_lazy("On this day"), input_formats=ISO_DAY, widget=DAY, required=False
+    )
+
+    def admits(self, spell: memberships.Spell) -> bool:
+        given, group = self.cleaned_data, spell.group or _("Admins")
+        span = given["day"] and [
+            queries.moment(given["day"], each) for each in (time.min, time.max)
+        ]
+        return (
+            given["group"].casefold() in group.casefold()
+            and given["person"].casefold() in spell.person.casefold()
+            and (not span or spell.overlaps(*span))
+        )
+
+
 class EarlierHead(forms.Form):
     head = forms.RegexField(
         r"^[0-9a-fA-F]{64}$",
@@ -120,6 +140,19 @@ def entry(request: Request, number: int) -> HttpResponse:
     run_id = line.entry and line.entry.run_id
     run = run_id and Run.objects.brief().filter(pk=run_id).first()
     return render(request, "hitl/audit/entry.html", {"line": line, "run": run})
+
+
+@require_safe
+@page
+def members(request: Request) -> HttpResponse:
+    _require_reader(request)
+    filters = MembersFilters(request.GET)
+    found = list(filter(filters.admits, memberships.spells())) if filters.is_valid() else []
+    context = {"filters": filters, "page": page_of(found, request.GET), "path": request.path}
+    status = Invalid.status if filters.errors else 200
+    return render(
+        request, "hitl/audit/members.html", context | {"count": len(found)}, status=status
+    )
 
 
 @require_safe

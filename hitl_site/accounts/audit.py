@@ -8,6 +8,7 @@ from django.contrib.auth.models import Group, User  # noqa: TID251
 from django.db.models.signals import post_save, pre_save
 
 from approvals.audit.trail import record
+from hitl_site.models import Identity
 
 Snapshot = dict[str, Any]
 USER_FIELDS = ("email", "first_name", "last_name", "is_active", "is_staff", "is_superuser")
@@ -29,11 +30,18 @@ def snapshot(subject: User | Group) -> Snapshot | None:
         "groups": sorted(stored.groups.values_list("name", flat=True)),
         "permissions": sorted(stored.user_permissions.values_list("codename", flat=True)),
         "password": stored.password,
+        "subject": Identity.objects.filter(user=stored).values_list("subject", flat=True).first(),
     }
 
 
-def record_change(subject: User | Group, before: Snapshot | None, actor: User | None) -> None:
-    """Record how it differs from `before`, if at all. Call it after the change."""
+def record_change(
+    subject: User | Group, before: Snapshot | None, actor: User | None, source: str = ""
+) -> None:
+    """Record how it differs from `before`, if at all. Call it after the change.
+
+    `source` names the single sign-on provider whose claims made the change.
+    """
+    by = {"source": source} if source else {}
     noun, after = "group" if isinstance(subject, Group) else "account", snapshot(subject)
     if before and after:
         changes = {
@@ -42,13 +50,13 @@ def record_change(subject: User | Group, before: Snapshot | None, actor: User | 
             if value != before[name]
         }
         if changes:
-            record(f"{noun}.changed", actor, data={noun: after["name"], "changes": changes})
+            record(f"{noun}.changed", actor, data={noun: after["name"], "changes": changes, **by})
         if before.get("password") != after.get("password"):
             record("account.password_changed", actor, data={noun: after["name"]})
     elif known := before or after:
         facts = _public(known)
         event = f"{noun}.deleted" if before else f"{noun}.created"
-        record(event, actor, data={noun: facts.pop("name"), **facts})
+        record(event, actor, data={noun: facts.pop("name"), **facts, **by})
 
 
 @contextlib.contextmanager

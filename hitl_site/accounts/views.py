@@ -1,69 +1,30 @@
-"""The account page: mail, password and API tokens."""
+"""The account page: mail, password, second factor and API tokens."""
 
-import secrets
 from typing import Any
 
-from axes.utils import reset
 from django import forms
 from django.conf import settings
 from django.contrib import messages
-from django.contrib.auth import authenticate, update_session_auth_hash
-from django.contrib.auth.forms import PasswordChangeForm
+from django.contrib.auth import update_session_auth_hash
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
+from django.urls import path, reverse
 from django.utils import translation
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_safe
 
 from approvals.views.base import Request, page, post_only_page
-from hitl_site.accounts import services, throttle
+from hitl_site.accounts import addresses, enrolment, letters, second_factor, services, throttle
+from hitl_site.accounts.forms import CodeAndProofForm, MailForm, PasswordForm, ProofForm, TokenForm
 from hitl_site.accounts.language_switch import switch_language
-from hitl_site.accounts.tokens import MAX_NAME_LENGTH, is_token_of
-from hitl_site.models import Token
+from hitl_site.accounts.tokens import is_token_of
+from hitl_site.models import SecondFactor, Token
+from workflows.errors import Conflict, Forbidden, Refused
 
 # In the session: the latest forms that made a token.
 SPENT_FORMS = "spent_token_forms"
 MOST_SPENT_FORMS = 50
-
-
-class MailForm(forms.Form):
-    email = forms.EmailField(label=gettext_lazy("Email address"), max_length=254, required=False)
-    enabled = forms.BooleanField(required=False)
-
-
-class PasswordForm(PasswordChangeForm):
-    def __init__(self, request: Request, *args: Any) -> None:
-        super().__init__(request.user, *args)
-        self.request = request
-        # It is one form of three, and the page must not open scrolled to it.
-        self.fields["old_password"].widget.attrs.pop("autofocus")
-        self.fields["new_password1"].help_text = self.fields["new_password2"].help_text = ""
-
-    def clean_old_password(self) -> str:
-        """Checked as a sign-in is, so that guesses here and there count together."""
-        name, password = self.user.get_username(), str(self.cleaned_data["old_password"])
-        if authenticate(self.request, username=name, password=password):
-            reset(ip=throttle.client_address(self.request), username=name)
-            return password
-        if throttle.is_locked_out(self.request):
-            message = _("Too many wrong passwords. Try again in %(minutes)d minutes.")
-            raise forms.ValidationError(message % {"minutes": throttle.pause_minutes()})
-        raise forms.ValidationError(self.error_messages["password_incorrect"])
-
-
-class TokenForm(forms.Form):
-    name = forms.CharField(
-        label=gettext_lazy("What a new token is for"),
-        max_length=MAX_NAME_LENGTH,
-        widget=forms.TextInput({"autocomplete": "off"}),
-    )
-    # A random value, which a reload posts again, so that it makes no second token.
-    once = forms.CharField(
-        initial=secrets.token_urlsafe, max_length=64, required=False, widget=forms.HiddenInput
-    )
 
 
 @page
@@ -76,19 +37,57 @@ def account(request: Request) -> HttpResponse:
 def change_mail(request: Request) -> HttpResponse:
     if not (form := MailForm(request.POST)).is_valid():
         return _refuse(request, "mail_form", form)
-    services.set_mail(request.user, form.cleaned_data["email"], form.cleaned_data["enabled"])
-    return _done(request, _("Your mail settings are saved."))
+    user, address = request.user, form.cleaned_data["email"]
+    # An address can be taken away at once. A new one waits for its link.
+    services.set_mail(user, address and user.email, form.cleaned_data["enabled"])
+    if not address or (address == user.email and addresses.is_confirmed(user)):
+        addresses.want(user, "")
+        return _done(request, _("Your mail settings are saved."))
+    try:
+        letters.ask_to_confirm(user, address)
+    except Refused as error:
+        form.add_error("email", str(error))
+        return _refuse(request, "mail_form", form)
+    message = _("Saved. To confirm the address, open the link that was mailed to %(address)s.")
+    return _done(request, message % {"address": address})
+
+
+@page
+@require_safe
+def confirm_address(request: Request, proof: str) -> HttpResponse:
+    addresses.confirm(request.user, proof)
+    return _done(request, _("Your address is confirmed."))
 
 
 @sensitive_post_parameters()
 @post_only_page
 def change_password(request: Request) -> HttpResponse:
+    _require_password(request)
     if not (form := PasswordForm(request, request.POST)).is_valid():
-        status = 429 if throttle.is_locked_out(request) else 422
-        return _refuse(request, "password_form", form, status)
+        return _refuse(request, "password_form", form)
     services.set_password(request.user, form.cleaned_data["new_password1"])
     update_session_auth_hash(request, request.user)
     return _done(request, _("Your password is changed, and your other sessions are signed out."))
+
+
+@sensitive_post_parameters()
+@page
+def set_up_second_factor(request: Request) -> HttpResponse:
+    _require_password(request)
+    form = CodeAndProofForm(request, request.POST or None)
+    return enrolment.show(request, request.user, form, then=reverse("account"))
+
+
+@sensitive_post_parameters()
+@post_only_page
+def remove_second_factor(request: Request) -> HttpResponse:
+    _require_password(request)
+    if settings.HITL_REQUIRES_SECOND_FACTOR:
+        raise Conflict(_("This desk requires a second factor."))
+    if not (form := ProofForm(request, request.POST)).is_valid():
+        return _refuse(request, "proof_form", form)
+    second_factor.remove(request.user, request.user, session_key=request.session.session_key)
+    return _done(request, _("You now sign in with your password alone."))
 
 
 @post_only_page
@@ -105,7 +104,9 @@ def create_token(request: Request) -> HttpResponse:
         return redirect("account")
     request.session[SPENT_FORMS] = [*spent, once][-MOST_SPENT_FORMS:]
     # Not after a redirect, for which the token would have to be stored.
-    text = services.create_token(request.user, form.cleaned_data["name"], actor=request.user)
+    given, user = form.cleaned_data, request.user
+    scope = given["scope"] or Token.Scope.FULL
+    text = services.create_token(user, given["name"], actor=user, scope=scope, days=given["days"])
     return _show_token(request, text)
 
 
@@ -129,11 +130,23 @@ def revoke_token(request: Request, token_id: int) -> HttpResponse:
     return _done(request, _("The token is revoked."))
 
 
+def _require_password(request: Request) -> None:
+    if not letters.takes_password(request.user):
+        raise Forbidden(_("You sign in through single sign-on, so this is set there."))
+
+
 def _show(request: Request, status: int = 200, **given: Any) -> HttpResponse:
-    user = request.user
+    user, address = request.user, addresses.known_of(request.user)
+    mail = {"email": address.wanted or user.email, "enabled": services.wants_mail(user)}
     context = {
-        "mail_form": MailForm(initial={"email": user.email, "enabled": services.wants_mail(user)}),
+        "mail_form": MailForm(initial=mail),
+        "address": address,
+        "no_mail_server": letters.reaches_nobody(),
+        "takes_password": letters.takes_password(user),
         "password_form": PasswordForm(request),
+        "factor": SecondFactor.objects.filter(user=user).first(),
+        "factor_is_required": settings.HITL_REQUIRES_SECOND_FACTOR,
+        "proof_form": ProofForm(request),
         "token_form": TokenForm(),
         "tokens": Token.objects.filter(user=user),
         "groups": user.groups.order_by("name"),
@@ -145,9 +158,9 @@ def _show_token(request: Request, text: str) -> HttpResponse:
     return _show(request, new_token=text, language_route="token-language")
 
 
-def _refuse(request: Request, name: str, form: forms.BaseForm, status: int = 422) -> HttpResponse:
+def _refuse(request: Request, name: str, form: forms.BaseForm) -> HttpResponse:
     form.fields[next(iter(form.errors))].widget.attrs["autofocus"] = True
-    return _show(request, status, **{name: form})
+    return _show(request, 429 if throttle.is_locked_out(request) else 422, **{name: form})
 
 
 def _done(request: Request, message: str) -> HttpResponse:
@@ -158,6 +171,9 @@ def _done(request: Request, message: str) -> HttpResponse:
 urlpatterns = [
     path("account", account, name="account"),
     path("account/mail", change_mail, name="account-mail"),
+    path("account/mail/<str:proof>", confirm_address, name="confirm-address"),
+    path("account/second-factor", set_up_second_factor, name="second-factor"),
+    path("account/no-second-factor", remove_second_factor, name="remove-second-factor"),
     path("account/password", change_password, name="account-password"),
     path("account/tokens", create_token, name="create-token"),
     path("account/tokens/language", switch_language_with_token, name="token-language"),

@@ -20,9 +20,10 @@ from django.views.decorators.csrf import csrf_exempt
 from approvals.api.base import database_is_away, error
 from approvals.langgraph_api.requests import admit
 from approvals.threads.callers import Caller
-from hitl_site.accounts.tokens import account_for
+from hitl_site.accounts.tokens import use_token
+from hitl_site.api.scope import starts_or_reads
+from hitl_site.models import Token
 from workflows.db.threads import UNREACHABLE
-from workflows.db.user_model import User
 from workflows.lib.strict_json import MAX_BYTES
 
 # They describe the routes, and hold no data.
@@ -35,12 +36,12 @@ def is_api(path: str) -> bool:
     return f"{path}/".startswith(("/api/", "/langgraph/"))
 
 
-def account_of(request: HttpRequest) -> User | None:
-    scheme, _space, token = request.headers.get("Authorization", "").partition(" ")
-    bearer = account_for(token.strip()) if scheme.lower() == "bearer" else None
+def token_of(request: HttpRequest) -> Token | None:
+    scheme, _space, text = request.headers.get("Authorization", "").partition(" ")
+    bearer = use_token(text.strip()) if scheme.lower() == "bearer" else None
     if bearer or not request.path_info.startswith("/langgraph/"):
         return bearer
-    return account_for(request.headers.get("X-Api-Key", "").strip())
+    return use_token(request.headers.get("X-Api-Key", "").strip())
 
 
 @csrf_exempt
@@ -83,20 +84,26 @@ class ApiGate(MiddlewareMixin):
 
 def _refusal(request: HttpRequest) -> JsonResponse | None:
     try:
-        account = account_of(request)
+        token = token_of(request)
     except UNREACHABLE as failure:
         return database_is_away(failure)
-    if account is None:
+    if token is None:
         refusal = error(401, str(NO_TOKEN))
         refusal["WWW-Authenticate"] = "Bearer"
         return refusal
-    setattr(request, ACCOUNT, account)
-    admit(request, Caller(account), again=partial(_caller_now, request))
+    if token.is_limited and not starts_or_reads(request):
+        return error(403, _("This token may only start runs and read."))
+    setattr(request, ACCOUNT, token.user)
+    admit(request, _caller(token), again=partial(_caller_now, request))
     return _unreadable(request)
 
 
+def _caller(token: Token) -> Caller:
+    return Caller(token.user, is_limited=token.is_limited)
+
+
 def _caller_now(request: HttpRequest) -> Caller | None:
-    return Caller(account) if (account := account_of(request)) else None
+    return _caller(token) if (token := token_of(request)) else None
 
 
 def _unreadable(request: HttpRequest) -> JsonResponse | None:

@@ -13,7 +13,7 @@ from django.core.handlers.asgi import ASGIRequest
 
 from approvals.api.base import why_unavailable
 from approvals.live.socket_auth import SignIn
-from hitl_site.api.middleware import NO_TOKEN, account_of, is_api
+from hitl_site.api.middleware import NO_TOKEN, is_api, token_of
 from hitl_site.server.body_limit import limit_for, too_large
 
 # The most that is taken from someone who is not signed in.
@@ -115,4 +115,4 @@ class Request(WebRequest):  # type: ignore[misc]
 @database_sync_to_async  # type: ignore[untyped-decorator]
 def _is_signed_in(path: str, headers: list[tuple[bytes, bytes]]) -> bool:
     request = ASGIRequest({"path": path, "method": "POST", "headers": headers}, io.BytesIO())
-    return (account_of(request) if is_api(path) else SignIn(request).user()) is not None
+    return (token_of(request) if is_api(path) else SignIn(request).user()) is not None

@@ -246,7 +246,7 @@ def test_an_edit_that_the_guard_refuses_goes_back_to_the_reviewer(rig, review, n
         assert (run.item.error, run.item.amount) == ("pay: The most is 100.", "100")
     assert (rig.ran, len(rig.model.seen), run.item.backers) == ([], 1, [])
     assert (say(run, "edit", paying(90)).status, rig.ran) == ("done", [("007", 90)])
-    assert "900" not in str(rig.model.seen[-1])
+    assert "900" not in str([(m.content, getattr(m, "tool_calls", ())) for m in rig.model.seen[-1]])
 
 
 def test_a_refused_edit_is_in_no_checkpoint_for_a_recovery_to_find(rig, review):

@@ -143,3 +143,19 @@ def test_the_history_and_the_admin(site, visit, hold, approve, inspect):
         f"workflows/run/{run}/change/",
     ]:
         inspect(page, f"/admin/{path}")
+
+
+def test_people_chat_and_erasure(visit, hold, inspect):
+    hold("AXE-7")
+    page = visit("admin", "/erase")
+    page.get_by_label("Field").fill("order_id")
+    page.get_by_label("Value").fill("AXE-7")
+    follow(button(page, "Show what would be erased"))
+    inspect(page, "erasure")
+    for path in [
+        "/password",
+        "/audit/members",
+        "/admin/auth/group/1/change/",
+        "/admin/delivery/channel/add/",
+    ]:
+        inspect(page, path)

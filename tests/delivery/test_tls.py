@@ -10,9 +10,10 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from approvals.delivery import http
 from approvals.delivery.email.sender import send_mail
 from approvals.delivery.models import Delivery, Notice
-from approvals.delivery.webhooks import http, sender
+from approvals.delivery.webhooks import sender
 from hitl_site.config import email
 from tests.driving import later
 

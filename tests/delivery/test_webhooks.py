@@ -12,9 +12,9 @@ from standardwebhooks.webhooks import WebhookVerificationError
 from approvals.api import approvals, runs
 from approvals.delivery import retries
 from approvals.delivery.cleanup import tidy_outbox
+from approvals.delivery.http import MOST_BYTES_READ, Result
 from approvals.delivery.models import Delivery, Endpoint, new_secret
 from approvals.delivery.webhooks import sender
-from approvals.delivery.webhooks.http import MOST_BYTES_READ, Result
 from approvals.inbox.deadlines import fire_due
 from approvals.inbox.undo import undo
 from approvals.models import Approval

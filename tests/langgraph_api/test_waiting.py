@@ -116,12 +116,12 @@ def test_a_question_for_admins_and_a_runs_settings_are_not_shown_to_others(site)
     assert result["__interrupt__"][0]["value"] == "This question is for someone else to see."
 
     thread = shop.threads.create()["thread_id"]
-    options = {"context": {"card": "4111-1111"}, "stream_mode": "messages-tuple"}
+    options = {"context": {"card": "card 4111"}, "stream_mode": "messages-tuple"}
     run = shop.runs.create(thread, "chat", input={"messages": "A refund"}, **options)["run_id"]
     at_rest(site, thread)
     shown = all_that_is_shown(site.sdk("reviewer"), thread, run)[0]
     assert "asked:" in str(shown[0])
-    assert "4111" not in str([shown, site.sdk("reviewer").runs.list(thread)])
+    assert "card 4111" not in str([shown, site.sdk("reviewer").runs.list(thread)])
 
 
 def test_a_stream_ends_with_its_readers_access(site):

@@ -71,3 +71,21 @@ def test_runs_go_on_and_the_trail_holds(upgraded):
     assert replayed["released"]["outcomes"].items() >= {"rejected": 1, "approved": 4}.items()
 
     desk.hitl("audit", "verify", "--head", head, check=True)
+
+
+def test_what_a_release_stored_can_be_erased(upgraded):
+    """With the database's triggers in force, which tests in our own process are without."""
+    desk, stored = upgraded
+    head = stored["approvals.AuditEntry"][-1]["hash"]
+    holding = "from tests.approvals.erasure.dump import holding as tables_with\n"
+    holding += "print(len(tables_with('地址不符', '订单-rejected')))"
+    assert int(desk.python(holding)) > 4
+    erased = desk.hitl("erase", "--field", "order_id", "--value", "订单-rejected", check=True)
+    assert (erased.stdout, int(desk.python(holding))) == ("Erased 1 run.\n", 0)
+    desk.hitl("erase", "--older-than", "0", check=True)
+    verified = desk.hitl("audit", "verify", "--head", head, check=True)
+    assert verified.stderr == ""
+    for change in ["actor = 'other'", "data = '{}'"]:
+        sql = f"UPDATE approvals_auditentry SET {change} WHERE number = 1"
+        with pytest.raises(RuntimeError, match="can only be added to"):
+            desk.python(f"from django.db import connection; connection.cursor().execute({sql!r})")

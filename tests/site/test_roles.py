@@ -71,7 +71,9 @@ PAGES = {
     "import-columns": ("get", ["upload"], {"requester"}),
     **dict.fromkeys(["stop-batch", "discard-batch"], ("post", ["batch"], OWNERS)),
     "confirm-batch": ("post", ["batch"], {"requester"}),
-    **dict.fromkeys(["audit", "audit-export", "audit-verify"], ("get", [], READ_ALL)),
+    **dict.fromkeys(
+        ["audit", "audit-export", "audit-verify", "audit-members"], ("get", [], READ_ALL)
+    ),
     "audit-evidence": ("post", ["run"], READ_ALL),
     "audit-entry": ("get", ["number"], READ_ALL),
     **dict.fromkeys(["forms", "policies", "order-rules"], ("get", [], READ_ALL | SETTERS)),
@@ -82,6 +84,7 @@ PAGES = {
     "order-rules-version": ("get", ["version"], READ_ALL | SETTERS),
     "delete-policy": ("post", ["policy"], SETTERS),
     "reasons": ("post", [], SETTERS),
+    "erase": ("get", [], ADMINS),
     "separation": ("post", [], ADMINS),
     "comment": ("post", ["item"], DECIDERS | OWNERS),
     "attachment": ("get", ["item", "file"], READERS),
@@ -94,7 +97,9 @@ PAGES = {
     **dict.fromkeys(["switch-schedule", "delete-schedule"], ("post", ["schedule"], OWNERS)),
     "account": ("get", [], EVERYONE),
     **dict.fromkeys(["account-mail", "account-password", "create-token"], ("post", [], EVERYONE)),
-    "token-language": ("post", [], EVERYONE),
+    **dict.fromkeys(["token-language", "remove-second-factor"], ("post", [], EVERYONE)),
+    "second-factor": ("get", [], EVERYONE),
+    "confirm-address": ("get", ["number"], EVERYONE),
     "revoke-token": ("post", ["someone else's token"], set()),
     "admin:index": ("get", [], READ_ALL),
     **dict.fromkeys(["admin:run-history", "admin:run-export"], ("get", ["run"], READ_ALL)),
@@ -205,7 +210,7 @@ def test_what_each_role_is_let_into(role, people, things):
     readable = {name for name, url in lists.items() if is_let_in(client.get(url))}
     if role == "auditor":
         assert readable >= AUDITORS_MODELS
-        assert not readable & {"user", "group", "endpoint", "token", "storeitem"}
+        assert not readable & {"user", "group", "endpoint", "channel", "token", "storeitem"}
     else:
         assert readable == (lists.keys() if role == "admin" else set())
 

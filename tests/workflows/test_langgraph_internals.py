@@ -5,13 +5,16 @@ When an upgrade fails one of these, that module is the place to mend.
 
 import asyncio
 import json
+import os
 import re
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from typing import Annotated
+from unittest import mock
 
+import httpx
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware, HumanInTheLoopMiddleware
@@ -25,7 +28,8 @@ from langgraph.func import entrypoint, task
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.store.memory import InMemoryStore
-from langgraph.types import Command, Send
+from langgraph.types import Command, Send, interrupt
+from langgraph_sdk import get_client
 from typing_extensions import TypedDict
 
 from approvals.agents import ReviewResults, ToolGuard, order_check
@@ -466,3 +470,34 @@ def test_only_a_graphs_last_checkpoint_leads_nowhere():
     graph.invoke({"messages": []}, config)
     found = [internals.leads_nowhere(graph, each.checkpoint) for each in saver.list(None)]
     assert found == [True, False, False, False]
+
+
+def test_a_client_with_no_address_uses_our_transport():
+    asked = []
+
+    def answer(request):
+        asked.append(request.url.path)
+        return httpx.Response(200, json=[])
+
+    with mock.patch.dict(vars(internals.sdk_client)), mock.patch.dict(os.environ):
+        internals.serve_local_clients(lambda: httpx.MockTransport(answer))
+        assert asyncio.run(get_client().assistants.search()) == []
+    assert [path.endswith("/assistants/search") for path in asked] == [True]
+
+
+def test_a_resume_by_id_is_told_apart_and_reaches_the_nodes_config():
+    seen = {}
+
+    def ask(state, config):
+        seen.update(config["configurable"])
+        return {"log": [interrupt("Go on?")]}
+
+    graph = saved(ask)
+    (question,) = graph.invoke({}, THREAD)["__interrupt__"]
+    assert [internals.is_resume_map(each) for each in ({question.id: 1}, {"id": 1}, {})] == [
+        True,
+        False,
+        False,
+    ]
+    assert graph.invoke(Command(resume={question.id: 1}), THREAD)["log"] == [1]
+    assert (seen[internals.RESUMING], seen[internals.RESUME_MAP]) == (True, {question.id: 1})

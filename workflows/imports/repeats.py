@@ -94,7 +94,7 @@ class Marker:
             "requester",
             "created_at",
         )
-        by_key = {run.key: run for run in runs.filter(key__in=[row.key for row in rows if row.key])}
+        by_key = runs.by_key([row.key for row in rows if row.key])
         alike = runs.filter(mark__in=[] if again else {row.mark for row in rows}, forked_from=None)
         if not self.natural_key:
             # Two people may well ask for the same thing. Only a file's rows can be a file's again.

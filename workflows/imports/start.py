@@ -191,7 +191,7 @@ def start_confirmed_uploads() -> None:
     for batch in free.select_related("requester").defer("rows", "preview", "tally"):
         if free.filter(pk=batch.pk).update(busy_until=now + LEASE):
             try:
-                start_rows(batch, _stored_rows(batch))
+                start_rows(batch, stored_rows(batch))
             except Refused as error:  # Its workflow is gone, or one of its keys was just taken.
                 Batch.objects.filter(pk=batch.pk).update(error=column_text(str(error)))
                 pubsub.publish(batch_topic(batch.pk))
@@ -215,7 +215,7 @@ def delete_old_uploads() -> None:
     Upload.objects.filter(created_at__lt=before).only("pk").delete()
 
 
-def _stored_rows(batch: Batch) -> list[Checked]:
+def stored_rows(batch: Batch) -> list[Checked]:
     stored = unseal(bytes(batch.rows or b""))
     if batch.tally is not None:
         return [Checked(*json.loads(line)) for line in stored.split(b"\n")]

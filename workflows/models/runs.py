@@ -1,6 +1,8 @@
 """Runs, the steps that they took, and the workers that take them."""
 
+import hashlib
 import uuid
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Self
 
@@ -39,6 +41,11 @@ class RunQuerySet(models.QuerySet["Run"]):
     def needing_attention(self) -> Self:
         return self.filter(status__in=Run.STUCK)
 
+    def by_key(self, keys: Sequence[str]) -> dict[str | None, "Run"]:
+        """The runs that have these keys, or that had them until they were erased."""
+        asked = {erased_key(key): key for key in keys} | {key: key for key in keys}
+        return {asked[str(run.key)]: run for run in self.filter(key__in=asked).order_by()}
+
     def lock(self, run_id: uuid.UUID | str) -> "Run":
         """Lock and return a run. Every change to it, its pauses or its items starts here."""
         if found := _locked(run_id=uuid.UUID(str(run_id))):
@@ -49,6 +56,11 @@ class RunQuerySet(models.QuerySet["Run"]):
 @compiled
 def _locked(*, run_id: uuid.UUID) -> RunQuerySet:
     return Run.objects.brief().select_for_update(no_key=True).filter(pk=run_id).order_by()
+
+
+def erased_key(key: str) -> str:
+    """What an erased run has in place of its key, so that the key can still start no other."""
+    return f"erased-{hashlib.sha256(key.encode()).hexdigest()[:32]}"
 
 
 class Run(models.Model):
@@ -113,6 +125,8 @@ class Run(models.Model):
         "self", models.PROTECT, null=True, blank=True, related_name="replaced_by"
     )
     pruned_at = models.DateTimeField(_("pruned at"), null=True, blank=True)
+    # All that it was given and worked out is gone since. See `workflows.history.erasing`.
+    erased_at = models.DateTimeField(_("erased at"), null=True, blank=True)
 
     status = models.CharField(_("status"), max_length=10, choices=Status, default=Status.QUEUED)
     # A copy for display. The checkpoints hold the real values.

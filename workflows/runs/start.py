@@ -159,8 +159,8 @@ def _queue(runs: list[Run], arrived_at: datetime | None) -> None:
 def _stored(workflow: str, keys: Sequence[str]) -> dict[str | None, Run]:
     if not keys:
         return {}
-    runs = Run.objects.filter(workflow=workflow, key__in=keys)
-    return {run.key: run for run in runs.only("key", "input", "context", "config").order_by()}
+    runs = Run.objects.filter(workflow=workflow)
+    return runs.only("key", "input", "context", "config").by_key(keys)
 
 
 def _first_text(value: Any) -> str:

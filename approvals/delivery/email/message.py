@@ -1,6 +1,5 @@
 """Words one person's notices as one message."""
 
-import re
 from dataclasses import dataclass
 from email.utils import parseaddr
 
@@ -15,6 +14,7 @@ from django.utils.translation import gettext as _
 
 from approvals.delivery.links import base_url, path_to
 from approvals.delivery.models import Mailbox, Notice
+from approvals.delivery.wording import is_edited, one_line
 from approvals.inbox.quorum import proposal_of
 from approvals.models import Approval
 from approvals.questions import kind_of
@@ -23,12 +23,9 @@ from approvals.users import accounts
 from approvals.users.locale import Locale
 from workflows.db.user_model import User
 from workflows.lib.money import money
-from workflows.lib.values import column_text
 
 Kind = Notice.Kind
 MOST_LISTED = 25
-# Control characters, and the marks that reverse the direction of the text after them.
-UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 @dataclass(frozen=True)
@@ -68,7 +65,7 @@ def _message(user: User, notices: QuerySet[Notice]) -> EmailMultiAlternatives | 
     domain = parseaddr(settings.DEFAULT_FROM_EMAIL)[1].rpartition("@")[2]
     message = EmailMultiAlternatives(
         # A mail program would decode "=?…?=" into whatever it hides.
-        "[HITL Desk] " + _line(subject, 150).replace("=?", "= ?"),
+        "[HITL Desk] " + one_line(subject, 150).replace("=?", "= ?"),
         render_to_string("hitl/emails/notices.txt", context),
         to=[address],
         headers={
@@ -84,8 +81,7 @@ def _message(user: User, notices: QuerySet[Notice]) -> EmailMultiAlternatives | 
 def _entry(kind: Notice.Kind, item: Approval) -> Entry:
     """One item's part of the message. It uses only list columns, which hold no tool's result."""
     facts = [(_("Workflow"), item.workflow)]
-    # The title and summary are those of the original question, and would mislead after an edit.
-    if _is_edited(item):
+    if is_edited(item):
         facts.insert(0, (_("Details"), _("Changed by a reviewer. Open the item to see them.")))
     else:
         amount = item.amount and money(item.amount, item.currency)
@@ -101,21 +97,9 @@ def _entry(kind: Notice.Kind, item: Approval) -> Entry:
     if kind == Kind.STUCK:
         words = _("%(status)s. The decision is kept, and an admin can retry the run.")
         facts.insert(0, (_("Run"), words % {"status": item.run.get_status_display()}))
-    shown = [(name, _line(text, 500)) for name, text in facts if text]
-    title = _line(item.shown_title, 200)
+    shown = [(name, one_line(text, 500)) for name, text in facts if text]
+    title = one_line(item.shown_title, 200)
     return Entry(str(kind.label), title, shown, path_to("hitl:item", item.pk))
-
-
-def _is_edited(item: Approval) -> bool:
-    if kind_of(item.kind).actions_are_options:
-        return False
-    answer = item.proposal or {}
-    value = answer.get("value")
-    # The answer to a batch of calls holds one answer for each.
-    parts = value if isinstance(value, list) else []
-    return answer.get("action") == "edit" or any(
-        isinstance(each, dict) and each.get("type") == "edit" for each in parts
-    )
 
 
 def _outcome(item: Approval) -> list[tuple[str, str]]:
@@ -142,8 +126,3 @@ def _outcome(item: Approval) -> list[tuple[str, str]]:
             facts.append((each.words, each.line))
             facts += [(_("Reason"), each.said)] if each.action.name == "reject" else []
     return facts + [(_("Comment"), each.comment) for each in counted]
-
-
-def _line(text: str, limit: int) -> str:
-    """On one line, so that nobody's text can pose as a header or as another part of the message."""
-    return column_text(" ".join(UNPRINTABLE.sub(" ", text).split()), limit)

@@ -29,9 +29,6 @@ logger = logging.getLogger(__name__)
 Kind = Notice.Kind
 # Sending takes about this many round trips to the mail server, each with its own time-out.
 EXCHANGES = 12
-# The longest wait before a retry. It is short, because the person's newer mail waits too.
-LONGEST_WAIT = timedelta(minutes=5)
-GIVE_UP_AFTER = timedelta(days=2)
 
 
 @periodic.every(seconds=1)
@@ -118,7 +115,7 @@ def _note_failure(user: User | None, held: QuerySet[Notice], error: Exception) -
     """Record a failed attempt on the notices, and return how long to wait before the next."""
     why, cause = retries.explain(error), cause_of(error)
     held.update(error=why)
-    old = held.filter(created_at__lt=clock.now() - GIVE_UP_AFTER)
+    old = held.filter(created_at__lt=clock.now() - retries.GIVE_UP_AFTER)
     spent = held if cause is Cause.FINAL else old
     if lost := spent.update(status=Status.FAILED):
         logger.error("Gave up mailing %d notices to %s: %s", lost, user, why)
@@ -127,5 +124,5 @@ def _note_failure(user: User | None, held: QuerySet[Notice], error: Exception) -
             logger.error("Check the mail settings. Mail to %s is refused, and waits: %s", user, why)
         else:
             logger.warning("Mail to %s failed, and will be tried again: %s", user, why)
-        return min(retries.wait_after(attempts), LONGEST_WAIT)
+        return min(retries.wait_after(attempts), retries.LONGEST_DIGEST_WAIT)
     return timedelta()

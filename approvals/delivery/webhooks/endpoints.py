@@ -1,14 +1,15 @@
 """What is done to endpoints and deliveries. Each change goes in the audit trail."""
 
 from collections.abc import Sequence
-from urllib.parse import urlsplit
 
 from django.db import transaction
 from django.db.models import QuerySet
 
 from approvals import audit
+from approvals.delivery import masking
+from approvals.delivery.addresses import host_of
 from approvals.delivery.models import Delivery, Endpoint, Status, new_secret
-from approvals.delivery.webhooks import holds, masking
+from approvals.delivery.webhooks import holds
 from workflows.db import clock
 from workflows.db.batches import in_batches
 from workflows.db.user_model import User
@@ -75,12 +76,10 @@ def resend(deliveries: QuerySet[Delivery], actor: User) -> int:
 
 
 def _audit(what: str, endpoint: Endpoint, actor: User | None, **more: object) -> None:
-    # Only the host: at many services, the rest of the address is itself a secret.
-    url = urlsplit(endpoint.url)
     about = {
         "id": endpoint.pk,
         "name": endpoint.name,
-        "host": f"{url.scheme}://{url.netloc.rpartition('@')[2]}",
+        "host": host_of(endpoint.url),
         "events": endpoint.events,
         "workflows": endpoint.workflows,
         "active": endpoint.active,

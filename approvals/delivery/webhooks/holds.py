@@ -6,11 +6,10 @@ Both are read from the waiting delivery that got the answer, and so end with it.
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from approvals.delivery.models import Delivery, Endpoint, Status
+from approvals.delivery.retries import ASKED_TO_WAIT
 from workflows.db import clock
 
 GONE = 410
-# The end of the error of a delivery that was answered with Retry-After.
-ASKED_TO_WAIT = " It asked us to wait."
 
 
 def callable_now() -> QuerySet[Endpoint]:

@@ -11,9 +11,10 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from approvals import conf
 from approvals.delivery import retries
+from approvals.delivery.http import Result
 from approvals.delivery.models import Delivery, Endpoint, Status
 from approvals.delivery.webhooks import endpoints, holds
-from approvals.delivery.webhooks.http import Result, post
+from approvals.delivery.webhooks.signing import post
 from workflows import periodic
 from workflows.db import clock
 from workflows.db import threads as db_threads

@@ -15,6 +15,7 @@ RUN_EVENTS = {
     "run.cancelled": (_("The run was cancelled"), "cancelled"),
     "run.done": (_("The run finished"), "done"),
     "run.pruned": (_("The checkpoints were pruned"), "cancelled"),
+    "data.erased": (_("The run's data was erased"), "cancelled"),
 }
 ITEM_EVENTS = {
     "approval.reopened": (_("The workflow refused the answer, and asked again"), "superseded"),

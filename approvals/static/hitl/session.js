@@ -1,4 +1,4 @@
-// A form outlives the session in which it was drawn. The admin's pages load this too.
+// A page outlives the session and the rights with which it was drawn. The admin's pages load this too.
 (() => {
   const given = document.currentScript.dataset;
 
@@ -21,10 +21,10 @@
     if (detail.verb === "post" && currentToken()) detail.parameters.csrfmiddlewaretoken = currentToken();
   });
 
-  // If this cannot be found out, the form is sent, and the server has the last word.
-  async function hasEnded() {
+  // With no answer, nothing changes here: a form is sent, and the server has the last word.
+  async function standing() {
     const options = { headers: { "HX-Request": "true" }, signal: AbortSignal.timeout(5000) };
-    return fetch(given.liveUrl, options).then((response) => response.json()).then((answer) => answer.signed_out, () => false);
+    return fetch(given.liveUrl, options).then((response) => response.json()).catch(() => ({}));
   }
 
   const make = (name, properties) => Object.assign(document.createElement(name), properties);
@@ -39,7 +39,7 @@
     event.preventDefault();
     if (stage === "asking") return;
     stage = "asking";
-    if (await hasEnded()) {
+    if ((await standing()).signed_out) {
       form.before(notice);
       notice.focus();
     } else {
@@ -49,4 +49,35 @@
     }
     stage = "idle";
   });
+
+  const WATCH_MS = 5000;
+  const TYPED = "form[method=post] :is(textarea, input:not([type=hidden], [type=checkbox], [type=submit], [readonly]))";
+  const main = () => document.querySelector("main");
+  let rights = given.rights;
+
+  // A page that holds typing stays, for as long as its reader could still send it.
+  async function mustGo() {
+    const answer = await standing();
+    const holdsTyping = main().querySelector(TYPED);
+    if (answer.signed_out) return answer.revoked || !holdsTyping;
+    if (!answer.rights || answer.rights === rights) return false;
+    if (!holdsTyping) return true;
+    const again = await fetch(location.href).catch(() => null);
+    if (again) rights = answer.rights;
+    return again?.status === 403;
+  }
+
+  // Live regions empty themselves. This is for pages with none, such as Audit and the admin's.
+  async function watch() {
+    if (document.hidden || main().querySelector("[data-live], .withdrawn") || !(await mustGo())) return;
+    const note = make("p", { className: "session-ended withdrawn", role: "alert" });
+    note.append(given.withdrawn, " ", make("a", { href: location.pathname + location.search, textContent: given.reload }));
+    main().replaceChildren(note);
+    document.querySelector("nav:has(> .breadcrumbs)")?.remove();
+    document.title = "HITL Desk";
+  }
+
+  setInterval(watch, WATCH_MS);
+  document.addEventListener("visibilitychange", watch);
+  document.addEventListener("live:updated", () => document.body.dataset.connection === "signed-out" && watch());
 })();

@@ -4,6 +4,7 @@ import sys
 from argparse import ArgumentParser
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.models import User  # noqa: TID251
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
@@ -11,6 +12,7 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import IntegrityError
 
 from approvals.conf import GROUPS
+from hitl_site.accounts import letters
 from hitl_site.accounts.services import add_account
 from hitl_site.server.migrate import prepare_database
 from workflows.lib.values import column_text
@@ -32,15 +34,24 @@ class Command(BaseCommand):
         )
         parser.add_argument("--admin", action="store_true", help="may do everything")
         parser.add_argument("--email", default="")
-        parser.add_argument(
+        password = parser.add_mutually_exclusive_group()
+        password.add_argument(
             "--password-stdin", action="store_true", help="read the password from standard input"
+        )
+        password.add_argument(
+            "--invite", action="store_true", help="mail --email a link at which to choose one"
         )
 
     def handle(self, *args: Any, name: str, admin: bool, **options: Any) -> None:
         prepare_database(migrate_postgres=False)
         user = checked_user(name, options["email"], admin)
         groups = checked_groups(options["group"])
-        set_password(user, from_stdin=options["password_stdin"])
+        if not options["invite"]:
+            set_password(user, from_stdin=options["password_stdin"])
+        elif user.email and settings.HITL_PASSWORDS:
+            user.set_unusable_password()
+        else:
+            raise CommandError("--invite needs --email, and a desk that takes passwords.")
         try:
             created = add_account(user, groups)
         except IntegrityError:
@@ -51,6 +62,10 @@ class Command(BaseCommand):
             self.stdout.write(f"Created the group “{group}”.{hint}")
         roles = ", ".join(["admin"] * admin + groups) or "in no group, so it can see nothing yet"
         self.stdout.write(f"Added {user.username} ({roles}).")
+        if options["invite"]:
+            letters.invite(user, None)
+            where = "is above, as no mail server is set" if letters.reaches_nobody() else "is sent"
+            self.stdout.write(f"The invitation {where}.")
 
 
 def checked_user(name: str, email: str, admin: bool) -> User:

@@ -81,6 +81,8 @@ class Command(BaseCommand):
         earlier = f" The earlier head is that of entry {check.earlier_at}." if head else ""
         self.stdout.write(f"The chain is unbroken.{earlier}")
         self.stdout.write("Every stored decision matches it.")
+        for note in check.notes():
+            self.stdout.write(note)
 
     def verify_evidence(self, file: Path) -> None:
         try:

@@ -6,13 +6,12 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 from tqdm import tqdm
 
+from approvals.conf import CENTURY
 from hitl_site.examples import scratch
 from hitl_site.management.wording import count_runs
 from hitl_site.server.migrate import prepare_database
 from workflows.db import clock
 from workflows.history.pruning import prunable, prune, pruned_among
-
-CENTURY = 36_500
 
 
 class Command(BaseCommand):

@@ -6,6 +6,7 @@ from django.core.management.base import BaseCommand, CommandError
 
 from approvals import audit
 from hitl_site.accounts.services import create_token
+from hitl_site.models import Token
 from hitl_site.server.migrate import prepare_database
 from workflows.lib.values import column_text
 
@@ -17,8 +18,17 @@ class Command(BaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name", help="the account that the token acts as")
         parser.add_argument("--label", default="", help="what the token is for")
+        parser.add_argument(
+            "--scope",
+            choices=Token.Scope.values,
+            default=Token.Scope.FULL.value,
+            help="with `start`, it may start runs and read, and can never decide",
+        )
+        parser.add_argument("--days", type=int, help="it expires after this many days")
 
-    def handle(self, *args: Any, name: str, label: str, **options: Any) -> None:
+    def handle(
+        self, *args: Any, name: str, label: str, scope: str, days: int | None, **options: Any
+    ) -> None:
         prepare_database(migrate_postgres=False)
         name = User.normalize_username(column_text(name))
         if not (user := User.objects.filter(username=name).first()):
@@ -26,4 +36,4 @@ class Command(BaseCommand):
         if not user.is_active:
             raise CommandError(f"The account “{name}” is inactive, so a token would not work.")
         with audit.via("command"):
-            self.stdout.write(create_token(user, label, actor=None))
+            self.stdout.write(create_token(user, label, actor=None, scope=scope, days=days))

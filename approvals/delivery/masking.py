@@ -3,7 +3,7 @@
 import re
 from urllib.parse import urlsplit
 
-from approvals.delivery.models import Delivery, Endpoint
+from approvals.delivery.models import Delivery, Target
 from workflows.lib.quoted import hide
 
 # A shared stretch of this many characters is hidden.
@@ -12,7 +12,7 @@ STRETCH = 6
 SHORTEST_WORD = 4
 
 
-def mask(text: str, endpoint: Endpoint) -> str:
+def mask(text: str, endpoint: Target) -> str:
     url = urlsplit(endpoint.url)
     target = url.path.rstrip("/") + (f"?{url.query}" if url.query else "")
     account = url.netloc.rpartition("@")[0]

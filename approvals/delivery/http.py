@@ -1,27 +1,34 @@
-"""One attempt at one webhook. It is asynchronous only because that gives it an overall deadline."""
+"""One attempt to post to a receiver. It is asynchronous only because that gives it a deadline."""
 
 import asyncio
 import functools
 import logging
 import ssl
+from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import timedelta
 
 import httpx
 from django.utils.http import parse_http_date_safe
-from standardwebhooks.webhooks import Webhook
 
 from approvals import conf
-from approvals.delivery.models import Delivery
-from approvals.delivery.retries import WAITS, explain
-from approvals.delivery.webhooks.holds import ASKED_TO_WAIT
-from approvals.delivery.webhooks.masking import mask
+from approvals.delivery.masking import mask
+from approvals.delivery.models import Target
+from approvals.delivery.retries import ASKED_TO_WAIT, WAITS, explain
 from workflows.db import clock
 from workflows.lib.encryption import Locked
 from workflows.lib.values import column_text
 
 MOST_BYTES_READ = 1000
+HEADERS = {
+    "content-type": "application/json",
+    "accept-encoding": "identity",
+    "user-agent": "hitl-desk",
+}
+
+# Its address, its JSON and any further headers.
+Request = tuple[str, str, dict[str, str]]
 
 # httpx logs the whole address of each call, which a project's log may be set to show.
 _posting = ContextVar("posting", default=False)
@@ -38,20 +45,22 @@ class Result:
     wait: timedelta | None = None
 
 
-async def post(delivery: Delivery) -> Result:
-    endpoint, seconds = delivery.endpoint, conf.WEBHOOK_TIMEOUT_SECONDS.value
+async def post(endpoint: Target, request: Callable[[], Request]) -> Result:
+    """`request` is called once the address and the secret are known to be readable."""
+    seconds = conf.WEBHOOK_TIMEOUT_SECONDS.value
     if isinstance(endpoint.url, Locked) or isinstance(endpoint.secret, Locked):
         return Result(None, "", "Its address or secret needs a key that HITL_ENCRYPTION_KEY lacks.")
     status, read, error, wait = None, b"", "", None
     posting = _posting.set(True)
     try:
+        url, body, headers = request()
         async with (
             asyncio.timeout(seconds),
             httpx.AsyncClient(
                 verify=_trust(), trust_env=False, follow_redirects=False, timeout=None
             ) as client,
             client.stream(
-                "POST", endpoint.url, content=delivery.body.encode(), headers=_headers(delivery)
+                "POST", url, content=body.encode(), headers=HEADERS | headers
             ) as response,
         ):
             status = response.status_code
@@ -89,18 +98,6 @@ def _retry_after(header: str) -> timedelta | None:
     else:
         return None
     return timedelta(seconds=min(max(seconds, WAITS[0]), WAITS[-1]))
-
-
-def _headers(delivery: Delivery) -> dict[str, str]:
-    now, signer = clock.now(), Webhook(delivery.endpoint.secret)
-    return {
-        "content-type": "application/json",
-        "accept-encoding": "identity",
-        "user-agent": "hitl-desk",
-        "webhook-id": delivery.webhook_id,
-        "webhook-timestamp": str(int(now.timestamp())),
-        "webhook-signature": signer.sign(delivery.webhook_id, now, delivery.body),
-    }
 
 
 @functools.cache

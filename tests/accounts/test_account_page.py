@@ -1,7 +1,10 @@
+import contextlib
 import re
+import socket
 
 import pytest
 from axes.models import AccessAttempt
+from django.contrib.auth.models import User
 
 from approvals.models import AuditEntry
 from hitl_site.accounts.services import wants_mail
@@ -25,16 +28,41 @@ def test_every_page_links_to_the_account_which_needs_a_sign_in(outsider, client)
         assert strict.post(f"/account/{path}").status_code == 403
 
 
-def test_a_person_sets_their_address_and_switches_mail(reviewer):
+def test_a_new_address_takes_effect_once_its_link_is_opened(reviewer, outsider, mailed_link):
+    def address():
+        return User.objects.get(pk=reviewer.pk).email
+
     client = signed_in(reviewer)
     refused = client.post("/account/mail", {"email": "not an address"})
     assert (refused.status_code, wants_mail(reviewer)) == (422, True)
-    assert "Enter a valid email address" in words(refused)
-    for switch in [{}, {"enabled": "on"}]:
-        page = client.post("/account/mail", {"email": "r@example.com", **switch}, follow=True)
-        assert 'value="r@example.com"' in page.text
-        assert wants_mail(reviewer) == (" checked" in page.text) == bool(switch)
-    assert trail() == [("account.mail_changed", "reviewer", "web")] * 2
+    links = {}
+    for wanted in ["slip@example.com", "r@example.com"]:
+        page = client.post("/account/mail", {"email": wanted, "enabled": "on"}, follow=True)
+        assert f"Open the link that was mailed to {wanted}" in words(page)
+        links.update([mailed_link()])
+    assert client.get(links["slip@example.com"]).status_code == 422
+    assert client.get(links["r@example.com"][:-1]).status_code == 422
+    assert signed_in(outsider).get(links["r@example.com"]).status_code == 422
+    assert (address(), trail()) == ("", [])
+    for _twice in range(2):
+        assert "is confirmed" in words(client.get(links["r@example.com"], follow=True))
+    assert (address(), trail()) == (
+        "r@example.com",
+        [("account.mail_confirmed", "reviewer", "web")],
+    )
+
+    page = client.post("/account/mail", {"email": "r@example.com"}, follow=True)
+    assert (wants_mail(reviewer), " checked" in page.text) == (False, False)
+    client.post("/account/mail", {"email": ""})
+    assert (address(), client.get(links["r@example.com"]).status_code) == ("", 422)
+
+
+def test_mail_that_cannot_go_is_said_to_have_failed(reviewer, mailed_link, settings):
+    with contextlib.closing(socket.create_server(("127.0.0.1", 0))) as closed:
+        settings.EMAIL_HOST, settings.EMAIL_PORT = closed.getsockname()
+    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+    page = signed_in(reviewer).post("/account/mail", {"email": "r@example.com"})
+    assert (page.status_code, "could not be sent" in words(page)) == (422, True)
 
 
 def test_a_new_password_keeps_this_session_and_ends_the_others(reviewer):

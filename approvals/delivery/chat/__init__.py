@@ -1,0 +1,1 @@
+"""Messages to a group's channel in a chat service."""

@@ -1,0 +1,1 @@
+"""Erases a person's data, or that of old runs. Who decided, when and how is kept."""
