@@ -59,7 +59,8 @@ def test_the_readmes_graph_asks_and_takes_its_answer(served):
 
 
 def test_a_program_in_any_language_gets_a_decision(served):
-    script, api = "".join(blocks("docs/any-language.md", "sh")), served.api("reviewer")
+    # The first block is the page's opening, and the rest are "A decision from any language".
+    script, api = "".join(blocks("docs/api.md", "sh")[1:]), served.api("reviewer")
     with ThreadPoolExecutor(1) as thread:
         program = thread.submit(
             shell, served, script, DESK=served.url, AGENT_PASSWORD="long enough"
