@@ -56,7 +56,9 @@ def _apps() -> Iterator[CheckMessage]:
             yield Error(f"HITL Desk's pages need {name}.", hint, id="approvals.E002")
     if not apps.is_installed("approvals.delivery"):
         hint = "Add 'approvals.delivery' to INSTALLED_APPS, and migrate."
-        yield Warning("HITL Desk sends no mail and no webhooks.", hint, id="approvals.W001")
+        yield Warning(
+            "HITL Desk sends no mail, chat messages or webhooks.", hint, id="approvals.W001"
+        )
 
 
 def _middleware() -> Iterator[CheckMessage]:

@@ -12,8 +12,9 @@ from django.db.models import Q
 
 from approvals.conf import AUDITORS, REQUESTERS, REVIEWERS
 from approvals.models import OrderRules, Policy
+from approvals.models.orders import takes_orders
 from approvals.orders import versions
-from approvals.orders.records import order_workflows, takes_orders
+from approvals.orders.records import order_workflows
 from approvals.orders.spec import as_stored
 from approvals.policies.editing import save_policy
 from hitl_site.accounts.services import add_account

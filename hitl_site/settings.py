@@ -169,13 +169,13 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
 ]
 HITL_OIDC = sign_in.provider()
-HITL_PASSWORDS = sign_in.takes_passwords(HITL_OIDC)
-HITL_REQUIRES_SECOND_FACTOR = sign_in.requires_second_factor()
+TAKES_PASSWORDS = sign_in.takes_passwords(HITL_OIDC)
+REQUIRES_SECOND_FACTOR = sign_in.requires_second_factor()
 # A session lasts only while its backend is listed, so changing the above ends those it rules out.
 AUTHENTICATION_BACKENDS = ["hitl_site.accounts.throttle.Throttle"]
-if HITL_PASSWORDS and HITL_REQUIRES_SECOND_FACTOR:
+if TAKES_PASSWORDS and REQUIRES_SECOND_FACTOR:
     AUTHENTICATION_BACKENDS.append("hitl_site.accounts.backends.PasswordAndCode")
-elif HITL_PASSWORDS:
+elif TAKES_PASSWORDS:
     AUTHENTICATION_BACKENDS.append("django.contrib.auth.backends.ModelBackend")
 if HITL_OIDC:
     AUTHENTICATION_BACKENDS.append("hitl_site.accounts.backends.SingleSignOn")

@@ -93,6 +93,7 @@ class ApprovalOut(TypedDict):
     trouble: str | None
     info_wanted_by: str | None
     created_at: datetime
+    erased_at: datetime | None
 
 
 def describe(user: User, approval: Approval) -> ApprovalOut:
@@ -165,6 +166,7 @@ def _approval(user: User, approval: Approval, decisions: list[Decision]) -> Appr
         trouble=approval.trouble or None,
         info_wanted_by=approval.info_wanted_by or None,
         created_at=approval.created_at,
+        erased_at=approval.erased_at,
     )
 
 

@@ -90,6 +90,7 @@ def decide(
         undo_seconds=body.undo_seconds,
     )
     path, run = request.path.removesuffix("/decisions"), approval.run
+    # The decision is recorded, so this answer must not depend on reading its run again.
     is_held = query.wait and run.status in Run.ACTIVE
     if is_held and answer_at_rest(request, request.auth, run.pk, query.wait, path):
         return {**describe(request.auth, approval), "run_after": None}

@@ -47,6 +47,7 @@ class RunSummary(TypedDict):
     error: str | None
     usage: Usage
     created_at: datetime
+    erased_at: datetime | None
     forked_from: UUID | None
     replaces: UUID | None
 
@@ -75,6 +76,7 @@ def summarise(run: Run) -> RunSummary:
             input_tokens=run.input_tokens, output_tokens=run.output_tokens, steps=run.step_count
         ),
         created_at=run.created_at,
+        erased_at=run.erased_at,
         forked_from=run.forked_from_id,
         replaces=run.replaces_id,
     )

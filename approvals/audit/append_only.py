@@ -18,7 +18,7 @@ from approvals.models import AuditEntry
 
 TABLE = AuditEntry._meta.db_table
 NAME = "hitl_audit_guard"
-# Release 0.1.0's triggers, which allowed no erasure.
+# Triggers of this name allow no erasure, and are dropped where they are found.
 OLD_NAME = "hitl_audit_append_only"
 MESSAGE = "The audit trail can only be added to."
 

@@ -12,10 +12,11 @@ from approvals.config import changing, sections
 from approvals.config.sections import BLOCKED
 from approvals.inbox.decide import decide, get_approval
 from approvals.models import Approval, Decision
+from approvals.models.orders import takes_orders
 from approvals.order_rules import plain_key
 from approvals.orders import block_list
 from approvals.orders.reading import details_in
-from approvals.orders.records import is_about_an_order, takes_orders
+from approvals.orders.records import is_about_an_order
 from approvals.questions import kind_of
 from approvals.signals import item_changed
 from approvals.users.roles import Visitor, roles_of

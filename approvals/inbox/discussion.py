@@ -92,6 +92,8 @@ def request_info(user: User, approval_id: UUID, text: str, files: Files = ()) ->
 def _post(
     user: User, approval: Approval, kind: str, text: str, files: Files, **about: Any
 ) -> Comment:
+    if approval.erased_at:
+        raise Conflict(_("This item's data was erased, so it takes no more comments."))
     require_comment(text)
     if not (text.strip() or files):
         raise Invalid(_("Write a few words."))

@@ -59,7 +59,7 @@ def _store() -> DjangoStore:
 
 
 def _readable(request: Request) -> DjangoStore:
-    return _store().limited_to(Namespaces(request.auth).may_read)
+    return _store().limited_to(Namespaces(request.auth).may_use)
 
 
 def _describe(item: Item) -> Any:
@@ -75,7 +75,7 @@ def get(request: Request, namespace: str, key: str, refresh_ttl: bool | None = N
 
 @router.put("/store/items")
 def put(request: Request, body: Put) -> HttpResponse:
-    Namespaces(request.auth).require(labels := tuple(body.namespace), to_write=True)
+    Namespaces(request.auth).require(labels := tuple(body.namespace))
     try:
         _store().put(labels, body.key, body.value, body.index, ttl=body.ttl or NOT_PROVIDED)
     except InvalidNamespaceError as error:
@@ -85,7 +85,7 @@ def put(request: Request, body: Put) -> HttpResponse:
 
 @router.delete("/store/items")
 def delete(request: Request, body: Named) -> HttpResponse:
-    Namespaces(request.auth).require(labels := tuple(body.namespace), to_write=True)
+    Namespaces(request.auth).require(labels := tuple(body.namespace))
     _store().delete(labels, body.key)
     return no_content()
 

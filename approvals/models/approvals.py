@@ -362,10 +362,6 @@ class Approval(Translated):
         return found
 
     @property
-    def stage_now(self) -> Rule | None:
-        return next((rule for rule in self.rules if rule.stage and rule.turn == "now"), None)
-
-    @property
     def outcome(self) -> Decision | None:
         """The decision that closed this item."""
         return None if self.is_pending else next(reversed(self.backers), None)

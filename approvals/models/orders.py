@@ -11,6 +11,7 @@ from approvals.order_rules import LONGEST_KEY, plain_key
 from workflows.db import clock
 from workflows.db.compiled import compiled
 from workflows.fields import JSONText
+from workflows.graphs import registry
 from workflows.models import Run
 
 
@@ -116,3 +117,8 @@ class Order(models.Model):
 
     def __str__(self) -> str:
         return self.order_id
+
+
+def takes_orders(workflow: str) -> bool:
+    served = registry.workflows().get(workflow)
+    return served is not None and served.declares("order_rules")

@@ -10,12 +10,12 @@ from django.dispatch import receiver
 
 from approvals import audit, conf, order_rules
 from approvals.models import Approval, Order, OrderRules, OrderSource
+from approvals.models.orders import takes_orders
 from approvals.order_rules import Verdict
 from approvals.orders import backlog, block_list, second_look
 from approvals.orders.history import past_of
 from approvals.orders.judging import Rules, judge
 from approvals.orders.reading import read_into
-from approvals.orders.records import takes_orders
 from approvals.questions import Question, kind_of
 from approvals.questions.kinds.order import SAMPLED
 from approvals.questions.order_reasons import Assessment

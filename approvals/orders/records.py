@@ -11,6 +11,7 @@ from approvals import audit
 from approvals.conf import SECOND_LOOK_WORKFLOW
 from approvals.inbox.events import is_final_decision
 from approvals.models import Approval, Decision, Order
+from approvals.models.orders import takes_orders
 from approvals.orders.reading import read_into
 from approvals.questions import kind_of
 from approvals.signals import item_changed
@@ -27,11 +28,6 @@ Outcome = Order.Outcome
 
 def order_workflows() -> list[str]:
     return [name for name, each in registry.workflows().items() if each.declares("order_rules")]
-
-
-def takes_orders(workflow: str) -> bool:
-    served = registry.workflows().get(workflow)
-    return served is not None and served.declares("order_rules")
 
 
 def record_of(run: Run, arrived_at: datetime) -> Order | None:

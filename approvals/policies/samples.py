@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from approvals.models import Approval, OrderRules
+from approvals.models.orders import takes_orders
 from approvals.order_rules import review_limit
 from approvals.policies.conditions import Subject
 from approvals.policies.matching import subjects_of
@@ -69,14 +70,9 @@ class Samples:
         return samples
 
     @cached_property
-    def takes_orders(self) -> bool:
-        served = registry.workflows().get(self.workflow)
-        return served is not None and served.declares("order_rules")
-
-    @cached_property
     def always(self) -> When:
         """What holds whenever it asks. Where only the limit holds orders, each is above that."""
-        if not self.takes_orders:
+        if not takes_orders(self.workflow):
             return []
         rules = OrderRules.in_force().document
         if "currency" in rules or any(each["action"] != "allow" for each in rules.get("rules", [])):
@@ -86,7 +82,7 @@ class Samples:
     @property
     def promised(self) -> list[str]:
         """The fields that new items can have, even if none so far does."""
-        return [*SIGNALS, "converted_amount"] if self.takes_orders else []
+        return [*SIGNALS, "converted_amount"] if takes_orders(self.workflow) else []
 
     def at(self, node: str | None) -> list[Sample]:
         def here(samples: list[Sample]) -> list[Sample]:

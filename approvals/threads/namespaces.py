@@ -18,11 +18,11 @@ class Namespaces:
         self._name = accounts.name_of(caller.user) if caller.user else ""
         self._is_account = functools.cache(_is_account)
 
-    def may_read(self, namespace: Namespace) -> bool:
-        return self._roles.reads_everything or self._is_own(namespace)
+    def may_use(self, namespace: Namespace) -> bool:
+        return self._roles.is_admin or self._is_own(namespace)
 
-    def require(self, namespace: Namespace, *, to_write: bool = False) -> None:
-        if not (self._roles.is_admin or (self._is_own if to_write else self.may_read)(namespace)):
+    def require(self, namespace: Namespace) -> None:
+        if not self.may_use(namespace):
             message = _(
                 "Requesters may use the namespaces that have their own name as the first or "
                 "second label. The rest is for admins."

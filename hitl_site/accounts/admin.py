@@ -78,6 +78,7 @@ class Standing(admin.SimpleListFilter):
 
 class UserAdmin(Recorded, StockUserAdmin):
     form, add_form = admin_forms.PersonForm, admin_forms.NewPersonForm
+    change_password_form = admin_forms.NewPasswordForm
     add_form_template = None
     list_display = ["username", "email", "roles", "signs_in_with", "last_login"]
     list_filter = [Standing, "groups"]
@@ -93,7 +94,7 @@ class UserAdmin(Recorded, StockUserAdmin):
             ways = ["signs_in_with", *["password_link"] * letters.takes_password(obj), "last_login"]
         else:
             rights = ["groups", "is_superuser"]
-            ways = ["password1", "password2"] * settings.HITL_PASSWORDS
+            ways = ["password1", "password2"] * settings.TAKES_PASSWORDS
         return [
             (None, {"fields": ["username", "first_name", "last_name", "email"]}),
             (_("Rights"), {"fields": rights}),
@@ -115,7 +116,7 @@ class UserAdmin(Recorded, StockUserAdmin):
             return _("Nothing: they have left")
         if hasattr(user, "identity"):
             return _("Single sign-on")
-        if not settings.HITL_PASSWORDS:
+        if not settings.TAKES_PASSWORDS:
             return _("Nothing: this desk takes no passwords")
         if not user.has_usable_password():
             return _("Nothing yet: no password is set")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from django import forms
 from django.conf import settings
-from django.contrib.auth.forms import UsernameField
+from django.contrib.auth.forms import AdminPasswordChangeForm, UsernameField
 from django.contrib.auth.models import Group, User  # noqa: TID251
 from django.contrib.auth.password_validation import validate_password
 from django.db.models import Q
@@ -122,11 +122,11 @@ class NewPersonForm(PersonForm):
             return
         if given["password1"] != given["password2"]:
             self.add_error("password2", _("The two passwords differ."))
-        elif given["password1"] and (given["subject"] or not settings.HITL_PASSWORDS):
+        elif given["password1"] and (given["subject"] or not settings.TAKES_PASSWORDS):
             self.add_error(None, _("An account for single sign-on has no password."))
         elif given["password1"]:
             validate_password(given["password1"])
-        elif not given["subject"] and not settings.HITL_PASSWORDS:
+        elif not given["subject"] and not settings.TAKES_PASSWORDS:
             self.add_error("subject", _("This desk takes no passwords, so this is needed."))
         elif not (given["subject"] or given["email"]):
             self.add_error("email", _("Give an address for the invitation, or else a password."))
@@ -138,6 +138,14 @@ class NewPersonForm(PersonForm):
     def save(self, commit: bool = True) -> Any:
         self.instance.set_password(self.cleaned_data["password1"] or None)
         return super().save(commit)
+
+
+class NewPasswordForm(AdminPasswordChangeForm):
+    """Django's own can also switch the password off, which would shut out the last admin too."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields.pop("usable_password", None)
 
 
 class GroupForm(ModelForm):

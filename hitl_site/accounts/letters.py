@@ -34,15 +34,15 @@ def reaches_nobody() -> bool:
 
 def takes_password(user: User) -> bool:
     has_identity = Identity.objects.filter(user=user).exists()
-    return bool(settings.HITL_PASSWORDS and user.is_active and not has_identity)
+    return bool(settings.TAKES_PASSWORDS and user.is_active and not has_identity)
 
 
 def invite(user: User, actor: User | None) -> None:
-    """Mail them a link at which to choose a password."""
+    """Mail them a link at which to choose a password. Using it confirms their address."""
     if not takes_password(user):
         raise Invalid(_("“%(name)s” does not sign in with a password.") % {"name": user})
-    if not addresses.is_confirmed(user):
-        raise Invalid(_("“%(name)s” has no confirmed email address.") % {"name": user})
+    if not user.email:
+        raise Invalid(_("“%(name)s” has no email address.") % {"name": user})
     subject = _("Your account at HITL Desk")
     _send(_letter(user, user.email, subject, "invitation", _password_path(user)))
     audit.record("account.invited", actor, data={"account": user.username, "email": user.email})

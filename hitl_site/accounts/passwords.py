@@ -14,7 +14,7 @@ from django.utils.translation import gettext_lazy
 from django.views.decorators.cache import never_cache
 
 from approvals import audit
-from hitl_site.accounts import letters, services
+from hitl_site.accounts import addresses, letters, services
 
 
 class AddressForm(forms.Form):
@@ -27,7 +27,7 @@ class AddressForm(forms.Form):
 
 @never_cache
 def ask_for_link(request: HttpRequest) -> HttpResponse:
-    if not settings.HITL_PASSWORDS:
+    if not settings.TAKES_PASSWORDS:
         return redirect("login")
     if (form := AddressForm(request.POST or None)).is_valid():
         letters.offer_reset(form.cleaned_data["email"])
@@ -57,6 +57,7 @@ class ChoosePassword(PasswordResetConfirmView):
     def form_valid(self, form: Any) -> HttpResponse:
         with audit.via("web"):
             services.set_password(form.user, form.cleaned_data["new_password1"])
+        addresses.trust(form.user)
         reset(username=form.user.username)
         del self.request.session[INTERNAL_RESET_SESSION_TOKEN]
         message = _("Your password is set. Sign in as “%(name)s”.")

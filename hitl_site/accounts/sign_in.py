@@ -34,12 +34,12 @@ class SignIn(LoginView):
     form_class = PasswordForm
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        ways = {"has_provider": bool(settings.HITL_OIDC), "has_passwords": settings.HITL_PASSWORDS}
+        ways = {"has_provider": bool(settings.HITL_OIDC), "has_passwords": settings.TAKES_PASSWORDS}
         return super().get_context_data(**kwargs) | ways
 
     def form_valid(self, form: Any) -> HttpResponse:
         user, session = form.get_user(), self.request.session
-        if not (settings.HITL_REQUIRES_SECOND_FACTOR or second_factor.is_on(user)):
+        if not (settings.REQUIRES_SECOND_FACTOR or second_factor.is_on(user)):
             return super().form_valid(form)
         session.cycle_key()
         session[HALFWAY] = {

@@ -82,7 +82,7 @@ def set_up_second_factor(request: Request) -> HttpResponse:
 @post_only_page
 def remove_second_factor(request: Request) -> HttpResponse:
     _require_password(request)
-    if settings.HITL_REQUIRES_SECOND_FACTOR:
+    if settings.REQUIRES_SECOND_FACTOR:
         raise Conflict(_("This desk requires a second factor."))
     if not (form := ProofForm(request, request.POST)).is_valid():
         return _refuse(request, "proof_form", form)
@@ -145,7 +145,7 @@ def _show(request: Request, status: int = 200, **given: Any) -> HttpResponse:
         "takes_password": letters.takes_password(user),
         "password_form": PasswordForm(request),
         "factor": SecondFactor.objects.filter(user=user).first(),
-        "factor_is_required": settings.HITL_REQUIRES_SECOND_FACTOR,
+        "factor_is_required": settings.REQUIRES_SECOND_FACTOR,
         "proof_form": ProofForm(request),
         "token_form": TokenForm(),
         "tokens": Token.objects.filter(user=user),

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
+NEEDED = ("HITL_OIDC_ISSUER", "HITL_OIDC_CLIENT_ID", "HITL_OIDC_CLIENT_SECRET")
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
@@ -27,16 +28,16 @@ class Provider:
 
 
 def provider() -> Provider | None:
-    needed = {name: _text(f"HITL_OIDC_{name}") for name in ("ISSUER", "CLIENT_ID", "CLIENT_SECRET")}
+    needed = {name: _text(name) for name in NEEDED}
     if not any(needed.values()):
         return None
-    if lacking := [f"HITL_OIDC_{name}" for name, value in needed.items() if not value]:
+    if lacking := [name for name, value in needed.items() if not value]:
         raise ImproperlyConfigured(f"Single sign-on also needs {' and '.join(lacking)}.")
     scopes = _text("HITL_OIDC_SCOPES").split() or Provider.scopes.split()
     return Provider(
-        issuer=_issuer(needed["ISSUER"]),
-        client_id=needed["CLIENT_ID"],
-        client_secret=needed["CLIENT_SECRET"],
+        issuer=_issuer(needed["HITL_OIDC_ISSUER"]),
+        client_id=needed["HITL_OIDC_CLIENT_ID"],
+        client_secret=needed["HITL_OIDC_CLIENT_SECRET"],
         scopes=" ".join(dict.fromkeys(["openid", *scopes])),
         groups_claim=_text("HITL_OIDC_GROUPS_CLAIM") or Provider.groups_claim,
         group_map=_group_map(_text("HITL_OIDC_GROUP_MAP") or "{}"),

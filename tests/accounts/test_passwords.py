@@ -95,3 +95,11 @@ def test_an_invitation_from_the_admin_or_the_command(admin, mailed_link, capsys)
         choose(link)
         assert signs_in(name, NEW)
     assert AuditEntry.objects.filter(event="account.invited").count() == 2
+
+
+def test_an_admins_link_confirms_an_address_from_before_there_was_confirming(known, mailed_link):
+    Address.objects.all().delete()
+    letters.invite(known, None)
+    assert not addresses.is_confirmed(known)
+    choose(mailed_link()[1])
+    assert addresses.is_confirmed(known)

@@ -116,3 +116,11 @@ def test_auditors_see_who_was_in_which_group_and_when(admin, auditor):
     assert "treasury mover" in listed(day=today)
     assert "Reviewers mover" not in listed(day=today)
     assert "Nobody matches" in listed(group="admins", person="mover", day=today)
+
+
+def test_the_last_admin_cannot_switch_their_password_off(admin):
+    fields = {"usable_password": "false", "unset-password": "1"}
+    assert (
+        signed_in(admin).post(f"/admin/auth/user/{admin.pk}/password/", fields).status_code == 200
+    )
+    assert User.objects.get().has_usable_password()

@@ -100,7 +100,7 @@ def test_the_half_way_state_ends_with_time_or_a_new_password(enrolled, reviewer)
 
 def test_when_required_nobody_gets_in_without_one(reviewer, admin, settings):
     earlier = signed_in(reviewer)
-    settings.HITL_REQUIRES_SECOND_FACTOR = True
+    settings.REQUIRES_SECOND_FACTOR = True
     settings.AUTHENTICATION_BACKENDS = [
         "hitl_site.accounts.throttle.Throttle",
         "hitl_site.accounts.backends.PasswordAndCode",

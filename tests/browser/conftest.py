@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import json
+import os
 
 import pytest
 
@@ -22,6 +23,8 @@ GRAPHS = {name: f"hitl_site.examples.{name}:graph" for name in EXAMPLES} | {
     "refund": "tests.browser.graphs:held_refund",
     "chat": "tests.langgraph_api.graphs:chat",
 }
+# In milliseconds. CI leaves out the quick line, on which all the other tests run.
+LATENCIES = [100, 500] if os.environ.get("CI") else [0, 100, 500]
 # Where a page of another origin is served.
 CHAT_PORT = Port()
 
@@ -103,7 +106,7 @@ def visit(site, new_page):
     return visit
 
 
-@pytest.fixture(params=[0, 100, 500], ids="{} ms".format)
+@pytest.fixture(params=LATENCIES, ids="{} ms".format)
 def visit_slowly(request, visit):
     """`visit`, on a line where each reply takes at least that long. The socket stays quick."""
     lines = []

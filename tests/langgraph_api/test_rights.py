@@ -97,7 +97,12 @@ def test_a_requester_has_only_the_namespaces_that_name_them(site):
         items = stores[who].search_items([], filter={"top": top}, limit=100)["items"]
         return [each["namespace"] for each in items]
 
-    assert (found("shop"), found("auditor"), found("reviewer")) == (own, own + others, [])
+    assert [found(name) for name in ("shop", "admin", "auditor", "reviewer")] == [
+        own,
+        own + others,
+        [],
+        [],
+    ]
     assert stores["shop"].list_namespaces([top])["namespaces"] == own[:2]
     refused(403, "for admins", stores["auditor"].put_item, [top, "auditor"], "k", {})
     refused(422, "namespace", stores["admin"].put_item, [], "k", {})

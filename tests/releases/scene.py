@@ -3,6 +3,8 @@
 from importlib.metadata import version
 from pathlib import Path
 
+from langgraph_sdk import get_sync_client
+
 from tests.support import Desk
 
 FOLDER = Path(__file__).parent
@@ -20,6 +22,20 @@ from django.contrib.auth.models import User
 from hitl_site.accounts.tokens import issue_token
 with mock.patch("secrets.token_urlsafe", return_value={TOKEN[5:]!r}):
     issue_token(User.objects.get(username="admin"))
+"""
+THREAD = "00000000-0000-4000-8000-000000000001"
+APP_KEY = "A" * 32
+ACCOUNTS_AND_RECEIVERS = f"""
+import pyotp
+from django.contrib.auth.models import User
+from approvals.delivery.models import Channel
+from hitl_site.accounts import identities, second_factor, services
+from hitl_site.config.sign_in import Provider
+user = User.objects.get(username="finance2")
+second_factor.set_up(user, {APP_KEY!r}, pyotp.TOTP({APP_KEY!r}).now(), session_key=None)
+services.create_token(user, "agent", actor=None, scope="start", days=30)
+identities.account_for(Provider("https://id.example.com", "desk", "none"), {{"sub": "joiner"}})
+Channel.objects.create(name="Risk", service="slack", url="http://127.0.0.1:1/", active=False)
 """
 
 
@@ -52,6 +68,25 @@ class Api:
         return self.run(key)
 
 
+def _use_what_came_with_0_2(desk, admin, requester, reviewer):
+    stages = [{"groups": ["Reviewers"]}, {"groups": ["finance"]}]
+    admin("PUT", "/policies/chain", json={"workflow": "ask", "stages": stages})
+    for key in ("staged", "erased"):
+        requester.start("ask", key, title="Pay?", details={"payee": f"payee-{key}"})
+        reviewer.decide(key, "approve")
+    files = f"/approvals/{admin.item('staged')['id']}/files"
+    admin("POST", files, params={"name": "note.txt"}, content=b"A note")
+    admin.decide("erased", "approve"), admin.run("erased")
+    desk.hitl("erase", "--field", "payee", "--value", "payee-erased", check=True)
+    admin("PUT", "/order-rules", json={"lists": {"watched": ["ACME"]}})
+    yearly = {"workflow": "payment", "cron": "0 9 29 2 *", "input": {"amount": "1"}}
+    admin("POST", "/schedules", json=yearly | {"enabled": False})
+    sdk = get_sync_client(url=f"{desk.url}/langgraph", api_key=TOKEN)
+    sdk.store.put_item(["notes"], "one", {"text": "Kept"})
+    sdk.threads.create(thread_id=THREAD, metadata={"tab": 1})
+    sdk.runs.wait(THREAD, "payment", input={"amount": "102"})
+
+
 def write(path):
     with Desk() as desk:
         desk.config(GRAPHS)
@@ -77,7 +112,9 @@ def write(path):
         requester.start("chat", "chat", messages=[{"role": "user", "content": "Message 0"}])
         for turn in range(1, TURNS):
             requester.say("chat", f"Message {turn}")
+        _use_what_came_with_0_2(desk, admin, requester, reviewer)
         server.stop()
+        desk.python(ACCOUNTS_AND_RECEIVERS)
         # Decided, but no worker has delivered the answer yet.
         server = desk.serve("--no-worker")
         reviewer.decide("owed", "approve")

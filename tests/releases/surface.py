@@ -43,6 +43,7 @@ NAMES = [
     "approvals.ask:Answer.__bool__",
     "approvals.ask:Answer.__getitem__",
     "approvals.ask:Answer.keys",
+    "approvals.signals:erasing",
     "hitl_site.run_log:logger",
     "workflows.checkpoints.saver:DjangoSaver",
     *(f"workflows.models:{name}" for name in ("Checkpoint", "Write", "Blob")),
@@ -187,7 +188,7 @@ def _pages(resolver):
     for each in resolver.url_patterns:
         if isinstance(each, URLResolver):
             yield from _pages(each) if not str(each.pattern) else ()
-        elif each.name in {"inbox", "item", "runs", "run", "login", "account"}:
+        elif each.name in {"inbox", "item", "runs", "run", "login", "account", "sso-callback"}:
             yield f"page /{each.pattern}"
 
 

@@ -3,9 +3,10 @@
 import re
 
 import pytest
+from langgraph_sdk import get_sync_client
 
 from tests.releases import rows
-from tests.releases.scene import FOLDER, GRAPHS, TOKEN, TURNS, Api
+from tests.releases.scene import APP_KEY, FOLDER, GRAPHS, THREAD, TOKEN, TURNS, Api
 from tests.support import Account
 
 RELEASES = sorted(FOLDER.glob("*.json.xz"))
@@ -70,13 +71,31 @@ def test_runs_go_on_and_the_trail_holds(upgraded):
     replayed = api("POST", "/order-rules/rehearsal", json={"limit": 10**6})
     assert replayed["released"]["outcomes"].items() >= {"rejected": 1, "approved": 4}.items()
 
+    if "workflows.Thread" in stored:
+        check_what_came_with_0_2(desk, api)
     desk.hitl("audit", "verify", "--head", head, check=True)
+    check_that_it_can_be_erased(desk, head)
 
 
-def test_what_a_release_stored_can_be_erased(upgraded):
+def check_what_came_with_0_2(desk, api):
+    assert api.decide("staged", "approve")["status"] == "decided"
+    [comment] = api("GET", f"/approvals/{api.item('staged')['id']}/comments")["items"]
+    assert [each["name"] for each in comment["files"]] == ["note.txt"]
+    assert api("GET", "/order-rules")["lists"] == {"watched": ["ACME"]}
+    assert [each["cron"] for each in api("GET", "/schedules")["items"]] == ["0 9 29 2 *"]
+    sdk = get_sync_client(url=f"{desk.url}/langgraph", api_key=TOKEN)
+    assert sdk.store.get_item(["notes"], "one")["value"] == {"text": "Kept"}
+    assert [each["thread_id"] for each in sdk.threads.search(metadata={"tab": 1})] == [THREAD]
+    [item] = api("GET", "/approvals", params={"run": THREAD})["items"]
+    api("POST", f"/approvals/{item['id']}/decisions?wait=60", json={"action": "approve"})
+    assert sdk.threads.get_state(THREAD)["values"]["paid"] == "102"
+    accounts = "from hitl_site.models import *\n"
+    accounts += "print(SecondFactor.objects.get().secret, Identity.objects.get().user)"
+    assert desk.python(accounts).split() == [APP_KEY, "joiner"]
+
+
+def check_that_it_can_be_erased(desk, head):
     """With the database's triggers in force, which tests in our own process are without."""
-    desk, stored = upgraded
-    head = stored["approvals.AuditEntry"][-1]["hash"]
     holding = "from tests.approvals.erasure.dump import holding as tables_with\n"
     holding += "print(len(tables_with('地址不符', '订单-rejected')))"
     assert int(desk.python(holding)) > 4

@@ -6,7 +6,7 @@ from langgraph.checkpoint.base import CheckpointTuple
 
 from workflows.engine.exceptions import Blocked
 from workflows.engine.step_tracker import Task
-from workflows.graphs.fingerprints import SEPARATOR, digests_at, fingerprint, place_name
+from workflows.graphs.fingerprints import digests_at, place_name
 from workflows.graphs.structure import nodes_along
 from workflows.langgraph_internals import TRIGGER, Graph, NodePath, tools_of
 from workflows.models import Pause
@@ -15,19 +15,15 @@ from workflows.runs import stop_messages
 
 def code_change(graph: Graph, pause: Pause) -> str | None:
     """Why `graph` must not resume this pause, if a deploy has changed the code under it."""
-    if all(
-        fingerprint(graph, place.split(SEPARATOR)).get(place, "") == digest
-        for place, digest in pause.code.items()
-    ):
-        return None
-    now = {place: digests_at(graph, place) for place in pause.code}
-    for place, digests in now.items():
-        if not digests:
-            return _gone(place_name(place))
+    changed = None
     for place, digest in pause.code.items():
-        if digest not in (None, *now[place]):
-            return stop_messages.CODE_CHANGED % {"node": place_name(place)}
-    return None
+        if digest in digests_at(graph, place):
+            continue
+        if not list(digests_at(graph, place)):
+            return _gone(place_name(place))
+        if digest is not None:
+            changed = changed or stop_messages.CODE_CHANGED % {"node": place_name(place)}
+    return changed
 
 
 def require_same_code(graph: Graph, pauses: Iterable[Pause]) -> None:

@@ -35,13 +35,14 @@ def fingerprint(graph: Graph, path: Sequence[str], write: Writer = spelled) -> d
     }
 
 
-def digests_at(graph: Graph, place: str) -> set[str]:
+def digests_at(graph: Graph, place: str) -> Iterator[str]:
     """For a key of an earlier fingerprint, the values that would mean that nothing has changed.
 
-    Empty if that node or tool is gone. 0.1.0 took its digests of what `ast.unparse` wrote.
+    None if that node or tool is gone. The second is for 0.1.0, which took its digests of what
+    `ast.unparse` wrote, and is worked out only if it is asked for.
     """
     now = (fingerprint(graph, place.split(SEPARATOR), write) for write in (spelled, ast.unparse))
-    return {each[place] for each in now if place in each}
+    return (each[place] for each in now if place in each)
 
 
 def place_name(place: str) -> str:

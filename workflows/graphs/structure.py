@@ -45,10 +45,6 @@ def graph_of(graph: Graph, path: Sequence[str]) -> Graph | None:
     return found[0] if len(found) == 1 else None
 
 
-def has_breakpoints(graph: Graph) -> bool:
-    return bool(graph.interrupt_before_nodes or graph.interrupt_after_nodes)
-
-
 def node_names(graph: Graph) -> list[str]:
     """Those in its subgraphs too."""
     graphs = [graph, *(child for _path, child in subgraphs(graph))]

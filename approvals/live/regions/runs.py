@@ -12,7 +12,7 @@ from approvals.inbox.events import INBOX
 from approvals.inbox.shared_reads import shared
 from approvals.live.registry import Content, as_id, region
 from approvals.models import Approval, Decision
-from approvals.orders.records import takes_orders
+from approvals.models.orders import takes_orders
 from approvals.runs.actions import get_run, may_cancel, owns, state_for, visible_runs
 from approvals.runs.order_story import story_of
 from approvals.runs.outcomes import amounts_of, cancellers_of, lines_of, outcomes_of

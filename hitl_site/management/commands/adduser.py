@@ -48,7 +48,7 @@ class Command(BaseCommand):
         groups = checked_groups(options["group"])
         if not options["invite"]:
             set_password(user, from_stdin=options["password_stdin"])
-        elif user.email and settings.HITL_PASSWORDS:
+        elif user.email and settings.TAKES_PASSWORDS:
             user.set_unusable_password()
         else:
             raise CommandError("--invite needs --email, and a desk that takes passwords.")

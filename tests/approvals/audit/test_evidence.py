@@ -172,12 +172,12 @@ def test_the_database_itself_refuses_to_change_the_trail(desk):
     desk.hitl("start", "order_risk", "--input", json.dumps(ORDER), "--key", "A-1", check=True)
     if desk.postgres:
         database = psycopg.connect(desk.env["HITL_DATABASE_URL"], autocommit=True)
-        third, drop = "TRUNCATE {0}", "DROP TRIGGER hitl_audit_append_only ON approvals_auditentry"
+        third, drop = "TRUNCATE {0}", "DROP TRIGGER hitl_audit_guard_update ON approvals_auditentry"
     else:
         database = sqlite3.connect(desk.data_dir / "hitl.sqlite3", isolation_level=None)
         third, drop = (
             "REPLACE INTO {0} SELECT * FROM {0}",
-            "DROP TRIGGER hitl_audit_append_only_update",
+            "DROP TRIGGER hitl_audit_guard_update",
         )
     with contextlib.closing(database):
         database.execute(drop)

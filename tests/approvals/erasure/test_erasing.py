@@ -153,7 +153,7 @@ def test_every_page_and_route_of_an_erased_run_still_opens(scene, hitl, admin):
             paths += [
                 f"/admin/approvals/decision/{each.pk}/change/" for each in item.decisions.all()
             ]
-            assert api.get(f"/approvals/{item.pk}").json()["title"] == "[erased]"
+            assert api.get(f"/approvals/{item.pk}").json()["erased_at"]
     assert [path for path in paths if client.get(path).status_code != 200] == []
     listed = words(client.get("/runs"))
     assert ("Blocked by a rule" in listed, "Rejected" in listed) == (True, True)
@@ -238,7 +238,9 @@ def test_erasing_hides_no_earlier_tampering(drive, hitl, change):
         hitl("audit", "verify")
 
 
-def test_an_erased_order_does_not_start_again(erased, admin):
+def test_an_erased_order_takes_no_comment_and_does_not_start_again(erased, admin):
+    comments = f"/approvals/{erased.approvals.get().pk}/comments"
+    assert Api(admin).post(comments, {"text": NAME}).status_code == 409
     body = {"workflow": "order_risk", "input": order(1), "key": "ZQ-ORDER-1"}
     assert Api(admin).post("/runs", body).status_code == 409
     assert not upload(admin, ["ZQ-ORDER-1", "74215", NAME]).can_start

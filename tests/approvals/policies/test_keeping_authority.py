@@ -136,4 +136,5 @@ def test_a_person_can_withdraw_the_vote_that_their_deputy_gave(staff, request_fo
     Delegation.objects.all().delete()
     client = signed_in(staff.manager)
     press(client, client.get(f"/inbox/{item.pk}"), "Withdraw my vote")
-    assert (now(item).backers, now(item).stage_now.name) == ([], "Manager")
+    waiting_for = [rule.name for rule in now(item).rules if rule.stage and rule.turn == "now"]
+    assert (now(item).backers, waiting_for) == ([], ["Manager"])
