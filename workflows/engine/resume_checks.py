@@ -19,7 +19,7 @@ def code_change(graph: Graph, pause: Pause) -> str | None:
     for place, digest in pause.code.items():
         if digest in digests_at(graph, place):
             continue
-        if not list(digests_at(graph, place)):
+        if not any(digests_at(graph, place)):
             return _gone(place_name(place))
         if digest is not None:
             changed = changed or stop_messages.CODE_CHANGED % {"node": place_name(place)}

@@ -132,7 +132,7 @@ def _require_nodes(run: Run, pauses: list[Pause]) -> None:
         )
         raise Conflict(message % {"name": run.workflow})
     for place in (place for pause in pauses for place in pause.code if not workflow.needs_key):
-        if not digests_at(workflow.graph, place):
+        if not any(digests_at(workflow.graph, place)):
             message = _(
                 "“%(node)s” is no longer in the graph, so it cannot ask again. The run's answers "
                 "are kept. Put the node back, or cancel the run."

@@ -140,7 +140,8 @@ def lengthen(run, total):
 
 
 def test_2000_checkpoints_open_with_as_many_queries_as_20_and_page_through(drive, client):
-    short, long = (drive("order_risk", ORDER).decide("approve") for _ in range(2))
+    # The first run's entries begin the trail, so it needs no query for the hash before them.
+    _first, short, long = (drive("order_risk", ORDER).decide("approve") for _ in range(3))
     lengthen(short, 20)
     lengthen(long, 2000)
 
