@@ -14,6 +14,7 @@ from approvals.users.roles import roles_of
 # The rest holds password hashes and secrets, so no Django permission opens it to auditors.
 AUDITED_APPS = ("workflows", "approvals", "delivery")
 SECRET_MODELS = ("endpoint", "channel", "storeitem")
+PLAINER_NAMES = {"auth": _("People and groups"), "axes": _("Failed sign-ins")}
 SHARED_PAGES = ("", "jsi18n")
 # Django and django-axes have no Chinese for these, or poor. This puts them in our catalogue.
 BORROWED = (
@@ -44,7 +45,9 @@ class DeskAdminSite(AdminSite):
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
         apps = super().get_app_list(request, app_label)
-        place = {label: at for at, label in enumerate(AUDITED_APPS)}
+        place = {label: at for at, label in enumerate(["auth", *AUDITED_APPS])}
         if not roles_of(request.user).is_admin:
-            apps = [app for app in apps if app["app_label"] in place]
+            apps = [app for app in apps if app["app_label"] in AUDITED_APPS]
+        for app in apps:
+            app["name"] = PLAINER_NAMES.get(app["app_label"], app["name"])
         return sorted(apps, key=lambda app: place.get(app["app_label"], len(place)))

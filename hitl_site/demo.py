@@ -55,6 +55,8 @@ def prepare_demo() -> str:
     for workflow in SAMPLES:
         if workflow in registry.workflows():
             _add_samples(workflow, accounts.get("requester"))
+    if not settings.TAKES_PASSWORDS:
+        return "The demo's accounts cannot sign in while HITL_PASSWORDS is off."
     if not accounts:
         return "No account has the demo's password. Use your own, or: hitl adduser NAME --admin"
     return f"Sign in as: {', '.join(accounts)}\nPassword: {password}"

@@ -29,9 +29,10 @@ def what_stays(
     if entry.event.startswith("approval."):
         left |= {name: without_problems(data[name]) for name in RULES if name in data}
     if "action" in data:
-        left["action"], label = action_and_label(data["action"], actions)
-        if isinstance(left.get("vote"), dict):
-            left["vote"] = left["vote"] | {"label": label}
+        vote = left["vote"] if isinstance(left.get("vote"), dict) else {}
+        left["action"], label = action_and_label(data["action"], vote.get("tone", ""), actions)
+        if vote:
+            left["vote"] = vote | {"label": label}
     if "comment" in data:
         left["comment"] = ""
     if "standing" in data:
@@ -41,9 +42,14 @@ def what_stays(
     return left
 
 
-def action_and_label(action: str, kept: set[str]) -> tuple[str, str]:
-    """A button's own label may have been made from the data, so it is made anew."""
-    return (action, action.replace("_", " ").capitalize()) if action in kept else (ERASED, ERASED)
+def action_and_label(action: str, tone: str, kept: set[str]) -> tuple[str, str]:
+    """A button's own label may have been made from the data, so it is made anew.
+
+    Where the outcome lay in the value, as with a form or a batch of calls, the tone tells it.
+    """
+    action = action if action in kept else ERASED
+    word = tone if action in ("submit", ERASED) and tone in ("approve", "reject") else action
+    return action, word.replace("_", " ").capitalize()
 
 
 def without_problems(rules: list[dict[str, Any]]) -> list[dict[str, Any]]:

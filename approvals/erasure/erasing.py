@@ -34,7 +34,7 @@ def carry_out(plan: Plan, actor: User | None, progress: Callable[[], object] = l
 
 
 def _erase_the_rest(plan: Plan, person: Person, actor: User | None, count: int) -> None:
-    imports.forget(person)
+    imports.forget(person, plan.unstarted_imports, plan.uploads)
     with transaction.atomic():
         for key in plan.store_items:
             StoreItem.objects.filter(pk=key).delete()

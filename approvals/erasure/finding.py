@@ -16,7 +16,7 @@ from approvals.models import Assistant, AuditEntry, ItemText, Schedule
 from workflows.db.batches import ROWS_AT_ONCE, in_batches
 from workflows.history.erasing import erasable
 from workflows.lib.values import digest, jsonable
-from workflows.models import Run, StoreItem, Thread, ThreadRun
+from workflows.models import Batch, Run, StoreItem, Thread, ThreadRun, Upload
 
 
 @dataclass
@@ -30,7 +30,9 @@ class Plan:
     # Other runs whose text has the value. They may be somebody else's, so they are left.
     mentions: list[UUID] = field(default_factory=list)
     store_items: list[int] = field(default_factory=list)
-    # Threads that have had no run.
+    unstarted_imports: list[Batch] = field(default_factory=list)
+    uploads: list[Upload] = field(default_factory=list)
+    # Threads that have had no run, or whose run is erased.
     threads: list[UUID] = field(default_factory=list)
     # What is in use, and names them. Each is in words.
     in_use: list[str] = field(default_factory=list)
@@ -38,7 +40,19 @@ class Plan:
     @property
     def mark(self) -> str:
         """Tells whether this is still the plan that someone was shown."""
-        return digest(jsonable([sorted(self.runs), sorted(self.store_items)]))
+        files = [str(each.pk) for each in [*self.unstarted_imports, *self.uploads]]
+        return digest(jsonable([sorted(self.runs), sorted(self.store_items), sorted(files)]))
+
+    @property
+    def besides(self) -> list[str]:
+        """What goes besides the runs, in words."""
+        store = _("Items of the store: %(count)d") % {"count": len(self.store_items)}
+        unstarted = _("The import “%(name)s”, with all its rows, as it has not been started")
+        return [
+            *[store] * bool(self.store_items),
+            *(unstarted % {"name": each} for each in self.unstarted_imports),
+            *(_("The uploaded copy of “%(name)s”") % {"name": each} for each in self.uploads),
+        ]
 
 
 def for_age(ended_before: datetime) -> Plan:
@@ -51,7 +65,8 @@ def for_runs(run_ids: Collection[UUID]) -> Plan:
 
 
 def for_person(person: Person) -> Plan:
-    theirs, mentions = _scan_runs(person)
+    rules = Rules(person)
+    theirs, mentions = _scan_runs(person, rules)
     threads = {key for key, *data in _thread_data() if person.is_in(data)}
     later_inputs = AuditEntry.objects.filter(event="run.continued").values_list("run_id", "data")
     theirs |= threads | {
@@ -65,26 +80,28 @@ def for_person(person: Person) -> Plan:
     )
     mentions |= {key for key, *words in in_batches(texts) if person.is_spelt_in(words)}
     plan.mentions = sorted(mentions - {*plan.runs, *plan.open_runs})
-    plan.threads = [key for key in threads if not Run.objects.filter(pk=key).exists()]
-    plan.store_items = [
-        each.pk for each in in_batches(StoreItem.objects.defer("vectors")) if _holds(each, person)
+    plan.threads = [
+        key for key in threads if not Run.objects.filter(pk=key, erased_at=None).exists()
     ]
-    plan.in_use = [*Rules(person).in_force(), *_in_use(person)]
+    plan.unstarted_imports, plan.uploads = (
+        imports.unstarted_with(person),
+        imports.uploads_with(person),
+    )
+    plan.in_use = [*rules.in_force(), *_in_use(person)]
+    _scan_store(plan, person)
     return plan
 
 
-def _scan_runs(person: Person) -> tuple[set[UUID], set[UUID]]:
+def _scan_runs(person: Person, rules: Rules) -> tuple[set[UUID], set[UUID]]:
     """Every run is read, as no index knows a field at any depth, in any spelling."""
     theirs, mentions = set(), set()
-    columns = ("pk", "workflow", "state", "input", "next_input", "context", "config")
-    for key, workflow, state, *given in in_batches(
-        Run.objects.filter(erased_at=None).order_by().values_list(*columns)
-    ):
-        # A change of the rules, such as a block, has them as an entry of a list.
-        if person.is_in(given) or (workflow == CHANGE_WORKFLOW and person.is_spelt_in(given)):
-            theirs.add(key)
-        elif person.is_anywhere_in([state, given]):
-            mentions.add(key)
+    columns = ("pk", "workflow", "key", "state", "input", "next_input", "context", "config")
+    rows = Run.objects.filter(erased_at=None).order_by().values_list(*columns)
+    for run_id, workflow, key, state, *given in in_batches(rows):
+        if rules.are_changed_in(given[0]) if workflow == CHANGE_WORKFLOW else person.is_in(given):
+            theirs.add(run_id)
+        elif person.is_anywhere_in([key, state, given]):
+            mentions.add(run_id)
     return theirs, mentions
 
 
@@ -109,12 +126,16 @@ def _sorted_into(plan: Plan, run_ids: set[UUID]) -> Plan:
     return plan
 
 
-def _holds(item: StoreItem, person: Person) -> bool:
+def _scan_store(plan: Plan, person: Person) -> None:
     from workflows.checkpoints.codec import decode
 
-    labels = [*item.namespace, item.key]
-    is_filed_under = any(person.has_value(each) and person.is_spelt_in(each) for each in labels)
-    return is_filed_under or person.is_in(jsonable(decode(bytes(item.data))))
+    for item in in_batches(StoreItem.objects.defer("vectors")):
+        labels, value = [*item.namespace, item.key], jsonable(decode(bytes(item.data)))
+        is_filed_under = any(person.has_value(each) and person.is_spelt_in(each) for each in labels)
+        if is_filed_under or person.is_in(value):
+            plan.store_items.append(item.pk)
+        elif person.is_spelt_in([labels, value]):
+            plan.in_use.append(_("The store's item “%(name)s”") % {"name": item})
 
 
 def _in_use(person: Person) -> Iterator[str]:

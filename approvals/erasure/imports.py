@@ -2,12 +2,13 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from approvals.erasure.person import Person
 from approvals.models.translated import ERASED
@@ -34,32 +35,38 @@ def forget_rows_of(run_ids: Collection[UUID]) -> None:
                 Upload.objects.filter(pk=batch.upload_id).only("pk").delete()
 
 
-def forget(person: Person) -> None:
-    """Also in files whose rows never became runs. One that nobody has confirmed is discarded."""
+def unstarted_with(person: Person) -> list[Batch]:
+    """Nobody has confirmed these. A row cannot be taken out of one, so it is discarded whole."""
+    return _with_rows_of(person, Batch.objects.filter(confirmed_at=None))
+
+
+def unfinished_with(person: Person) -> list[Batch]:
+    """These have yet to start some rows, and so must keep them."""
+    return _with_rows_of(person, Batch.objects.exclude(confirmed_at=None))
+
+
+def uploads_with(person: Person) -> list[Upload]:
+    """A file's heading need not be the field's name, so any cell counts."""
+    listed = Upload.objects.defer("content")
+    return [each for each in listed if _may_hold(person, Upload.objects.filter(pk=each.pk).first())]
+
+
+def forget(person: Person, unstarted: list[Batch], uploads: list[Upload]) -> None:
+    """For what belongs to no erased run, such as the rows of a file that were never started."""
+    discard(Batch.objects.filter(pk__in=[each.pk for each in unstarted]))
+    Upload.objects.filter(pk__in=[each.pk for each in uploads]).only("pk").delete()
     for batch in in_batches(Batch.objects.defer("rows")):
-        if batch.confirmed_at is None and _has_rows_of(person, batch):
-            discard(Batch.objects.filter(pk=batch.pk))
-            continue
         notes = [each for each in batch.notes if not person.is_spelt_in(each)]
-        _keep_only(batch, lambda _number, row: not person.is_anywhere_in(row), notes)
+        _keep_only(batch, lambda _number, row: not person.is_in(row), notes)
         own = Batch.objects.filter(pk=batch.pk)
         for column in ("name", "error"):
             if person.is_spelt_in(getattr(batch, column)):
                 own.update(**{column: ERASED})
         if batch.finished_at and person.is_in(batch.config):
             own.update(config=None)
-    for key in list(Upload.objects.values_list("pk", flat=True)):
-        if (upload := Upload.objects.filter(pk=key).first()) and _may_hold(person, upload):
-            upload.delete()
     for layout in Layout.objects.all():
-        if person.is_anywhere_in(layout.choices):
+        if person.is_anywhere_in([layout.choices.get(name) for name in ("set", "only")]):
             layout.delete()
-
-
-def unfinished_with(person: Person) -> Iterator[Batch]:
-    """Imports that have yet to start some rows, and so must keep them."""
-    begun = Batch.objects.filter(confirmed_at__isnull=False, rows__isnull=False)
-    return (batch for batch in in_batches(begun.defer("rows")) if _has_rows_of(person, batch))
 
 
 def _is_not_among(gone: set[int], number: int, row: Any) -> bool:
@@ -67,25 +74,33 @@ def _is_not_among(gone: set[int], number: int, row: Any) -> bool:
 
 
 def _keep_only(batch: Batch, stays: Callable[[int, Any], bool], notes: list[str]) -> None:
-    kept = {"preview": [row for row in batch.preview if stays(row[0], row[1:])], "notes": notes}
+    kept = {"preview": [row for row in batch.preview if stays(row[0], row[2])], "notes": notes}
     if batch.tally:
-        listed = [line for line in batch.tally["listed"] if stays(line["number"], line)]
+        listed = [line for line in batch.tally["listed"] if stays(line["number"], _told(line))]
         kept["tally"] = batch.tally | {"listed": listed}
     if any(getattr(batch, name) != value for name, value in kept.items()):
         Batch.objects.filter(pk=batch.pk).update(**kept)
 
 
-def _has_rows_of(person: Person, batch: Batch) -> bool:
-    stored = Batch.objects.filter(pk=batch.pk).first()
-    rows = stored_rows(stored) if stored and stored.rows else []
-    return any(person.is_in(row.input) for row in rows)
+def _told(line: dict[str, Any]) -> list[dict[str, Any]]:
+    """What a changed row's line shows, under the names of its fields."""
+    return [{".".join(map(str, path)): values} for path, *values in line.get("changes", [])]
 
 
-def _may_hold(person: Person, upload: Upload) -> bool:
-    """A file's heading need not be the field's name, so any cell counts."""
+def _with_rows_of(person: Person, batches: QuerySet[Batch]) -> list[Batch]:
+    """One at a time, as the rows of each can be large."""
+    return [
+        batch
+        for batch in batches.exclude(rows=None).defer("rows")
+        for whole in Batch.objects.filter(pk=batch.pk).exclude(rows=None)
+        if any(person.is_in(row.input) for row in stored_rows(whole))
+    ]
+
+
+def _may_hold(person: Person, upload: Upload | None) -> bool:
+    if upload is None:
+        return False
     with contextlib.suppress(Refused):
-        table = table_of(upload, Options(**upload.options))
-        return person.is_named_in(upload.name) or any(
-            person.is_named_in(row.cells) for row in table
-        )
+        rows = table_of(upload, Options(**upload.options))
+        return person.is_spelt_in(upload.name) or any(person.is_named_in(row.cells) for row in rows)
     return True

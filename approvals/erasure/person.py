@@ -38,9 +38,9 @@ class Person:
         return plain_key(value) == self._key
 
     def is_named_in(self, data: Any) -> bool:
-        """Whether the value is anywhere in it, also among other words."""
+        """Whether any of its values has this one, also among other words."""
         if isinstance(data, dict):
-            data = [*data, *data.values()]
+            data = list(data.values())
         if isinstance(data, list | tuple):
             return any(map(self.is_named_in, data))
         return self.has_value(data) or (

@@ -7,13 +7,14 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from approvals.audit import queries
+from approvals.config.sections import BLOCKED
 from approvals.erasure.person import Person
 from approvals.models import AuditEntry, OrderRules, Policy
 from approvals.models.translated import ERASED
 from approvals.policies.conditions import IN_LIST
 
 # The names of these may be made from the data, as a file's often is.
-NAMED = ("import.stopped", "schedule.")
+NAMED = ("import.stopped", "schedule.", "assistant.")
 WITH_CONDITIONS = ("order_rules.saved", "policy.")
 
 
@@ -37,6 +38,12 @@ class Rules:
         for name, when in Policy.objects.values_list("name", "when"):
             if self._without(when) != when:
                 yield _("The policy “%(name)s”") % {"name": name}
+
+    def are_changed_in(self, request: dict[str, Any]) -> bool:
+        """Whether a change that waited for approval has them in a list, a condition or a block."""
+        blocked = [each["name"] for each in request["changes"] if each["section"] == BLOCKED]
+        is_block = self.person.is_anywhere_in({"customer": blocked})
+        return is_block or self._without(request) != request
 
     def erase(self) -> dict[AuditEntry, dict[str, Any]]:
         """Returns the new data of entries. While a rule names them, its history is left too."""

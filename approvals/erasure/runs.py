@@ -72,10 +72,19 @@ def _erase_item(item: Approval, run: Run, actions: set[str]) -> Approval:
     Comment.objects.filter(approval=item).delete()
     votes = list(item.decisions.all())
     for vote in votes:
-        vote.action, vote.label = entries.action_and_label(vote.action, actions)
-        vote.value = vote.before = vote.translations = None
-        vote.comment = ""
-        vote.save()
+        action, label = entries.action_and_label(vote.action, vote.tone, actions)
+        vote.translations = vote.translations if label == vote.label else None
+        vote.action, vote.label, vote.comment, vote.value, vote.before = (
+            action,
+            label,
+            "",
+            None,
+            None,
+        )
+    # Not `save`, whose receivers would take this for a change of mind.
+    Decision.objects.bulk_update(
+        votes, ["action", "label", "translations", "comment", "value", "before"]
+    )
     item.frozen_rules = entries.without_problems(item.frozen_rules)
     item.title, item.size, item.erased_at = ERASED, 0, run.erased_at
     item.summary = item.amount = item.currency = item.search = item.error = ""

@@ -47,6 +47,8 @@ def erase(request: Request) -> HttpResponse:
         plan = finding.for_person(Person(**form.cleaned_data))
         if request.POST.get("shown") == plan.mark:
             context |= {"is_done": True, "erased": carry_out(plan, request.user)}
+        elif "shown" in request.POST and not (plan.runs or plan.besides):
+            context |= {"is_done": True, "erased": None}
         elif "shown" in request.POST:
             context["error"] = _("What matches has changed, so nothing was erased. Check it again.")
         lists = {name: _first(getattr(plan, name)) for name in ("runs", "open_runs", "mentions")}

@@ -93,6 +93,7 @@ class Marker:
             "replaces",
             "requester",
             "created_at",
+            "erased_at",
         )
         by_key = runs.by_key([row.key for row in rows if row.key])
         alike = runs.filter(mark__in=[] if again else {row.mark for row in rows}, forked_from=None)
@@ -127,7 +128,10 @@ class Marker:
         if not earlier:
             return Verdict(Kind.NEW)
         now = [self.content(row.input), config]
-        alike = [run for run in earlier if [self.content(run.input), run.config] == now]
+        # Nothing is left of an erased run to differ from.
+        alike = [
+            run for run in earlier if run.erased_at or [self.content(run.input), run.config] == now
+        ]
         earlier.sort(key=lambda run: run not in alike)
         return Verdict(Kind.REPEATED if alike else Kind.CHANGED, earlier)
 

@@ -73,6 +73,8 @@ def continue_run(run_id: UUID, input: Any, *, actor: User | None = None) -> Run:
         raise Conflict(_("Only a chat takes another message, and this run is not one."))
     if run.status != Run.Status.DONE:
         raise _wrong_status(run, _("A chat takes its next message once it is done."))
+    if run.erased_at:
+        raise Conflict(_("This chat's data was erased. Start a new one."))
     if run.pruned_at:
         raise Conflict(_("This chat's checkpoints have been pruned. Start a new one."))
     turn = inputs.next_turn(input)

@@ -38,23 +38,25 @@ class Command(BaseCommand):
     def handle(self, *args: Any, dry_run: bool, **options: Any) -> None:
         prepare_database(migrate_postgres=False)
         plan = plan_for(options["field"], options["value"], options["run"], options["older_than"])
-        store = f" and {len(plan.store_items)} of the store's items" if plan.store_items else ""
         if dry_run:
-            self.stdout.write(f"Would erase {count_runs(len(plan.runs))}{store}.")
+            self.stdout.write(f"Would erase {count_runs(len(plan.runs))}.")
             self.name("", [] if options["older_than"] is not None else plan.runs)
         else:
             with tqdm(total=len(plan.runs), unit=" runs", disable=None) as bar:
                 count = carry_out(plan, None, bar.update)
-            self.stdout.write(f"Erased {count_runs(count)}{store}.")
+            self.stdout.write(f"Erased {count_runs(count)}.")
             if count < len(plan.runs):
                 self.stdout.write("Some runs changed meanwhile. Run this again.")
+        self.tell("And these:", plan.besides)
         self.name(
             "Still open, and left alone. Run this again once they have ended:", plan.open_runs
         )
         self.name("These have the value elsewhere, and are left. --run erases one:", plan.mentions)
-        if plan.in_use:
-            self.stdout.write("In use, and left. Take the value out of these, and run this again:")
-            self.stdout.write("\n".join(f"  {each}" for each in plan.in_use))
+        self.tell("In use, and left. Take the value out of these, and run this again:", plan.in_use)
+
+    def tell(self, heading: str, lines: Sequence[str]) -> None:
+        if lines:
+            self.stdout.write("\n  ".join([heading, *lines]))
 
     def name(self, heading: str, run_ids: Sequence[UUID]) -> None:
         if heading and run_ids:

@@ -13,12 +13,16 @@ from langgraph.types import interrupt
 
 from approvals.audit import evidence
 from approvals.audit.exporting import as_json_lines
+from approvals.config import changing, sections
+from approvals.config.sections import BLOCKED, ORDER_RULES
 from approvals.delivery.models import Delivery, Endpoint
+from approvals.erasure.entries import action_and_label
 from approvals.erasure.person import Person
 from approvals.erasure.retention import erase_old_runs
 from approvals.inbox.discussion import add_comment
 from approvals.models import Approval, AuditEntry, Decision, OrderRules
 from approvals.orders import block_list, versions
+from approvals.policies import separation
 from approvals.policies.editing import save_policy
 from approvals.runs import imports, uploads
 from approvals.services import decide
@@ -29,7 +33,7 @@ from tests.html_forms import find_form
 from tests.pages import asking, signed_in, words
 from workflows.imports.start import start_confirmed_uploads
 from workflows.imports.tables import Options
-from workflows.models import Batch, Run
+from workflows.models import Batch, Run, Upload
 
 NAME = "Zebulon Quarrie"
 # All that is known of them, wherever it came in.
@@ -116,10 +120,17 @@ def test_nothing_of_them_is_left_in_any_table(scene, hitl):
     }
     listed = hitl(*ERASE, "--dry-run")
     assert (listed.splitlines()[0], holding("zebulon") >= {"workflows_run"}) == (
-        "Would erase 8 runs and 1 of the store's items.",
+        "Would erase 8 runs.",
         True,
     )
-    assert hitl(*ERASE) == "Erased 8 runs and 1 of the store's items.\n"
+    assert hitl(*ERASE).splitlines() == [
+        "Erased 8 runs.",
+        "And these:",
+        "  Items of the store: 1",
+        "  The import “Zebulon Quarrie.csv”, with all its rows, as it has not been started",
+        "  The uploaded copy of “Zebulon Quarrie.csv”",
+        "  The uploaded copy of “orders.csv”",
+    ]
     assert holding(*THEIRS) == set()
     assert (outcomes(), scene.state, scene.erased_at) == (before, other, None)
     assert [row[2]["order_id"] for row in Batch.objects.get().preview] == ["OTHER-3"]
@@ -243,7 +254,7 @@ def test_an_erased_order_takes_no_comment_and_does_not_start_again(erased, admin
     assert Api(admin).post(comments, {"text": NAME}).status_code == 409
     body = {"workflow": "order_risk", "input": order(1), "key": "ZQ-ORDER-1"}
     assert Api(admin).post("/runs", body).status_code == 409
-    assert not upload(admin, ["ZQ-ORDER-1", "74215", NAME]).can_start
+    assert upload(admin, ["ZQ-ORDER-1", "74215", NAME]).counts == {"repeated": 1}
 
 
 def test_what_is_open_or_in_force_is_named_and_left(drive, hitl, admin):
@@ -311,10 +322,14 @@ def test_the_page_erases_only_what_it_showed(drive, admin):
     assert ("nothing was erased" in words(again), first.erased_at) == (True, None)
     done = client.post("/erase", find_form(again, button="Erase for good").submit())
     assert ("Runs erased: 2" in words(done), bool(second.erased_at)) == (True, True)
+    reloaded = client.post("/erase", find_form(again, button="Erase for good").submit())
+    assert "erased already" in words(reloaded)
     last = AuditEntry.objects.last()
     assert (last.actor, last.data["field"], last.data["runs"]) == ("admin", "customer", 2)
+    others = upload(admin, ["OTHER-1", "5", "Someone Else"])
     swapped = client.post("/erase", {"field": NAME, "value": "customer"})
     client.post("/erase", find_form(swapped, button="Erase for good").submit())
+    assert (Batch.objects.get().preview, Upload.objects.count()) == (others.preview, 1)
     assert holding(*THEIRS) == set()
 
 
@@ -338,3 +353,44 @@ def test_who_counts_as_them(field, value, data, is_them):
 def test_bad_arguments_are_refused(hitl, arguments):
     with pytest.raises(CommandError):
         hitl("erase", *arguments)
+
+
+def test_a_number_leaves_the_changes_that_waited_for_approval(hitl, make_user, work):
+    author, second = (make_user(name, "Policy managers") for name in ("author", "second"))
+    separation.switch(True, None)
+    changes = [
+        (BLOCKED, "7788123", True),
+        (ORDER_RULES, ORDER_RULES, {}),
+        (ORDER_RULES, ORDER_RULES, {"limit": 7788123}),
+    ]
+    for change in changes:
+        changing.submit(author, [sections.change_to(*change)]), work()
+        decide(Approval.objects.pending().get().pk, second, "approve"), work()
+        if change is changes[1]:
+            assert hitl("erase", "--field", "customer", "--value", "7788123") == "Erased 2 runs.\n"
+            assert holding("7788123") == set()
+    assert hitl("erase", "--field", "customer", "--value", "7788123") == "Erased 0 runs.\n"
+
+
+def test_a_mention_in_a_key_or_the_store_is_named(drive, hitl):
+    gift = drive("order_risk", order(1, "Someone Else"), key=f"Gift for {NAME}")
+    drive(
+        chain(
+            ("note", lambda state: get_store().put(("notes",), "tea", {"note": f"{NAME} likes it"}))
+        )
+    )
+    said = hitl(*ERASE)
+    assert (str(gift.id) in said, "The store's item “notes › tea”" in said) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("action", "tone", "left"),
+    [
+        ("submit", "reject", ("submit", "Reject")),
+        ("submit", "neutral", ("submit", "Submit")),
+        ("Larkspur Lane", "approve", ("[erased]", "Approve")),
+        ("Larkspur Lane", "neutral", ("[erased]", "[erased]")),
+    ],
+)
+def test_the_outcome_can_still_be_read(action, tone, left):
+    assert action_and_label(action, tone, {"submit"}) == left
