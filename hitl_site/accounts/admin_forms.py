@@ -140,7 +140,7 @@ class NewPersonForm(PersonForm):
         return super().save(commit)
 
 
-class NewPasswordForm(AdminPasswordChangeForm):
+class NewPasswordForm(AdminPasswordChangeForm):  # type: ignore[type-arg]
     """Django's own can also switch the password off, which would shut out the last admin too."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
