@@ -68,28 +68,30 @@ def for_person(person: Person) -> Plan:
     rules = Rules(person)
     theirs, mentions = _scan_runs(person, rules)
     threads = {key for key, *data in _thread_data() if person.is_in(data)}
-    later_inputs = AuditEntry.objects.filter(event="run.continued").values_list("run_id", "data")
-    theirs |= threads | {
-        key for key, data in in_batches(later_inputs) if key and person.is_in(data.get("input"))
-    }
-    plan = _sorted_into(Plan({}, person), theirs)
+    theirs |= threads | _with_later_input(person)
     # With no match, the field may be the value, typed in the wrong place.
-    plan.why = {"field": person.field if theirs and not person.is_named_in(person.field) else None}
-    texts = ItemText.objects.filter(approval__erased_at=None).values_list(
-        "approval__run", *ItemText.TEXTS
-    )
-    mentions |= {key for key, *words in in_batches(texts) if person.is_spelt_in(words)}
-    plan.mentions = sorted(mentions - {*plan.runs, *plan.open_runs})
-    plan.threads = [
-        key for key in threads if not Run.objects.filter(pk=key, erased_at=None).exists()
-    ]
-    plan.unstarted_imports, plan.uploads = (
-        imports.unstarted_with(person),
-        imports.uploads_with(person),
-    )
+    is_a_field = theirs and not person.is_named_in(person.field)
+    plan = _sorted_into(Plan({"field": person.field if is_a_field else None}, person), theirs)
+    plan.mentions = sorted((mentions | _discussed_in(person)) - {*plan.runs, *plan.open_runs})
+    unerased = Run.objects.filter(erased_at=None)
+    plan.threads = [key for key in threads if not unerased.filter(pk=key).exists()]
+    plan.unstarted_imports = imports.unstarted_with(person)
+    plan.uploads = imports.uploads_with(person)
     plan.in_use = [*rules.in_force(), *_in_use(person)]
     _scan_store(plan, person)
     return plan
+
+
+def _with_later_input(person: Person) -> set[UUID]:
+    inputs = AuditEntry.objects.filter(event="run.continued").values_list("run_id", "data")
+    return {key for key, data in in_batches(inputs) if key and person.is_in(data.get("input"))}
+
+
+def _discussed_in(person: Person) -> set[UUID]:
+    """The runs whose questions, answers or comments have the value."""
+    texts = ItemText.objects.filter(approval__erased_at=None)
+    rows = in_batches(texts.values_list("approval__run", *ItemText.TEXTS))
+    return {key for key, *words in rows if person.is_spelt_in(words)}
 
 
 def _scan_runs(person: Person, rules: Rules) -> tuple[set[UUID], set[UUID]]:

@@ -74,13 +74,8 @@ def _erase_item(item: Approval, run: Run, actions: set[str]) -> Approval:
     for vote in votes:
         action, label = entries.action_and_label(vote.action, vote.tone, actions)
         vote.translations = vote.translations if label == vote.label else None
-        vote.action, vote.label, vote.comment, vote.value, vote.before = (
-            action,
-            label,
-            "",
-            None,
-            None,
-        )
+        vote.action, vote.label, vote.comment = action, label, ""
+        vote.value = vote.before = None
     # Not `save`, whose receivers would take this for a change of mind.
     Decision.objects.bulk_update(
         votes, ["action", "label", "translations", "comment", "value", "before"]

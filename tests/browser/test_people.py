@@ -21,7 +21,7 @@ HIDDEN = """() => {
 }"""
 
 
-def test_someone_joins_sets_up_a_second_factor_and_leaves(site, visit, new_page):
+def test_someone_joins_sets_up_a_second_factor_and_leaves(site, visit, new_page, hold):
     admin = visit("admin", "/admin/auth/user/add/", fresh=True)
     admin.get_by_label("Username").fill("joiner")
     admin.get_by_label("Email address").fill("joiner@example.com")
@@ -56,11 +56,12 @@ def test_someone_joins_sets_up_a_second_factor_and_leaves(site, visit, new_page)
     button(page, "Sign in").dblclick()
     expect(page).to_have_url(f"{site.url}/inbox")
 
-    open_pages = [page, page.context.new_page(), page.context.new_page()]
-    for each, path in zip(
-        open_pages, ["audit", "overview", "admin/approvals/auditentry/"], strict=True
-    ):
-        each.goto(f"{site.url}/{path}")
+    run = site.api("admin").get(f"/approvals/{hold('LEFT-1')}").json()["run"]
+    history = f"admin/workflows/run/{run}/history/"
+    open_pages = []
+    for path in ["audit", "overview", "admin/approvals/auditentry/", history]:
+        open_pages.append(page.context.new_page())
+        open_pages[-1].goto(f"{site.url}/{path}")
     admin.get_by_label("Active").uncheck()
     faults += inspection.faults_in(admin, "person")
     follow(button(admin, "Save"))

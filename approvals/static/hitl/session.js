@@ -53,12 +53,15 @@
   const WATCH_MS = 5000;
   const TYPED = "form[method=post] :is(textarea, input:not([type=hidden], [type=checkbox], [type=submit], [readonly]))";
   const main = () => document.querySelector("main");
+  const isLive = () => main().querySelector("[data-live]");
+  const isSignedOut = () => document.body.dataset.connection === "signed-out";
   let rights = given.rights;
 
   // A page that holds typing stays, for as long as its reader could still send it.
   async function mustGo() {
     const answer = await standing();
     const holdsTyping = main().querySelector(TYPED);
+    if (isLive()) return answer.revoked;
     if (answer.signed_out) return answer.revoked || !holdsTyping;
     if (!answer.rights || answer.rights === rights) return false;
     if (!holdsTyping) return true;
@@ -67,9 +70,10 @@
     return again?.status === 403;
   }
 
-  // Live regions empty themselves. This is for pages with none, such as Audit and the admin's.
+  // Live regions and the inbox's pane empty themselves. The rest of their pages goes with the account.
   async function watch() {
-    if (document.hidden || main().querySelector("[data-live], .withdrawn") || !(await mustGo())) return;
+    if (document.hidden || main().querySelector("#pane, .withdrawn") || (isLive() && !isSignedOut())) return;
+    if (!(await mustGo())) return;
     const note = make("p", { className: "session-ended withdrawn", role: "alert" });
     note.append(given.withdrawn, " ", make("a", { href: location.pathname + location.search, textContent: given.reload }));
     main().replaceChildren(note);
@@ -79,5 +83,5 @@
 
   setInterval(watch, WATCH_MS);
   document.addEventListener("visibilitychange", watch);
-  document.addEventListener("live:updated", () => document.body.dataset.connection === "signed-out" && watch());
+  document.addEventListener("live:updated", () => isSignedOut() && watch());
 })();
