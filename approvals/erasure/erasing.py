@@ -13,6 +13,7 @@ from approvals.erasure.rules import Rules
 from approvals.erasure.runs import erase_run
 from approvals.models import ItemText, RunText
 from approvals.signals import erasing
+from workflows.db.sqlite import with_gaps
 from workflows.db.user_model import User
 from workflows.history.erasing import erase_thread
 from workflows.models import StoreItem
@@ -24,7 +25,7 @@ def carry_out(plan: Plan, actor: User | None, progress: Callable[[], object] = l
     if plan.runs:
         erasing.send(None, run_ids=plan.runs)
         imports.forget_rows_of(plan.runs)
-    for run_id in plan.runs:
+    for run_id in with_gaps(plan.runs):
         count += erase_run(run_id, actor, plan.why)
         progress()
     if plan.person:

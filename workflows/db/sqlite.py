@@ -5,12 +5,29 @@ and another process is writing, it cannot wait, and fails with "database is lock
 """
 
 import contextlib
-from collections.abc import Iterator
-from typing import Any
+import time
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
 
 from django.db import connection
 
 MODE = "IMMEDIATE"
+# SQLite has no queue for its one write lock: whoever waits tries again every 0.1 seconds. With no
+# longer gap than that in a long job, a reviewer's decision would wait for the whole of it.
+GAP_SECONDS = 0.12
+TURN_SECONDS = 0.3
+
+T = TypeVar("T")
+
+
+def with_gaps(work: Iterable[T]) -> Iterator[T]:
+    """For a loop of many short transactions. Others get a turn to write every now and then."""
+    began = time.monotonic()
+    for each in work:
+        if connection.vendor == "sqlite" and time.monotonic() - began > TURN_SECONDS:
+            time.sleep(GAP_SECONDS)
+            began = time.monotonic()
+        yield each
 
 
 def writers_may_fail() -> bool:

@@ -10,6 +10,7 @@ from django.db.models import Exists, OuterRef, Q
 from workflows import pubsub, signals
 from workflows.checkpoints import copy_delete
 from workflows.db import clock
+from workflows.db.sqlite import with_gaps
 from workflows.graphs import registry
 from workflows.models import Run, Thread
 from workflows.models.runs import RunQuerySet
@@ -34,7 +35,7 @@ def prunable(ended_before: datetime, *, chats: bool = False) -> RunQuerySet:
 
 def prune(runs: RunQuerySet) -> Iterator[UUID]:
     """Yields each run once it is pruned. Stopping half way is safe."""
-    for run_id in list(runs.values_list("pk", flat=True)):
+    for run_id in with_gaps(list(runs.values_list("pk", flat=True))):
         with transaction.atomic():
             run = Run.objects.lock(run_id)
             # It may have taken a message since it was listed.

@@ -14,7 +14,7 @@ from django.db.models import Q, QuerySet
 
 from workflows import periodic, pubsub
 from workflows.checkpoints.packing import seal, unseal
-from workflows.db import clock
+from workflows.db import clock, sqlite
 from workflows.db.user_model import User
 from workflows.errors import Refused
 from workflows.graphs import registry
@@ -32,9 +32,6 @@ if TYPE_CHECKING:
 
 LEASE = timedelta(seconds=20)
 UNCONFIRMED_FOR = timedelta(days=1)
-# SQLite has no queue for its one write lock: whoever waits tries again every 0.1 seconds. With no
-# longer gap than that between chunks, a reviewer's decision would wait for the whole import.
-SQLITE_GAP_SECONDS = 0.12
 
 
 def batch_topic(batch_id: UUID) -> str:
@@ -111,7 +108,7 @@ def start_rows(
         # A chunk that is already dealt with needs no write lock, and so no gap.
         if Batch.objects.filter(pk=batch.pk, rows_started=start, stopped_at=None).exists():
             if counts and connection.vendor == "sqlite":
-                time.sleep(SQLITE_GAP_SECONDS)
+                time.sleep(sqlite.GAP_SECONDS)
             counts.update(_start_chunk(batch, marker, start, chunk, again))
         progress(len(chunk))
     unfinished = Batch.objects.filter(pk=batch.pk, finished_at=None, stopped_at=None)

@@ -11,6 +11,7 @@ from approvals.delivery.models import Delivery
 from approvals.models.translated import ERASED
 from approvals.signals import erasing
 from workflows.db.batches import in_batches
+from workflows.db.sqlite import with_gaps
 from workflows.lib import strict_json
 
 GONE = {"title": ERASED, "payload": None, "run_key": None, "key": None, "error": None}
@@ -21,7 +22,7 @@ def erase_bodies(run_ids: Collection[UUID], **kwargs: Any) -> None:
     from approvals.erasure.runs import kept_actions
 
     wanted = set(map(str, run_ids))
-    for key, text in in_batches(Delivery.objects.values_list("pk", "body")):
+    for key, text in with_gaps(in_batches(Delivery.objects.values_list("pk", "body"))):
         data = (body := json.loads(text))["data"]
         if (run_id := data.get("run", data["id"])) in wanted:
             data |= {name: GONE[name] for name in GONE.keys() & data.keys()} | {"erased": True}

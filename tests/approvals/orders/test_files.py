@@ -12,6 +12,7 @@ from approvals.orders.spec import as_stored
 from tests.approvals.orders.ordering import JUMP, SPLIT, order, rule, save, verdicts
 from tests.driving import later
 from tests.workflows.imports.reading import confirmed, imported, read
+from workflows.db import sqlite
 from workflows.imports import start
 from workflows.imports.stop import cancel_held_runs, stop
 from workflows.models import Run
@@ -29,7 +30,7 @@ RULES = [
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
     monkeypatch.setattr(start, "BATCH_SIZE", 7)
-    monkeypatch.setattr(start, "SQLITE_GAP_SECONDS", 0)
+    monkeypatch.setattr(sqlite, "GAP_SECONDS", 0)
 
 
 def csv_of(orders):
