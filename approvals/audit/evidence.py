@@ -34,15 +34,16 @@ TELLING = {
 def export(run: Run, actor: User | None) -> bytes:
     entries = queries.load_all(AuditEntry.objects.filter(run_id=run.pk))
     lines = [labels.line(each) for each in entries]
+    before = queries.hashes_before(_readable(entries))
     context = {
         "run": run,
         "made_at": clock.now(),
         "made_by": name_of(actor) if actor else "",
         "summary": [each for each in lines if each.entry and each.entry.event in TELLING],
         "entries": [(each, each.entry and _indented(each.entry.data)) for each in lines],
-        "broken": _broken(entries),
+        "broken": _broken(entries, before),
         "mismatches": matching.mismatches(run.pk),
-        "chain": _chain_of(entries),
+        "chain": _chain_of(entries, before),
     }
     file = render_to_string("hitl/audit/evidence.html", context).encode(errors="backslashreplace")
     trail.record(EVENT, actor, run=run, data={"sha256": hashlib.sha256(file).hexdigest()})
@@ -58,7 +59,8 @@ def entry_of(file: bytes) -> AuditEntry | None:
 def faults(run_id: UUID) -> list[str]:
     """All that the file would warn of, each in a sentence."""
     entries = queries.load_all(AuditEntry.objects.filter(run_id=run_id))
-    numbers = ", ".join(map(str, _broken(entries)[:MOST_NUMBERS]))
+    broken = _broken(entries, queries.hashes_before(_readable(entries)))
+    numbers = ", ".join(map(str, broken[:MOST_NUMBERS]))
     message = _("These entries do not match their hashes: %(numbers)s.") % {"numbers": numbers}
     return [message] * bool(numbers) + matching.mismatches(run_id)
 
@@ -67,20 +69,19 @@ def _readable(entries: Entries) -> list[AuditEntry]:
     return [each for each in entries if isinstance(each, AuditEntry)]
 
 
-def _chain_of(entries: Entries) -> list[dict[str, str]]:
-    before = queries.hashes_before(readable := _readable(entries))
+def _chain_of(entries: Entries, before: dict[int, str]) -> list[dict[str, str]]:
     return [
         {
             "previous": before[each.number],
             "text": strict_json.dumps(each.content()),
             "hash": each.hash,
         }
-        for each in readable
+        for each in _readable(entries)
     ]
 
 
-def _broken(entries: Entries) -> list[Any]:
-    seals, before = erasures.Seals(entries), queries.hashes_before(_readable(entries))
+def _broken(entries: Entries, before: dict[int, str]) -> list[Any]:
+    seals = erasures.Seals(entries)
     return [
         each.number
         for each in entries

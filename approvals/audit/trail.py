@@ -76,7 +76,7 @@ def append(entries: Sequence[AuditEntry]) -> None:
 
 def _chain(entries: list[AuditEntry]) -> None:
     lock()
-    number, previous = (_latest() or [(0, START)])[0]
+    number, previous = _last_link()
     for each in entries:
         each.number = number = number + 1
         each.at = clock.now()
@@ -85,7 +85,12 @@ def _chain(entries: list[AuditEntry]) -> None:
 
 def next_number() -> int:
     """It holds while the trail is locked."""
-    return (_latest() or [(0, START)])[0][0] + 1
+    return _last_link()[0] + 1
+
+
+def _last_link() -> tuple[int, str]:
+    """The number and the hash that the next entry follows."""
+    return (_latest() or [(0, START)])[0]
 
 
 def lock() -> None:

@@ -21,6 +21,7 @@ from workflows.lib.encryption import Locked
 from workflows.lib.values import column_text
 
 MOST_BYTES_READ = 1000
+LEASE_MARGIN_SECONDS = 30
 HEADERS = {
     "content-type": "application/json",
     "accept-encoding": "identity",
@@ -43,6 +44,11 @@ class Result:
     error: str
     # How long the receiver asked us to wait, if it did.
     wait: timedelta | None = None
+
+
+def lease_span() -> timedelta:
+    """How long a sender holds what it has claimed: one attempt, and time to record the result."""
+    return timedelta(seconds=conf.WEBHOOK_TIMEOUT_SECONDS.value + LEASE_MARGIN_SECONDS)
 
 
 async def post(endpoint: Target, request: Callable[[], Request]) -> Result:

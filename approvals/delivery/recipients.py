@@ -43,14 +43,8 @@ def note_item(
             people = people.exclude(groups__in=had & {g for rule in added for g in rule.groups})
             _tell(people, Kind.EDITED, approval.pk, not_before=edit.undo_until)
         case "passed_on":
-            begun = [rule for rule in approval.rules if rule.describe() in data["stages"]]
-            latest = approval.decisions.filter(void=False).last()
-            _tell(
-                still_needed(approval, begun),
-                Kind.TURN,
-                approval.pk,
-                latest.undo_until if latest else None,
-            )
+            begun, not_before = stages_begun(approval, data)
+            _tell(still_needed(approval, begun), Kind.TURN, approval.pk, not_before)
         case "rerouted":
             _tell(still_needed(approval), Kind.ESCALATED, approval.pk)
         case "info_requested":
@@ -111,6 +105,13 @@ def brought_in(approval: Approval) -> list[Rule]:
     The vote's signal comes before the item's new rules are saved, so the two can be compared.
     """
     return [rule for rule in approval.rules[len(approval.frozen_rules) :] if not rule.stage]
+
+
+def stages_begun(approval: Approval, data: dict[str, Any]) -> tuple[list[Rule], datetime | None]:
+    """The stages that a `passed_on` event names, and until when the latest vote can be undone."""
+    begun = [rule for rule in approval.rules if rule.describe() in data["stages"]]
+    latest = approval.decisions.filter(void=False).last()
+    return begun, latest.undo_until if latest else None
 
 
 def _tell_one(

@@ -57,8 +57,8 @@ class PersonForm(ModelForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.identity = Identity.objects.filter(user=self.instance.pk).first()
-        self.initial["subject"] = self.identity.subject if self.identity else ""
+        identity = Identity.objects.filter(user=self.instance.pk).first()
+        self.initial["subject"] = identity.subject if identity else ""
 
     def clean_username(self) -> str:
         name: str = self.cleaned_data["username"]

@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from django.dispatch import receiver
 
 from approvals.delivery.models import Channel, ChatNotice
-from approvals.delivery.recipients import brought_in
+from approvals.delivery.recipients import brought_in, stages_begun
 from approvals.models import Approval
 from approvals.models.rules import Rule
 from approvals.signals import item_changed
@@ -34,9 +34,8 @@ def note_item(approval: Approval, event: str, data: dict[str, Any], **kwargs: An
     elif event == "voted" and (added := brought_in(approval)):
         _note(Kind.NEW, added, not_before=approval.backers[-1].undo_until, **about)
     elif event == "passed_on":
-        begun = [rule for rule in approval.rules if rule.describe() in data["stages"]]
-        latest = approval.decisions.filter(void=False).last()
-        _note(Kind.NEW, begun, not_before=latest and latest.undo_until, **about)
+        begun, not_before = stages_begun(approval, data)
+        _note(Kind.NEW, begun, not_before=not_before, **about)
 
 
 @receiver(run_changed)

@@ -12,7 +12,7 @@ from django.utils import translation
 from approvals import conf
 from approvals.delivery import retries
 from approvals.delivery.chat import message, services
-from approvals.delivery.http import Result
+from approvals.delivery.http import Result, lease_span
 from approvals.delivery.models import Channel, ChatNotice, Status
 from approvals.models import Approval
 from approvals.users.roles import Roles
@@ -23,7 +23,6 @@ from workflows.models import Run
 logger = logging.getLogger(__name__)
 
 Kind = ChatNotice.Kind
-LEASE_MARGIN_SECONDS = 30
 
 
 @periodic.every(seconds=1)
@@ -64,8 +63,7 @@ def _claim(channel_id: int) -> Channel | None:
     free = Channel.objects.filter(pk=channel_id, due_at__lte=now)
     if not (channel := free.select_for_update(skip_locked=True).first()):
         return None
-    span = timedelta(seconds=conf.WEBHOOK_TIMEOUT_SECONDS.value + LEASE_MARGIN_SECONDS)
-    channel.lease, channel.due_at = uuid.uuid4(), now + span
+    channel.lease, channel.due_at = uuid.uuid4(), now + lease_span()
     channel.save(update_fields=["lease", "due_at"])
     waiting = _ready().filter(channel=channel)
     waiting.update(lease=channel.lease, attempts=F("attempts") + 1, tried_at=now)

@@ -9,9 +9,8 @@ from datetime import timedelta
 from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
-from approvals import conf
 from approvals.delivery import retries
-from approvals.delivery.http import Result
+from approvals.delivery.http import Result, lease_span
 from approvals.delivery.models import Delivery, Endpoint, Status
 from approvals.delivery.webhooks import endpoints, holds
 from approvals.delivery.webhooks.signing import post
@@ -21,7 +20,6 @@ from workflows.db import threads as db_threads
 
 logger = logging.getLogger(__name__)
 
-LEASE_MARGIN_SECONDS = 30
 # For this long, an answer with Retry-After uses up no attempt. Else short waits would soon lose it.
 PATIENCE = timedelta(days=2)
 _lanes: dict[int, threading.Thread] = {}
@@ -55,9 +53,8 @@ def claim(endpoint_id: int) -> Delivery | None:
     due = _due().filter(endpoint=endpoint_id).select_related("endpoint")
     delivery = due.select_for_update(skip_locked=True, of=["self"]).order_by("due_at").first()
     if delivery:
-        span = timedelta(seconds=conf.WEBHOOK_TIMEOUT_SECONDS.value + LEASE_MARGIN_SECONDS)
         delivery.lease, delivery.tried_at = uuid.uuid4(), clock.now()
-        delivery.due_at = delivery.tried_at + span
+        delivery.due_at = delivery.tried_at + lease_span()
         delivery.attempts += 1
         delivery.save(update_fields=["lease", "tried_at", "due_at", "attempts"])
     return delivery
